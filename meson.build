@@ -1,0 +1,22 @@
+project(
+  'priory',
+  'c', 'cython',
+  version: '0.1.0',
+  meson_version: '>=1.5',
+  default_options: ['buildtype=release', 'c_std=gnu11'],
+)
+
+py = import('python').find_installation(pure: false)
+cc = meson.get_compiler('c')
+if cc.get_id() == 'msvc'
+  error('The kernels use the vector types of GCC and Clang. On Windows, set CC=clang-cl.')
+endif
+
+subdir('src/priory/_core')
+
+install_subdir(
+  'src/priory',
+  install_dir: py.get_install_dir(),
+  install_tag: 'python-runtime',
+  exclude_directories: ['_core'],
+)

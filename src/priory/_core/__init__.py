@@ -1,0 +1,1 @@
+"""The target contract in C terms, and the ``nogil`` loops on both sides of it."""

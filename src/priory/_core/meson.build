@@ -1,0 +1,73 @@
+numpy_root = run_command(
+  py, '-c', 'import numpy; print(numpy.__path__[0])', check: true,
+).stdout().strip()
+numpy = declare_dependency(
+  compile_args: [
+    '-I' + numpy_root / '_core/include',
+    '-DNPY_NO_DEPRECATED_API=NPY_2_0_API_VERSION',
+  ],
+)
+numpy_random = [
+  cc.find_library('npyrandom', dirs: numpy_root / 'random/lib', static: true),
+  cc.find_library('npymath', dirs: numpy_root / '_core/lib', static: true),
+]
+libm = cc.find_library('m', required: false)
+
+checked = get_option('debug') ? 'True' : 'False'
+cython_args = [
+  '-I', meson.project_source_root() / 'src',
+  '-X', 'language_level=3,cdivision=True,wraparound=False,auto_pickle=False',
+  '-X', 'boundscheck=@0@,nonecheck=@0@'.format(checked),
+]
+gnu = cc.get_id() == 'clang-cl' ? '/clang:' : ''
+
+# Compiled once. Without fused multiply-adds these round as the reference does on every CPU.
+foreach name : [
+  'ascent', 'bounds', 'cpu', 'density', 'hessian', 'metropolis', 'normal', 'nuts', 'target',
+]
+  py.extension_module(
+    name,
+    name + '.pyx',
+    cython_args: cython_args + ['--module-name', 'priory._core.' + name],
+    c_args: [gnu + '-ffp-contract=off', gnu + '-fno-math-errno'],
+    dependencies: [numpy, numpy_random, libm],
+    limited_api: '3.11',
+    install: true,
+    subdir: 'priory/_core',
+  )
+endforeach
+
+# Compiled for each instruction set and precision; dispatch.py chooses among them.
+instruction_sets = {'baseline': []}
+if host_machine.cpu_family() == 'x86_64'
+  instruction_sets += {
+    'avx2': ['-mavx2', '-mfma'],
+    'avx512': ['-mavx2', '-mfma', '-mavx512f', '-mavx512dq'],
+  }
+endif
+foreach kernel : [['network', '64'], ['network', '32']]
+  foreach instruction_set, flags : instruction_sets
+    name = '@0@_@1@_float@2@'.format(kernel[0], instruction_set, kernel[1])
+    py.extension_module(
+      name,
+      kernel[0] + '.pyx',
+      cython_args: cython_args + ['--module-name', 'priory._core.' + name],
+      c_args: flags + [
+        '-DREAL_BITS=' + kernel[1],
+        gnu + '-ffp-contract=fast',
+        gnu + '-fno-math-errno',
+        # A register block stays in registers only if its constant sizes are inlined into it.
+        '-DCYTHON_INLINE=inline __attribute__((always_inline))',
+      ],
+      dependencies: [numpy, libm],
+      limited_api: '3.11',
+      install: true,
+      subdir: 'priory/_core',
+    )
+  endforeach
+endforeach
+
+py.install_sources(
+  '__init__.py', 'dispatch.py', 'memory.py',
+  subdir: 'priory/_core',
+)

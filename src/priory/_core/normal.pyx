@@ -1,0 +1,58 @@
+"""The posterior of a normal mean and standard deviation."""
+
+cimport cython
+from libc.math cimport INFINITY, exp, log
+
+from priory._core.target cimport Evaluator
+
+
+cdef class NormalEvaluator(Evaluator):
+    """Works on centred sufficient statistics, so its cost does not depend on the data's size."""
+
+    cdef double n, centre, spread, constant
+    cdef double mean_location, mean_rate, std_location, std_rate  # a rate is 1 / scale
+
+    def __init__(self, summary):
+        self.ndim = 2
+        self.n, self.centre, self.spread = summary.n, summary.centre, summary.spread
+        self.mean_location, self.mean_rate = summary.mean_prior[0], 1 / summary.mean_prior[1]
+        self.std_location, self.std_rate = summary.std_prior[0], 1 / summary.std_prior[1]
+        self.constant = summary.constant
+
+    @cython.final
+    cdef inline double at(
+        self, double mean, double std, double log_std, double* gradient
+    ) noexcept nogil:
+        cdef double inverse = 1 / std
+        cdef double offset = (self.centre - mean) * inverse
+        cdef double spread = self.spread * inverse
+        cdef double misfit = self.n * (spread * spread + offset * offset)
+        cdef double z_mean = (mean - self.mean_location) * self.mean_rate
+        cdef double z_std = (std - self.std_location) * self.std_rate
+        if gradient != NULL:
+            gradient[0] = self.n * offset * inverse - z_mean * self.mean_rate
+            gradient[1] = (misfit - self.n) * inverse - z_std * self.std_rate
+        return self.constant - self.n * log_std - 0.5 * (misfit + z_mean * z_mean + z_std * z_std)
+
+    cdef double evaluate(self, const double* x, double* gradient) except? 1e308 nogil:
+        if not x[1] > 1e-300:
+            return -INFINITY
+        return self.at(x[0], x[1], log(x[1]), gradient)
+
+
+@cython.final
+cdef class LogStdEvaluator(NormalEvaluator):
+    """The same over (mean, log std), with the Jacobian; it needs no logarithm."""
+
+    cdef double evaluate(self, const double* x, double* gradient) except? 1e308 nogil:
+        cdef double std = exp(x[1])
+        if not 1e-300 < std < INFINITY:
+            return -INFINITY
+        cdef double value = self.at(x[0], std, x[1], gradient)
+        if gradient != NULL:
+            gradient[1] = gradient[1] * std + 1
+        return value + x[1]
+
+    cdef double constrain(self, const double* x, double* point) noexcept nogil:
+        point[0], point[1] = x[0], exp(x[1])
+        return x[1]

@@ -1,0 +1,164 @@
+# The forward and backward passes over one tile.
+#
+# A layer's input tile starts with a unit of ones, so that its weights, "bias first, unit by unit",
+# are simply a matrix of n_units by n_inputs.
+
+cdef struct Layer:
+    Py_ssize_t n_inputs      # with the ones
+    Py_ssize_t n_units
+    Py_ssize_t first_weight
+    Py_ssize_t first_vector  # of its own units in a tile of all units; its ones come just before
+
+cdef struct Shape:
+    const Layer* layers
+    Py_ssize_t n_layers, n_weights, n_features, n_outputs
+    Py_ssize_t n_vectors     # in a tile of all units
+    bint tanh
+
+
+cdef Shape shape_of(list owner, network) except *:
+    sizes = (network.n_inputs, *network.hidden, network.n_outputs)
+    cdef Shape shape
+    cdef Py_ssize_t layer
+    shape.n_layers, shape.n_features, shape.n_outputs = (
+        len(sizes) - 1, network.n_inputs, network.n_outputs
+    )
+    shape.tanh = network.activation == "tanh"
+    shape.n_weights = shape.n_vectors = 0
+    cdef Layer* layers = <Layer*>new_vectors(
+        owner, shape.n_layers * sizeof(Layer) // VECTOR_BYTES + 1
+    )
+    for layer in range(shape.n_layers):
+        layers[layer] = Layer(
+            sizes[layer] + 1, sizes[layer + 1], shape.n_weights, shape.n_vectors + TILE
+        )
+        shape.n_weights += layers[layer].n_inputs * layers[layer].n_units
+        shape.n_vectors += (1 + layers[layer].n_units) * TILE
+    shape.layers = layers
+    return shape
+
+
+cdef vec* new_units(list owner, const Shape* shape) except NULL:
+    """Return a tile of all units, with the ones in place."""
+    cdef vec* units = new_vectors(owner, shape.n_vectors)
+    cdef Py_ssize_t vector
+    for vector in range(shape.n_vectors):
+        units[vector] = splat(1)
+    return units
+
+
+cdef inline vec* outputs_in(const Shape* shape, vec* units) noexcept nogil:
+    return units + shape.layers[shape.n_layers - 1].first_vector
+
+
+cdef inline const vec* inputs_of(
+    const Shape* shape, Py_ssize_t layer, const vec* features, const vec* units
+) noexcept nogil:
+    return features if layer == 0 else units + shape.layers[layer - 1].first_vector - TILE
+
+
+cdef vec* forward(
+    const Shape* shape, const real* weights, const vec* features, vec* units, const vec* pattern,
+    Py_ssize_t n_vectors,
+) noexcept nogil:
+    """Fill `units` and return the outputs among them.
+
+    If `pattern` is not NULL, a ReLU unit is on exactly where it is on in that tile of all units.
+    """
+    cdef Py_ssize_t layer, unit, at
+    cdef Layer this
+    cdef Matrix matrix
+    cdef const vec* inputs
+    cdef vec* out
+    for layer in range(shape.n_layers):
+        this = shape.layers[layer]
+        matrix = Matrix(weights + this.first_weight, this.n_units, this.n_inputs, this.n_inputs, 1)
+        inputs = inputs_of(shape, layer, features, units)
+        out = units + this.first_vector
+        if layer == shape.n_layers - 1 or shape.tanh:
+            multiply(matrix, True, inputs, out, out, KEEP, n_vectors)
+        elif pattern == NULL:
+            multiply(matrix, True, inputs, out, out, RECTIFY, n_vectors)
+        else:
+            multiply(
+                matrix, True, inputs, out, pattern + this.first_vector, TIMES_RELU_SLOPE, n_vectors
+            )
+        if layer < shape.n_layers - 1 and shape.tanh:
+            for unit in range(this.n_units):
+                for at in range(unit * TILE, unit * TILE + n_vectors):
+                    out[at] = vtanh(out[at])
+    return outputs_in(shape, units)
+
+
+cdef void propagate(
+    const Shape* shape, Py_ssize_t layer, const real* weights, const vec* units, vec* deltas,
+    Py_ssize_t n_vectors,
+) noexcept nogil:
+    """From the derivatives by this layer's sums, find those by the sums of the layer before.
+
+    The slopes of the activation are those at `units`, which may be the same tile as `deltas`.
+    """
+    cdef Layer this = shape.layers[layer]
+    cdef Py_ssize_t before = shape.layers[layer - 1].first_vector
+    cdef const vec* known = deltas + this.first_vector
+    cdef Matrix transposed = Matrix(
+        weights + this.first_weight + 1, this.n_inputs - 1, this.n_units, 1, this.n_inputs
+    )
+    if shape.tanh:
+        multiply(
+            transposed, False, known, deltas + before, units + before, TIMES_TANH_SLOPE, n_vectors
+        )
+    else:
+        multiply(
+            transposed, False, known, deltas + before, units + before, TIMES_RELU_SLOPE, n_vectors
+        )
+
+
+cdef void backward(
+    const Shape* shape, const real* weights, const vec* features, vec* units, const vec* pattern,
+    vec* sums, Py_ssize_t n_vectors,
+) noexcept nogil:
+    """Add the tile's gradient to `sums`, one vector for each weight.
+
+    The outputs in `units` must have been replaced by the derivatives by them. Each layer's
+    activations are replaced in the same way, once they have been used.
+    """
+    cdef Py_ssize_t layer
+    cdef Layer this
+    for layer in range(shape.n_layers - 1, -1, -1):
+        this = shape.layers[layer]
+        accumulate(
+            units + this.first_vector, inputs_of(shape, layer, features, units),
+            sums + this.first_weight, this.n_units, this.n_inputs, n_vectors,
+        )
+        if layer > 0:
+            propagate(
+                shape, layer, weights, units if pattern == NULL else pattern, units, n_vectors
+            )
+
+
+cdef void differentiate(
+    const Shape* shape, const real* weights, const vec* features, const vec* units, vec* deltas,
+    Py_ssize_t output, vec* jacobian, Py_ssize_t n_vectors,
+) noexcept nogil:
+    """After `forward`, fill `jacobian`, a tile with a unit for each weight, for one output."""
+    cdef Py_ssize_t layer, unit, i, vector
+    cdef Layer this
+    cdef const vec* inputs
+    cdef const vec* delta
+    cdef vec* out = outputs_in(shape, deltas)
+    for unit in range(shape.n_outputs):
+        for vector in range(n_vectors):
+            out[unit * TILE + vector] = splat(unit == output)
+    for layer in range(shape.n_layers - 1, -1, -1):
+        this = shape.layers[layer]
+        inputs = inputs_of(shape, layer, features, units)
+        out = jacobian + this.first_weight * TILE
+        for unit in range(this.n_units):
+            delta = deltas + this.first_vector + unit * TILE
+            for i in range(this.n_inputs):
+                for vector in range(n_vectors):
+                    out[vector] = delta[vector] * inputs[i * TILE + vector]
+                out += TILE
+        if layer > 0:
+            propagate(shape, layer, weights, units, deltas, n_vectors)

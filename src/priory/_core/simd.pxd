@@ -1,0 +1,22 @@
+# Cython takes `vec` for a float and emits arithmetic on it as written, which C compiles to vector
+# instructions. Never compare a vec or assign a number to one: use if_less and splat.
+
+cdef extern from "simd.h" nogil:
+    ctypedef double real
+    ctypedef double vec
+    enum:
+        LANES
+        REAL_BITS
+        VECTOR_BYTES
+
+    vec splat(real x)
+    vec if_less(vec a, vec b, vec yes, vec no)
+    vec if_equal(vec a, vec b, vec yes, vec no)
+    vec at_least(vec x, vec floor)
+    vec at_most(vec x, vec ceiling)
+    vec vabs(vec x)
+    vec vexp(vec x)
+    vec bounded_exp(vec x)
+    vec positive_log(vec x)
+    vec vtanh(vec x)
+    double lane_sum(vec x)

@@ -1,0 +1,25 @@
+# The contract between models and inference.
+#
+# A target (priory/_base/target.py) owns read-only data. It hands each chain or thread an
+# Evaluator of its own, which holds the workspace. The loops see nothing else of a model.
+
+from libc.stdint cimport int64_t
+
+
+cdef class Evaluator:
+    cdef readonly Py_ssize_t ndim
+
+    # Return the log density at x and, unless `gradient` is NULL, write its gradient. -inf and NaN
+    # mean "reject this point", and leave the gradient undefined. It is never +inf.
+    cdef double evaluate(self, const double* x, double* gradient) except? 1e308 nogil
+
+    # Write the point that x stands for on the user's scale, and return the log Jacobian that
+    # `evaluate` has added. By default the point is x.
+    cdef double constrain(self, const double* x, double* point) noexcept nogil
+
+    # Optional. Make `evaluate` use only these rows of the data, and their share of the prior;
+    # NULL brings back all rows. The caller keeps `rows` alive and in range.
+    cdef int select(self, const int64_t* rows, Py_ssize_t n_rows) except -1 nogil
+
+
+cdef Evaluator as_native(object evaluator)

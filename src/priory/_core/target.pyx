@@ -1,0 +1,90 @@
+"""The base of all compiled evaluators, and an adapter for those written in Python."""
+
+cimport numpy as cnp
+
+from priory._core.arrays cimport copy, doubles, new_array
+
+import numpy as np
+
+cnp.import_array()
+
+
+cdef class Evaluator:
+    """One thread's means of evaluating a target. The contract is in target.pxd."""
+
+    cdef double evaluate(self, const double* x, double* gradient) except? 1e308 nogil:
+        raise NotImplementedError
+
+    cdef double constrain(self, const double* x, double* point) noexcept nogil:
+        copy(point, x, self.ndim)
+        return 0
+
+    cdef int select(self, const int64_t* rows, Py_ssize_t n_rows) except -1 nogil:
+        raise NotImplementedError("this target has no rows to select")
+
+    def log_density(self, x):
+        cdef const double* position = doubles(x, self.ndim)
+        cdef double value
+        with nogil:
+            value = self.evaluate(position, NULL)
+        return value
+
+    def value_and_gradient(self, x, rows=None):
+        gradient = np.zeros(self.ndim)
+        cdef const double* position = doubles(x, self.ndim)
+        cdef double* slopes = doubles(gradient, self.ndim)
+        cdef double value
+        if rows is not None:
+            rows = np.array(rows, dtype=np.int64)
+            if rows.ndim != 1 or rows.min() < 0 or rows.max() >= self.n_rows:
+                raise IndexError(f"rows must be a list of numbers below {self.n_rows}")
+            self.select(<int64_t*>cnp.PyArray_DATA(rows), len(rows))
+        try:
+            with nogil:
+                value = self.evaluate(position, slopes)
+        finally:
+            if rows is not None:
+                self.select(NULL, 0)
+        return value, gradient
+
+    def to_user_scale(self, x):
+        point = np.empty(self.ndim)
+        log_jacobian = self.constrain(doubles(x, self.ndim), doubles(point, self.ndim))
+        return point, log_jacobian
+
+
+cdef class Interpreted(Evaluator):
+    """Lets a compiled loop drive an evaluator that is written in Python."""
+
+    cdef object inner, rows
+
+    def __init__(self, inner):
+        self.inner = inner
+        self.ndim = inner.ndim
+
+    @property
+    def n_rows(self):
+        return self.inner.n_rows
+
+    cdef double evaluate(self, const double* x, double* gradient) except? 1e308 nogil:
+        with gil:
+            if gradient == NULL:
+                return self.inner.log_density(new_array(x, self.ndim))
+            value, slopes = self.inner.value_and_gradient(new_array(x, self.ndim), self.rows)
+            copy(gradient, doubles(slopes, self.ndim), self.ndim)
+            return value
+
+    cdef double constrain(self, const double* x, double* point) noexcept nogil:
+        with gil:
+            values, log_jacobian = self.inner.to_user_scale(new_array(x, self.ndim))
+            copy(point, doubles(values, self.ndim), self.ndim)
+            return log_jacobian
+
+    cdef int select(self, const int64_t* rows, Py_ssize_t n_rows) except -1 nogil:
+        with gil:
+            self.rows = None if rows == NULL else np.array([rows[i] for i in range(n_rows)])
+        return 0
+
+
+cdef Evaluator as_native(object evaluator):
+    return evaluator if isinstance(evaluator, Evaluator) else Interpreted(evaluator)
