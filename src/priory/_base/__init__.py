@@ -1,0 +1,1 @@
+"""What models and inference share: the target contract, validation, limits and files."""

@@ -1,0 +1,96 @@
+"""The file format: a .npz of plain arrays and one JSON header. docs/saving.md describes it."""
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from priory._base.parameters import Layout
+from priory._base.types import Array, FilePath
+from priory._base.validation import as_count
+
+FORMAT_VERSION = 1
+
+
+def write(path: FilePath, kind: str, header: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
+    """Write a file under exactly this name. Any old file stays whole until the new one is."""
+    text = json.dumps({"format": "priory", "version": FORMAT_VERSION, "kind": kind, **header})
+    contents: dict[str, Any] = {"header": np.array(text), **arrays}
+    path = os.path.realpath(path)
+    partial = f"{path}.{os.urandom(4).hex()}.partial"
+    try:
+        with open(partial, "xb") as file:
+            np.savez(file, **contents)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(partial, path)
+    finally:
+        if os.path.exists(partial):
+            os.remove(partial)
+
+
+@dataclass(frozen=True)
+class Archive:
+    """The contents of a file, not yet trusted."""
+
+    header: dict[str, Any]
+    arrays: dict[str, Array]
+
+    def array(
+        self,
+        name: str,
+        shape: tuple[int | None, ...],
+        dtype: DTypeLike = np.float64,
+        finite: bool = True,
+    ) -> Array:
+        """Return an array if it has this type and shape, where None is any length."""
+        array = self.arrays[name]
+        fits = array.ndim == len(shape) and all(
+            wanted in (None, length) for wanted, length in zip(shape, array.shape, strict=True)
+        )
+        if not fits or not np.can_cast(array.dtype, dtype, "equiv"):
+            raise ValueError(
+                f"{name} is {array.dtype} of shape {array.shape}, "
+                f"not {np.dtype(dtype)} of shape {shape}"
+            )
+        if np.isnan(array).any() or (finite and np.isinf(array).any()):
+            raise ValueError(f"{name} has values that are not finite")
+        return np.require(array, dtype, "C")
+
+    def layout(self) -> Layout:
+        """Return the layout that `layout_entry` recorded."""
+        return Layout(
+            {
+                str(name): tuple(as_count("a length", length, 0) for length in shape)
+                for name, shape in self.header["parameters"]
+            }
+        )
+
+
+def layout_entry(layout: Layout) -> dict[str, Any]:
+    """Return the header's record of the parameters' names and shapes."""
+    return {"parameters": list(layout.shapes.items())}
+
+
+def read(path: FilePath) -> Archive:
+    """Read a whole file. The zip checksums catch damage."""
+    with open(path, "rb") as file:
+        try:
+            with np.lib.npyio.NpzFile(file) as contents:
+                arrays = dict(contents)
+            header = json.loads(arrays.pop("header").item())
+            known, version = header["format"] == "priory", as_count("version", header["version"])
+        except Exception as error:  # zipfile, zlib, NumPy and json each have their own
+            raise ValueError(f"{path} is damaged, or is not a priory file: {error!r}") from error
+    if not known:
+        raise ValueError(f"{path} is not a priory file")
+    if version > FORMAT_VERSION:
+        raise ValueError(
+            f"{path} has format version {version}, and this priory reads up to {FORMAT_VERSION}; "
+            "upgrade priory"
+        )
+    return Archive(header, arrays)

@@ -1,0 +1,75 @@
+"""Runs independent pieces of work on threads."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
+from functools import cache
+from typing import Any, TypeAlias
+
+from priory._base.validation import as_count
+
+Mapper: TypeAlias = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def thread_count(n_jobs: int | None, parallel: bool = True) -> int:
+    """Read `n_jobs`. None is every core if the work is `parallel`; -1 is every core, -2 all but one."""
+    if n_jobs is None:
+        return usable_cores() if parallel else 1
+    count = as_count("n_jobs", n_jobs, -(2**16), 2**16)
+    if count == 0:
+        raise ValueError("n_jobs is 0; pass a number of threads, or -1 for every core")
+    return count if count > 0 else max(1, usable_cores() + 1 + count)
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+class _OneBlasThread:
+    """Holds BLAS to one thread while any caller is inside. The setting is process-wide."""
+
+    def __init__(self) -> None:
+        self.lock, self.users = threading.Lock(), 0
+
+    def __enter__(self) -> None:
+        with self.lock:
+            self.users += 1
+            if self.users == 1:
+                self.limiter = _blas().limit(limits=1)
+
+    def __exit__(self, *exception: object) -> None:
+        with self.lock:
+            self.users -= 1
+            if self.users == 0:
+                self.limiter.restore_original_limits()
+
+
+one_blas_thread = _OneBlasThread()
+
+
+@contextmanager
+def mapper(n_threads: int, uses_blas: bool = False) -> Iterator[Mapper]:
+    """Give a `map` that keeps order, so that sums do not depend on the number of threads."""
+    with one_blas_thread if uses_blas else nullcontext():
+        if n_threads <= 1:
+            yield map
+            return
+        pool = ThreadPoolExecutor(n_threads, "priory")
+        try:
+            yield pool.map
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def spans(total: int, size: int) -> list[tuple[int, int]]:
+    """Return the (start, stop) pairs that cut `total` items into pieces of at most `size`."""
+    return [(start, min(start + size, total)) for start in range(0, total, size)]

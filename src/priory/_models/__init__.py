@@ -1,0 +1,1 @@
+"""Models. Each makes a target and knows nothing of inference."""

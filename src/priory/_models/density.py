@@ -1,0 +1,89 @@
+"""A target made from a user's own function."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from priory._base.limits import MAX_PARAMETERS
+from priory._base.parameters import Bounds, Layout
+from priory._base.target import Evaluator, Target
+from priory._base.validation import as_count
+from priory._core.density import DensityEvaluator
+from priory._models.callbacks import Callback, as_callback
+
+
+def _as_layout(names: Any, ndim: int) -> Layout:
+    if names is None:
+        return Layout({"x": (ndim,)})
+    if isinstance(names, Mapping):
+        shapes = {
+            name: tuple(as_count(f"a length of {name!r}", n) for n in np.atleast_1d(shape).tolist())
+            for name, shape in names.items()
+        }
+    else:
+        listed = [names] if isinstance(names, str) else list(names)
+        shapes = dict.fromkeys(listed, ())
+        if len(shapes) < len(listed):
+            raise ValueError(f"names has {max(listed, key=listed.count)!r} more than once")
+    if not all(isinstance(name, str) for name in shapes):
+        raise TypeError(f"names must be strings, got {list(shapes)}")
+    layout = Layout({str(name): shape for name, shape in shapes.items()})
+    if layout.ndim != ndim:
+        raise ValueError(f"names covers {layout.ndim} parameters, but ndim is {ndim}")
+    return layout
+
+
+class Density(Target):
+    """A target from a function that returns a log density, up to a constant.
+
+    Parameters
+    ----------
+    function : callable
+        ``function(x, *args)``, with `x` a float64 vector, returns one number; minus infinity outside
+        the support. A numba ``@njit`` function runs without the interpreter. So does a ctypes
+        function or numba ``cfunc`` of the form
+        ``int f(size_t ndim, const double *x, double *out, void *data)``, which writes its result to
+        `out` and returns 0, a positive status to reject the point, or a negative one to stop.
+    ndim : int
+        The length of `x`.
+    gradient : callable, optional
+        Called in the same way; gives `ndim` numbers.
+    names : sequence of str, or dict of str to shape, optional
+        A name for each parameter, or for each block of them. By default there is one block, ``"x"``.
+    bounds : sequence of (low, high), optional
+        A pair for each parameter, with None for an open end. The function is never called outside
+        them, and needs no Jacobian.
+    args : tuple
+        Further arguments. For a C function, at most one array: `data` points to a float64 copy.
+
+    Examples
+    --------
+    >>> target = Density(lambda x: -x[0], 1, names=["rate"], bounds=[(0, None)])
+    >>> target.log_density([2.0]), target.log_density([-2.0])
+    (-2.0, -inf)
+    """
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        ndim: int,
+        gradient: Callable[..., Any] | None = None,
+        names: Iterable[str] | Mapping[str, int | tuple[int, ...]] | None = None,
+        bounds: Iterable[Any] | None = None,
+        args: tuple[Any, ...] = (),
+    ) -> None:
+        ndim = as_count("ndim", ndim, maximum=MAX_PARAMETERS)
+        if not isinstance(args, tuple):
+            raise TypeError(f"args must be a tuple, such as (data,); got {type(args).__name__}")
+        self._layout = _as_layout(names, ndim)
+        self._bounds = Bounds.from_pairs(bounds, ndim)
+        self._function = as_callback("function", function, args, None)
+        self._gradient = None if gradient is None else as_callback("gradient", gradient, args, ndim)
+        self._has_gradient = gradient is not None
+        if Callback in (type(self._function), type(self._gradient)):
+            self._is_native = False
+
+    def _evaluator(self) -> Evaluator:
+        bounds = self._bounds
+        return DensityEvaluator(self._function, self._gradient, bounds.lower, bounds.upper)
