@@ -1,0 +1,157 @@
+"""The No-U-Turn sampler, recursively.
+
+A transition draws the momentum's normals; then a uniform for each doubling's direction, and an
+exponential for each merge. Momenta are in the metric's coordinates, where they are standard normal.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from priory._base.target import Evaluator
+from priory._base.types import Array, Floats, State
+from priory._inference.chain import Record
+from priory.reference._walk import add_point, slot
+
+
+class Point(NamedTuple):
+    position: Floats
+    momentum: Floats
+    log_density: float
+    gradient: Floats
+
+    @property
+    def energy(self) -> float:
+        energy = 0.5 * float(self.momentum @ self.momentum) - self.log_density
+        return math.inf if math.isnan(energy) else energy
+
+
+class Tree(NamedTuple):
+    """A stretch of trajectory, in the order in which it was integrated."""
+
+    first: Point
+    last: Point
+    total: Floats  # the sum of its momenta
+    draw: Point
+    log_weight: float
+
+
+def turns(old: Tree, new: Tree) -> bool:
+    """Test the two together, and each with the neighbouring point of the other."""
+    stretches = [
+        (old.first, new.last, old.total + new.total),
+        (old.first, new.first, old.total + new.first.momentum),
+        (old.last, new.last, old.last.momentum + new.total),
+    ]
+    return not all(a.momentum @ total > 0 and b.momentum @ total > 0 for a, b, total in stretches)
+
+
+class Transition:
+    """One trajectory from the state's position."""
+
+    def __init__(self, evaluator: Evaluator, state: State, rng: np.random.Generator) -> None:
+        self.evaluator, self.state, self.rng = evaluator, state, rng
+        momentum = rng.standard_normal(evaluator.ndim)
+        self.start = Point(state["position"], momentum, state["log_density"][0], state["gradient"])
+        self.n_steps, self.depth, self.acceptance_sum, self.diverging = 0, 0, 0.0, False
+
+    def rotate(self, vector: Floats) -> Floats:
+        return self.state["rotation"] @ vector if self.state["rotated"][0] else vector
+
+    def leapfrog(self, point: Point, step: float) -> Point:
+        scales = self.state["scales"]
+        momentum = point.momentum + 0.5 * step * self.rotate(scales * point.gradient)
+        position = point.position + step * scales * self.rotate(momentum)
+        value, gradient = self.evaluator.value_and_gradient(position)
+        self.state["nan"] += math.isnan(value)
+        momentum = momentum + 0.5 * step * self.rotate(scales * gradient)
+        return Point(position, momentum, value, gradient)
+
+    def merge(self, old: Tree, new: Tree, favour_new: bool) -> Tree:
+        log_weight = float(np.logaddexp(old.log_weight, new.log_weight))
+        log_chance = new.log_weight - (old.log_weight if favour_new else log_weight)
+        draw = new.draw if log_chance > -self.rng.standard_exponential() else old.draw
+        return Tree(old.first, new.last, old.total + new.total, draw, log_weight)
+
+    def build(self, end: Point, depth: int, step: float) -> Tree | None:
+        """Return the 2**depth points after `end`, or None if they turn back or diverge."""
+        if depth == 0:
+            point = self.leapfrog(end, step)
+            log_weight = self.start.energy - point.energy
+            self.n_steps += 1
+            self.acceptance_sum += math.exp(min(0.0, log_weight))
+            self.diverging = log_weight < -1000
+            return None if self.diverging else Tree(point, point, point.momentum, point, log_weight)
+        if (old := self.build(end, depth - 1, step)) is None:
+            return None
+        if (new := self.build(old.last, depth - 1, step)) is None:
+            return None
+        merged = self.merge(old, new, favour_new=False)
+        return None if turns(old, new) else merged
+
+    def run(self, max_depth: int) -> Point:
+        """Double the trajectory until it turns back, and return the point chosen from it."""
+        tree, sign = Tree(self.start, self.start, self.start.momentum, self.start, 0.0), 1
+        while self.depth < max_depth:
+            if (1 if self.rng.random() < 0.5 else -1) != sign:
+                tree, sign = tree._replace(first=tree.last, last=tree.first), -sign
+            new = self.build(tree.last, self.depth, sign * self.state["step_size"][0])
+            if new is None:
+                break
+            self.depth += 1
+            old, tree = tree, self.merge(tree, new, favour_new=True)
+            if turns(old, new):
+                break
+        return tree.draw
+
+
+def adapt_step_size(state: State, shortfall: float) -> None:
+    """Dual averaging (Hoffman and Gelman, 2014)."""
+    count, anchor, mean_error, mean_log_step = state["averaging"]
+    count += 1
+    mean_error += (shortfall - mean_error) / (count + 10)
+    log_step = anchor - mean_error * math.sqrt(count) / 0.05
+    mean_log_step += (log_step - mean_log_step) * count**-0.75
+    state["averaging"][:] = count, anchor, mean_error, mean_log_step
+    state["step_size"][0] = np.exp(log_step)
+
+
+def glide(
+    evaluator: Evaluator,
+    state: State,
+    rng: np.random.Generator,
+    n_steps: int,
+    max_depth: int,
+    target_accept: float | None,
+    record: Record | None,
+    halt: Array,
+) -> None:
+    """Make `n_steps` transitions, updating `state` in place; with a `target_accept`, adapt."""
+    for step in range(1, n_steps + 1):
+        if halt[0]:
+            return
+        transition = Transition(evaluator, state, rng)
+        draw = transition.run(max_depth)
+        state["position"][:], state["gradient"][:] = draw.position, draw.gradient
+        state["log_density"][0] = draw.log_density
+        acceptance = transition.acceptance_sum / transition.n_steps
+        if target_accept:
+            adapt_step_size(state, target_accept - acceptance)
+            add_point(state, "position", draw.position)
+            add_point(state, "gradient", draw.gradient)
+        if record is None:
+            continue
+        state["diverged"] |= transition.diverging
+        if (index := slot(record, step)) is not None:
+            record.draws[index], log_jacobian = evaluator.to_user_scale(draw.position)
+            for name, value in {
+                "lp": draw.log_density - log_jacobian,
+                "energy": draw.energy,
+                "acceptance_rate": acceptance,
+                "n_steps": transition.n_steps,
+                "tree_depth": transition.depth,
+                "diverging": state["diverged"][0],
+            }.items():
+                record.stats[name][index] = value
+            state["diverged"][0] = 0

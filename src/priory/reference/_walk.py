@@ -1,0 +1,137 @@
+"""Metropolis-Hastings. Each step draws its proposal's numbers, and then one exponential."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from priory._base.target import Evaluator
+from priory._base.types import Array, Floats, State
+from priory._inference.chain import Record
+
+
+def add_point(state: State, name: str, x: Floats) -> None:
+    """Update a running mean and scatter by Welford's method."""
+    count, mean, scatter = (state[f"{name}_{entry}"] for entry in ("count", "mean", "scatter"))
+    count += 1
+    deviation, share = x - mean, 1 / count[0]
+    mean += share * deviation
+    weighted = (1 - share) * deviation
+    scatter += np.outer(weighted, deviation) if scatter.ndim == 2 else weighted * deviation
+
+
+def slot(record: Record, step: int) -> int | None:
+    """Return where the draw after this step of a chunk, counted from 1, goes, if it is kept."""
+    index, remainder = divmod(step - record.until_first, record.thin)
+    return index if index >= 0 and remainder == 0 else None
+
+
+@dataclass
+class Proposal:
+    state: State
+    rng: np.random.Generator
+
+    def draw(self, x: Floats) -> tuple[Floats, float]:
+        """Return a candidate and log q(x | candidate) - log q(candidate | x)."""
+        raise NotImplementedError
+
+    def observe(self, accepted: bool) -> None:
+        """Learn the fate of the last candidate."""
+
+
+class FixedWidth(Proposal):
+    def draw(self, x: Floats) -> tuple[Floats, float]:
+        return x + self.state["width"] * self.rng.standard_normal(len(x)), 0.0
+
+
+@dataclass
+class Custom(Proposal):
+    function: Callable[[Floats, np.random.Generator], tuple[Floats, float]]
+
+    def draw(self, x: Floats) -> tuple[Floats, float]:
+        return self.function(x.copy(), self.rng)
+
+
+@dataclass
+class Correlated(Proposal):
+    """A normal step with the learnt covariance."""
+
+    grow: float = 1.0
+    shrink: float = 1.0
+
+    def draw(self, x: Floats) -> tuple[Floats, float]:
+        noise = self.state["scale"] * self.rng.standard_normal(len(x))
+        return x + noise @ self.state["directions"], 0.0
+
+    def observe(self, accepted: bool) -> None:
+        self.state["scale"] *= self.grow if accepted else self.shrink
+
+
+class Exploring(Correlated):
+    """For warm-up: a step along each direction in turn, each with a length of its own."""
+
+    def draw(self, x: Floats) -> tuple[Floats, float]:
+        turn = self.state["turn"][0]
+        self.move = self.state["lengths"][turn] * self.rng.standard_normal()
+        return x + self.move * self.state["directions"][turn], 0.0
+
+    def observe(self, accepted: bool) -> None:
+        state, turn = self.state, self.state["turn"][0]
+        state["offset"][turn] += self.move * accepted
+        state["lengths"][turn] *= self.grow if accepted else self.shrink
+        state["turn"][0] = (turn + 1) % len(state["offset"])
+        if state["turn"][0] == 0:
+            add_point(state, "offset", state["offset"])
+
+
+class Independent(Correlated):
+    """Draws from a Student t (4 degrees of freedom) about the mode; every period, a step walks."""
+
+    def draw(self, x: Floats) -> tuple[Floats, float]:
+        state, rng, old = self.state, self.rng, self.state["standard"]
+        if state["turn"][0] == 0:
+            self.new, log_hastings = old + state["scale"] * rng.standard_normal(len(x)), 0.0
+        else:
+            chi_squared = 2 * rng.standard_exponential(2).sum()
+            self.new = math.sqrt(4 / chi_squared) * rng.standard_normal(len(x))
+            log_hastings = (4 + len(x)) / 2 * math.log((4 + self.new @ self.new) / (4 + old @ old))
+        return state["centre"] + self.new @ state["directions"], log_hastings
+
+    def observe(self, accepted: bool) -> None:
+        state = self.state
+        if accepted:
+            state["standard"][:] = self.new
+        if state["turn"][0] == 0:
+            super().observe(accepted)
+        else:
+            state["jumps"] += accepted
+        state["turn"][0] = (state["turn"][0] + 1) % state["period"][0]
+
+
+def walk(
+    evaluator: Evaluator,
+    proposal: Proposal,
+    state: State,
+    n_steps: int,
+    record: Record | None,
+    halt: Array,
+) -> None:
+    """Take `n_steps` steps, updating `state` in place."""
+    x, log_density = state["position"], state["log_density"]
+    for step in range(1, n_steps + 1):
+        if halt[0]:
+            return
+        candidate, log_hastings = proposal.draw(x)
+        value = evaluator.log_density(candidate)
+        state["nan"] += math.isnan(value)
+        # Minus an exponential is the log of a uniform. A NaN compares false, and is rejected.
+        accepted = value - log_density[0] + log_hastings > -proposal.rng.standard_exponential()
+        if accepted:
+            x[:], log_density[0] = candidate, value
+            state["accepted"] += 1
+        proposal.observe(accepted)
+        # After a rejection the current point is recorded again.
+        if record is not None and (index := slot(record, step)) is not None:
+            record.draws[index], log_jacobian = evaluator.to_user_scale(x)
+            record.stats["lp"][index] = log_density[0] - log_jacobian
