@@ -1,0 +1,1 @@
+"""Inference. Each method consumes a target and knows nothing of models."""

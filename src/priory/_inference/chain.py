@@ -1,0 +1,181 @@
+"""One chain: what a sampler must provide, and how its state is carried through a chunk of steps."""
+
+import bisect
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from priory._base.target import Evaluator, Target
+from priory._base.types import Array, Floats, State
+from priory._core.memory import aligned_copy
+
+
+class Record(NamedTuple):
+    """Where a chunk puts its draws."""
+
+    draws: Floats  # (kept, ndim)
+    stats: dict[str, Array]  # each (kept,)
+    thin: int
+    until_first: int  # steps to take until the first of them
+
+
+@dataclass(frozen=True)
+class Sampler:
+    """A sampler's settings and its rules. All that changes is in the chain's state."""
+
+    ndim: int
+    warmup: int
+    thin: int
+
+    name: ClassVar[str]
+    stats: ClassVar[Mapping[str, DTypeLike]]  # recorded with each draw
+    needs_gradient: ClassVar[bool] = False
+
+    @property
+    def is_native(self) -> bool:
+        """Whether it steps without the GIL."""
+        return True
+
+    @property
+    def is_unconstrained(self) -> bool:
+        """Whether it moves on the unconstrained scale."""
+        return True
+
+    @property
+    def breaks(self) -> Sequence[int]:
+        """The steps, in order and ending with `warmup`, after which `adapt` is called."""
+        return (self.warmup,)
+
+    def settings(self) -> dict[str, Any]:
+        """Return the plain values from which the class can be built again."""
+        return {"ndim": self.ndim, "warmup": self.warmup, "thin": self.thin}
+
+    def blank_state(self) -> State:
+        """Return a state with every entry in its final shape."""
+        return {
+            "step": np.zeros(1, np.int64),
+            "rng": np.zeros(6, np.uint64),
+            "position": np.zeros(self.ndim),
+            "log_density": np.zeros(1),
+            "nan": np.zeros(1, np.int64),
+        }
+
+    def begin(self, state: State, evaluator: Evaluator) -> None:
+        """Fill in a blank state whose position has been set."""
+        state["log_density"][0] = evaluator.log_density(state["position"])
+
+    def move(
+        self,
+        evaluator: Evaluator,
+        state: State,
+        rng: np.random.Generator,
+        n_steps: int,
+        record: Record | None,
+        halt: Array,
+    ) -> None:
+        """Take steps, none of them across a break."""
+        raise NotImplementedError
+
+    def adapt(self, state: State, rng: np.random.Generator) -> None:
+        """Learn from the steps since the last break."""
+
+    def acceptance_rate(self, states: Sequence[State], stats: Mapping[str, Array]) -> float:
+        return float(stats["acceptance_rate"].mean())
+
+    def troubles(self, stats: Mapping[str, Array]) -> list[str]:
+        """Return this sampler's own reasons to distrust a run, each with its remedy."""
+        return []
+
+    def evaluator(self, target: Target) -> Evaluator:
+        return target._free_evaluator() if self.is_unconstrained else target._evaluator()
+
+    def kept(self, step: int) -> int:
+        """Return how many draws have been kept after this many steps."""
+        return max(0, step - self.warmup) // self.thin
+
+
+def moment_entries(name: str, ndim: int, full: bool) -> State:
+    """Return the entries of a state that _core/moments.pxd updates."""
+    return {
+        f"{name}_count": np.zeros(1, np.int64),
+        f"{name}_mean": np.zeros(ndim),
+        f"{name}_scatter": np.zeros((ndim, ndim) if full else ndim),
+    }
+
+
+def take_covariance(state: State, name: str) -> tuple[int, Floats]:
+    """Return the count and covariance (or variances) of running moments, and reset them."""
+    count = int(state[f"{name}_count"][0])
+    covariance = state[f"{name}_scatter"] / max(1, count - 1)
+    for entry in ("count", "mean", "scatter"):
+        state[f"{name}_{entry}"][...] = 0
+    return count, covariance
+
+
+def growing_windows(total: int, first: int, growth: float) -> list[int]:
+    """Return the ends of windows that grow in length; the last takes what is left of `total`."""
+    ends, size = [0], float(first)
+    while ends[-1] + size * (1 + growth) <= total:
+        ends.append(ends[-1] + int(size))
+        size *= growth
+    return [*ends[1:], total] if total >= first else []
+
+
+def store_generator(state: State, rng: np.random.Generator) -> None:
+    inner = rng.bit_generator.state
+    state["rng"][:4] = inner["state"]["state"]
+    state["rng"][4:] = inner["has_uint32"], inner["uinteger"]
+
+
+def _restore_generator(state: State) -> np.random.Generator:
+    bits, words = np.random.SFC64(0), state["rng"]
+    bits.state = {
+        "bit_generator": "SFC64",
+        "state": {"state": words[:4]},
+        "has_uint32": int(words[4]),
+        "uinteger": int(words[5]),
+    }
+    return np.random.Generator(bits)
+
+
+def advance(
+    sampler: Sampler,
+    target: Target,
+    state: State,
+    stop: int,
+    record: Record | None = None,
+    halt: Array | None = None,
+) -> tuple[State, Record]:
+    """Take a chain on to step `stop`, and return its new state and its draws.
+
+    The old state is left as it was. Without a `record`, as in another process, one is made. Once
+    `halt` is set the result is worthless.
+    """
+    state = {name: aligned_copy(value) for name, value in state.items()}
+    step, rng, evaluator = int(state["step"][0]), _restore_generator(state), sampler.evaluator(target)
+    if record is None:
+        room = sampler.kept(stop) - sampler.kept(step)
+        stats = {name: np.empty(room, dtype) for name, dtype in sampler.stats.items()}
+        record = record_from(sampler, step, np.empty((room, sampler.ndim)), stats)
+    halt = np.zeros(1, bool) if halt is None else halt
+    breaks = sampler.breaks
+    # NaN and overflow in a user's function are rejections, which the runner reports once.
+    with np.errstate(all="ignore"):
+        while step < stop and not halt[0]:
+            warming = step < sampler.warmup
+            next_break = breaks[bisect.bisect_right(breaks, step)] if warming else stop + 1
+            end = min(stop, next_break)
+            sampler.move(evaluator, state, rng, end - step, None if warming else record, halt)
+            state["step"][0] = step = end
+            if step == next_break and not halt[0]:
+                sampler.adapt(state, rng)
+    store_generator(state, rng)
+    return state, record
+
+
+def record_from(sampler: Sampler, step: int, draws: Floats, stats: dict[str, Array]) -> Record:
+    """Return the record for a chunk that starts at `step`."""
+    return Record(draws, stats, sampler.thin, sampler.thin - max(0, step - sampler.warmup) % sampler.thin)

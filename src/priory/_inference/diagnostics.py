@@ -1,0 +1,92 @@
+"""The check that follows every run. It is cheap and rough; `Trace.summary` is the careful one."""
+
+import numpy as np
+
+from priory._base.parameters import Layout
+from priory._base.types import Floats
+
+_LOOK_AT = 1024  # draws over all chains, evenly spaced
+_BATCHES = 8  # in each chain
+_BLOCK = 64  # parameters at a time, to bound the memory
+R_HAT_LIMIT = 1.05
+_FEWEST_EFFECTIVE = 100
+
+
+def _tamed(draws: Floats) -> Floats:
+    """Return the draws and their distances from the median, clipped so that tails do not rule.
+
+    The shapes are (chains, draws, parameters) and (2, parameters, chains, draws).
+    """
+    values = np.ascontiguousarray(draws.transpose(2, 0, 1))
+    ordered = np.sort(values.reshape(len(values), -1))
+    count = ordered.shape[1]
+    low, median, high = (ordered[:, i, None, None] for i in (count // 40, count // 2, ~(count // 40)))
+    centred = (np.clip(values, low, high) - median) / (high - low)
+    return np.stack([centred, np.abs(centred)])
+
+
+def _r_hat(means: Floats, within: Floats) -> Floats:
+    """From the means of the pieces, on the last axis, and the mean variance within them."""
+    return np.sqrt(1 + means.var(axis=-1, ddof=1) / within)
+
+
+def measure(draws: Floats) -> Floats:
+    """Return R-hat between chains, R-hat between half chains, and the effective sample size.
+
+    `draws` is (chains, at least 16 draws, parameters), and the result is (3, parameters). A
+    parameter that never changes gives NaN.
+    """
+    n_chains, n_draws, _ = draws.shape
+    wanted = max(_LOOK_AT // n_chains, 8 * _BATCHES)
+    size = min(wanted, n_draws) // _BATCHES
+    chosen = np.linspace(0, n_draws - 1, size * _BATCHES).astype(np.intp)
+    results = []
+    with np.errstate(all="ignore"):
+        for start in range(0, draws.shape[2], _BLOCK):
+            tamed = _tamed(draws[:, chosen, start : start + _BLOCK])
+            batches = tamed.reshape(*tamed.shape[:3], _BATCHES, size).mean(axis=-1)
+            squares = np.einsum("kpcn,kpcn->kp", tamed, tamed) / tamed[0, 0].size
+            halves = batches.reshape(*tamed.shape[:2], 2 * n_chains, -1).mean(axis=-1)
+            split = _r_hat(halves, np.maximum(squares - (halves**2).mean(axis=-1), 0))
+            whole = batches.mean(axis=-1)
+            between = np.ones_like(split)
+            if n_chains > 1:
+                between = _r_hat(whole, np.maximum(squares - (whole**2).mean(axis=-1), 0))
+            # The variance of a batch's mean is that of the draws over the batch's effective size.
+            means = batches[0].reshape(tamed.shape[1], -1)
+            variance = squares[0] - means.mean(axis=-1) ** 2
+            effective = means.shape[1] * variance / means.var(axis=-1, ddof=1)
+            results.append([np.fmax(*between), np.fmax(*split), effective])
+    return np.concatenate(results, axis=1)
+
+
+def mixing_troubles(draws: Floats, layout: Layout) -> list[str]:
+    """Return a sentence if the chains stick, disagree, drift or are worth too few draws."""
+    n_draws = draws.shape[1]
+    if n_draws < 2 * _BATCHES:
+        return [f"A chain of {n_draws} draws is too short to check; ask for more draws."]
+    between, split, effective = measure(draws)
+    stuck = (draws[:, :: max(1, n_draws // 16)] == draws[:, -1:]).all(axis=1)
+    if stuck.any() or np.isnan(effective).any():
+        worst = int(np.argmax(stuck.any(axis=0) | np.isnan(effective)))
+        return [
+            f"A chain is stuck: {layout.names[worst]} hardly moves. Use a smaller or an adaptive "
+            "proposal, a longer warmup, or another initial point."
+        ]
+    if between.max() > R_HAT_LIMIT:
+        return [
+            f"The chains disagree about {layout.names[between.argmax()]} (R-hat "
+            f"{between.max():.2f}): there may be several modes, or the run is too short. Raise "
+            "warmup and thin, and look at priory.plot.trace."
+        ]
+    if split.max() > R_HAT_LIMIT:
+        return [
+            f"A chain drifts in {layout.names[split.argmax()]} (split R-hat {split.max():.2f}); "
+            "raise warmup and thin."
+        ]
+    if effective.min() < _FEWEST_EFFECTIVE:
+        return [
+            f"The draws of {layout.names[effective.argmin()]} are worth only about "
+            f"{effective.min():.0f} independent ones; raise draws or thin."
+        ]
+    return []

@@ -1,0 +1,148 @@
+"""Derivatives by central differences, with steps that suit each coordinate's scale."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from priory._backend import as_target, backend
+from priory._base.limits import check_dense
+from priory._base.target import Evaluator, Target, show
+from priory._base.types import Floats
+from priory._base.validation import as_vector, first
+
+_EPSILON = float(np.finfo(np.float64).eps)
+
+
+def _probe_width(log_density: Callable[[Floats], float], x: Floats, i: int, value: float) -> float:
+    """Return about 1 / sqrt(curvature) along coordinate i, from a step that is seen to bend."""
+    goal = max(1e-2, 1e-7 * abs(value))  # a second difference well clear of rounding
+    size = max(1.0, abs(x[i]))
+    step, ceiling, moved = 1e-3 * size, 1e8 * size, x.copy()
+    for _ in range(60):
+        moved[i] = x[i] + step
+        ahead = log_density(moved)
+        moved[i] = x[i] - step
+        bend = abs(ahead + log_density(moved) - 2 * value)
+        if not bend <= 30 * goal:
+            ceiling = step
+            step *= max(math.sqrt(goal / bend), 1e-3) if math.isfinite(bend) else 1 / 8
+        elif bend >= goal / 30:
+            return step / math.sqrt(bend)
+        elif 4 * step < ceiling:
+            step = min(step * math.sqrt(goal / max(bend, 1e-4 * goal)), ceiling / 2)
+        else:
+            break
+    return min(step, size)  # straight as far as the support, or the search, reaches
+
+
+def widths(target: Target, evaluator: Evaluator, x: Floats) -> Floats:
+    """Return the distance in each coordinate over which the log density changes shape."""
+    scales = target._scales()
+    if scales is not None:
+        return scales * np.maximum(1, np.abs(x))
+    value = evaluator.log_density(x)
+    return np.array([_probe_width(evaluator.log_density, x, i, value) for i in range(len(x))])
+
+
+def _steps(x: Floats, widths: Floats, share: float) -> Floats:
+    return np.maximum(share * widths, 4 * np.spacing(np.abs(x)))
+
+
+class Differenced:
+    """Gives an evaluator a gradient, by central differences of its value."""
+
+    def __init__(self, inner: Evaluator, x: Floats, widths: Floats, order: int = 1) -> None:
+        """`order` is that of the derivative that is finally wanted, and sets the steps."""
+        self.ndim, self.log_density = inner.ndim, inner.log_density
+        self.to_user_scale = inner.to_user_scale
+        noise = _EPSILON * max(10.0, abs(inner.log_density(x)))
+        self.steps = _steps(x, widths, noise ** (1 / (order + 2)))
+
+    def value_and_gradient(self, x: Floats, rows: Any = None) -> tuple[float, Floats]:
+        value, gradient, moved = self.log_density(x), np.zeros(self.ndim), x.copy()
+        for i in range(self.ndim if math.isfinite(value) else 0):
+            high, low = x[i] + self.steps[i], x[i] - self.steps[i]
+            moved[i] = high
+            ahead = self.log_density(moved)
+            moved[i] = low
+            gradient[i] = (ahead - self.log_density(moved)) / (high - low)
+            moved[i] = x[i]
+        return value, gradient
+
+
+def differenced_hessian(target: Target, evaluator: Evaluator, x: Floats) -> Floats:
+    """Return the symmetric Hessian of one of the target's evaluators."""
+    with np.errstate(all="ignore"):
+        scales = widths(target, evaluator, x)
+        if target._has_gradient:
+            steps = _steps(x, scales, _EPSILON ** (1 / 3))
+        else:
+            evaluator = differenced = Differenced(evaluator, x, scales, order=2)
+            steps = differenced.steps
+        matrix = backend.get().gradient_differences(evaluator, x, steps)
+    _check_finite(target, np.isfinite(matrix.diagonal()), "Hessian")
+    _check_finite(target, np.isfinite(matrix).all(axis=1), "Hessian")
+    return 0.5 * (matrix + matrix.T)
+
+
+def _check_finite(target: Target, finite: Any, what: str) -> None:
+    if not finite.all():
+        name = target.names[first(~finite)[0]]
+        raise ValueError(
+            f"the {what} cannot be found by differences: a small step in {name} gives a log "
+            "density or gradient that is not finite. If the support ends there, pass bounds="
+        )
+
+
+def _point_of_support(target: Target, x: Any) -> Floats:
+    point = as_vector("x", x, target.ndim)
+    if not math.isfinite(target.log_density(point)):
+        raise ValueError(f"the log density is -inf at x={show(point)}; pass a point of the support")
+    return point
+
+
+def hessian(target: Target | Callable[..., Any], x: ArrayLike, **density_options: Any) -> Floats:
+    """Return the Hessian of the log density at `x`, of shape (ndim, ndim).
+
+    It comes from central differences of the gradient, or of the value if there is no gradient,
+    always in float64. For a ReLU network each unit stays on or off as it is at `x`, since a
+    difference across a kink means nothing.
+
+    Examples
+    --------
+    >>> hessian(lambda x: -2 * x[0] ** 2, [0.3]).round(6)
+    array([[-4.]])
+    """
+    target = as_target(target, x, density_options)._precise()
+    check_dense(target.ndim, "hessian", "use a smaller model")
+    point = _point_of_support(target, x)
+    return differenced_hessian(target, target._smooth_at(point)._evaluator(), point)
+
+
+def check_gradient(
+    target: Target | Callable[..., Any], x: ArrayLike, **density_options: Any
+) -> float:
+    """Return the largest relative error of the gradient at `x` against central differences.
+
+    Under about 1e-5 means that the gradient is right. An entry too near zero for differences to
+    resolve is measured against the size of the others.
+
+    Examples
+    --------
+    >>> round(check_gradient(lambda x: -x[0] ** 2, [1.0], gradient=lambda x: -x), 3)
+    0.5
+    """
+    target = as_target(target, x, density_options)._precise()
+    point = _point_of_support(target, x)
+    given = target.gradient(point)
+    evaluator = target._smooth_at(point)._evaluator()
+    with np.errstate(all="ignore"):
+        scales = widths(target, evaluator, point)
+        numeric = Differenced(evaluator, point, scales).value_and_gradient(point)[1]
+    _check_finite(target, np.isfinite(numeric), "gradient")
+    size = np.maximum(np.abs(given), np.abs(numeric)) * scales
+    floor = max(0.05, 1e-3 * size.max())
+    return float(np.max(np.abs(given - numeric) * scales / np.maximum(size, floor)))

@@ -1,0 +1,61 @@
+"""Learns the metric for NUTS from a window's draws and gradients.
+
+For a normal target the covariance of the gradients is the inverse of that of the draws, so the two
+together give its shape exactly, from very few draws. The idea is nutpie's.
+"""
+
+import math
+
+import numpy as np
+
+from priory._base.types import Floats, State
+from priory._inference.chain import take_covariance
+
+_RIDGE = 1e-6
+
+
+def _power(matrix: Floats, exponent: float) -> Floats:
+    values, vectors = np.linalg.eigh(matrix)
+    return (vectors * np.maximum(values, 1e-300) ** exponent) @ vectors.T
+
+
+def _log_spectrum(draws: Floats, gradients: Floats) -> tuple[Floats, Floats]:
+    """Return the log eigenvalues and eigenvectors of the M that solves M gradients M = draws."""
+    ridge = _RIDGE * np.eye(len(draws))
+    values, vectors = np.linalg.eigh(gradients + ridge)
+    roots = np.sqrt(np.maximum(values, _RIDGE))
+    middle = _power((vectors * roots).T @ (draws + ridge) @ (vectors * roots), 0.5)
+    values, vectors = np.linalg.eigh((vectors / roots) @ middle @ (vectors / roots).T)
+    return np.log(np.clip(values, _RIDGE**2, _RIDGE**-2)), vectors
+
+
+def learn_metric(state: State, only_clear_directions: bool) -> None:
+    """Set the state's `scales` and `rotation` from its running moments, and reset those."""
+    count, draws = take_covariance(state, "position")
+    _, gradients = take_covariance(state, "gradient")
+    full = draws.ndim == 2
+    spread, slope = np.sqrt([m.diagonal() if full else m for m in (draws, gradients)])
+    scales = np.where(slope > 0, np.sqrt(spread / slope), spread)
+    usable = (scales > 0) & (scales < math.inf)
+    state["scales"][usable] = scales[usable]
+    if not state["scales"].max() < 1e100:
+        raise ValueError(
+            "the chain ran off to infinity in warm-up: the density does not seem to have a finite "
+            "integral. Add a prior, or pass bounds="
+        )
+
+    state["rotated"][0] = 0
+    ndim = len(scales)
+    if not (full and ndim > 1 and count > 1.2 * ndim + 5 and usable.all() and slope.all()):
+        return
+    outer = np.outer(scales, scales)
+    draws, gradients = draws / outer, gradients * outer
+    if not (np.isfinite(draws).all() and np.isfinite(gradients).all()):
+        return
+    log_values, vectors = _log_spectrum(draws, gradients)
+    if only_clear_directions:
+        # Sampling noise alone spreads the log eigenvalues by about 2 sqrt(ndim / count).
+        log_values[np.abs(log_values) < 2.5 * math.sqrt(ndim / count)] = 0
+    state["rotated"][0] = log_values.any()
+    rotation = (vectors * np.exp(0.5 * log_values)) @ vectors.T
+    state["rotation"][...] = 0.5 * (rotation + rotation.T)

@@ -1,0 +1,254 @@
+"""Metropolis-Hastings: the choice of proposal, and what it learns in warm-up."""
+
+import bisect
+import math
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from priory._backend import COMPILED, Backend, as_target, backend
+from priory._base.limits import check_dense
+from priory._base.target import Evaluator, Target
+from priory._base.types import Array, Floats, Seed, State
+from priory._base.validation import (
+    as_choice,
+    as_count,
+    as_generator,
+    as_numbers,
+    as_positive_vector,
+    as_vector,
+)
+from priory._inference.chain import Record, Sampler, growing_windows, moment_entries, take_covariance
+from priory._inference.laplace import laplace
+from priory._inference.sampling import check_size, initial_points, sample, start_chains
+from priory._inference.trace import Trace
+
+# The best step for a normal target is 2.38 standard deviations over sqrt(ndim). It is accepted 44%
+# of the time in one dimension, and 23% in many (Gelman, Roberts and Gilks, 1996).
+_BEST_STEP = 2.38
+_EXPLORING_SHARE = 0.85
+
+
+def _nudges(gain: float, ndim: int) -> tuple[float, float]:
+    """Return factors for a step's length, on acceptance and rejection, that balance at the best."""
+    best_rate = 0.234 + 0.206 / ndim
+    return math.exp(gain * (1 - best_rate)), math.exp(-gain * best_rate)
+
+
+def _checked_proposal(function: Any, x: Floats, rng: np.random.Generator) -> tuple[Floats, float]:
+    result = function(x, rng)
+    if not isinstance(result, tuple) or len(result) != 2:
+        raise TypeError(f"proposal must return (x_new, log_hastings_ratio), but returned {result!r}")
+    log_hastings = as_numbers("the proposal's log_hastings_ratio", result[1])
+    if log_hastings.size != 1 or not log_hastings < math.inf:
+        raise ValueError(
+            f"the proposal's log_hastings_ratio must be one number below +inf, got {result[1]!r}"
+        )
+    return as_vector("the proposal's x_new", result[0], len(x)), log_hastings.item()
+
+
+@dataclass(frozen=True)
+class Metropolis(Sampler):
+    proposal: str  # "adaptive", "laplace", "width" or "custom"
+    function: Callable[..., Any] | None = None
+    loops: Backend = field(default_factory=lambda: COMPILED)
+
+    name = "metropolis"
+    stats: ClassVar = {"lp": np.float64}
+
+    def __post_init__(self) -> None:
+        as_choice("proposal", self.proposal, ("adaptive", "laplace", "width", "custom"))
+
+    @property
+    def is_native(self) -> bool:
+        return self.loops.is_native and self.proposal != "custom"
+
+    @property
+    def is_unconstrained(self) -> bool:
+        return self.proposal in ("adaptive", "laplace")
+
+    @cached_property
+    def breaks(self) -> Sequence[int]:
+        """For "adaptive", the ends of the exploring windows; the rest of warm-up tunes the scale."""
+        sweeps = int(_EXPLORING_SHARE * self.warmup) // self.ndim
+        ends = growing_windows(sweeps, 20, 1.3) if self.proposal == "adaptive" else []
+        return (*(end * self.ndim for end in ends), self.warmup)
+
+    def settings(self) -> dict[str, Any]:
+        return {**super().settings(), "proposal": self.proposal}
+
+    def blank_state(self) -> State:
+        ndim, counter = self.ndim, partial(np.zeros, 1, np.int64)
+        state = {**super().blank_state(), "accepted": counter()}
+        if self.proposal == "width":
+            state["width"] = np.ones(ndim)
+        if self.is_unconstrained:
+            scale = np.full(1, _BEST_STEP / math.sqrt(ndim))
+            state |= {"directions": np.eye(ndim), "scale": scale, "turn": counter()}
+        if self.proposal == "adaptive":
+            state |= {"lengths": np.full(ndim, _BEST_STEP), "offset": np.zeros(ndim)}
+            state |= moment_entries("offset", ndim, full=True)
+        if self.proposal == "laplace":
+            state |= {"centre": np.zeros(ndim), "standard": np.zeros(ndim), "jumps": counter()}
+            state["period"] = counter() + 2
+        return state
+
+    def begin(self, state: State, evaluator: Evaluator) -> None:
+        super().begin(state, evaluator)
+        if self.proposal == "laplace":
+            offset = state["position"] - state["centre"]
+            state["standard"][:] = np.linalg.solve(state["directions"].T, offset)
+
+    def _proposal(self, state: State, rng: np.random.Generator) -> Any:
+        kinds, step = self.loops.proposals, int(state["step"][0])
+        if self.proposal == "width":
+            return kinds["FixedWidth"](state, rng)
+        if self.proposal == "custom":
+            return kinds["Custom"](state, rng, partial(_checked_proposal, self.function))
+        walker = kinds["Independent" if self.proposal == "laplace" else "Correlated"]
+        if step >= self.warmup:
+            return walker(state, rng)
+        window = bisect.bisect_right(self.breaks, step)
+        length = self.breaks[window] - (self.breaks[window - 1] if window else 0)
+        if window == len(self.breaks) - 1:
+            return walker(state, rng, *_nudges(min(1.0, 15 / length), self.ndim))
+        # The first, short windows can change a length a million-fold; later ones refine it.
+        return kinds["Exploring"](state, rng, *_nudges(30 * self.ndim / length, 1))
+
+    def move(
+        self,
+        evaluator: Evaluator,
+        state: State,
+        rng: np.random.Generator,
+        n_steps: int,
+        record: Record | None,
+        halt: Array,
+    ) -> None:
+        self.loops.walk(evaluator, self._proposal(state, rng), state, n_steps, record, halt)
+
+    def adapt(self, state: State, rng: np.random.Generator) -> None:
+        if state["step"][0] < self.warmup:
+            self._learn_directions(state)
+            return
+        state["accepted"][0] = 0
+        if self.proposal == "laplace" and state["jumps"][0] > 0.3 * self.warmup / 2:
+            state["period"][0] = 16  # the fit is good, so few steps need to walk
+
+    def _learn_directions(self, state: State) -> None:
+        """Turn the directions so that the last window's draws would be standard normal in them.
+
+        Working in the old directions keeps the matrix well conditioned whatever the target's
+        scales, and shrinking it to its diagonal keeps what earlier windows learnt.
+        """
+        sweeps, covariance = take_covariance(state, "offset")
+        variances = np.maximum(covariance.diagonal(), (state["lengths"] / _BEST_STEP) ** 2 / 4)
+        covariance *= sweeps / (sweeps + 4 * self.ndim)
+        np.fill_diagonal(covariance, variances)
+        directions = covariance
+        if np.isfinite(covariance).all():
+            directions = np.linalg.cholesky(covariance).T @ state["directions"]
+        if not np.abs(directions).max() < 1e100:
+            raise ValueError(
+                "the chain ran off to infinity in warm-up: the density does not seem to have a "
+                "finite integral. Add a prior, or pass bounds="
+            )
+        state["directions"][...] = directions
+        state["lengths"][:] = _BEST_STEP
+        state["offset"][:] = 0
+
+    def acceptance_rate(self, states: Sequence[State], stats: Mapping[str, Array]) -> float:
+        steps = int(states[0]["step"][0]) - self.warmup
+        return sum(int(state["accepted"][0]) for state in states) / (steps * len(states))
+
+
+def _defaults(proposal: str, ndim: int) -> tuple[int, int]:
+    """Return the warm-up and thinning that make 4,000 draws worth about 2,500."""
+    if proposal == "laplace":
+        return 500 + 50 * ndim, ndim
+    return ndim * ((1500 + 150 * ndim) if proposal == "adaptive" else 500), 4 * ndim
+
+
+def metropolis(
+    target: Target | Callable[..., Any],
+    initial: ArrayLike | None = None,
+    *,
+    proposal: str | ArrayLike | Callable[..., Any] = "adaptive",
+    draws: int = 1000,
+    warmup: int | None = None,
+    thin: int | None = None,
+    chains: int = 4,
+    n_jobs: int | None = None,
+    executor: Executor | None = None,
+    progress: bool | None = None,
+    rng: Seed = None,
+    **density_options: Any,
+) -> Trace:
+    """Draw from a target by Metropolis-Hastings. It needs no gradient.
+
+    Parameters
+    ----------
+    target : Target or callable
+        A plain function needs `initial`, and takes the options of `Density`.
+    initial : array_like of shape (ndim,) or (chains, ndim), optional
+        By default each chain starts at a random point.
+    proposal : "adaptive", "laplace", float, array_like of shape (ndim,), or callable
+        ``"adaptive"`` learns a normal step's covariance in warm-up and then freezes it.
+        ``"laplace"`` mixes independent Student t draws about the mode with such steps, and is best
+        for a posterior that is near normal. A number is the standard deviation of a fixed step.
+        A function ``f(x, rng)`` returns ``(x_new, log q(x | x_new) - log q(x_new | x))``. The last
+        two work on the user's scale.
+    draws : int
+        How many to keep from each chain.
+    warmup : int, optional
+        Steps to take, and discard, first. By default chosen from the number of parameters.
+    thin : int, optional
+        Steps for each draw that is kept. By default chosen likewise.
+    chains : int
+    n_jobs : int, optional
+        Threads. By default one for each chain, up to the number of cores, or just one if a Python
+        function is involved. The draws do not depend on it.
+    executor : concurrent.futures.Executor, optional
+        Run the chains there instead. The target must pickle.
+    progress : bool, optional
+        By default a bar appears on a terminal or in a notebook after a second.
+    rng : int or Generator, optional
+
+    Returns
+    -------
+    Trace
+        After Ctrl-C it holds what was drawn until then.
+
+    Examples
+    --------
+    >>> trace = metropolis(lambda x: -0.5 * (x[0] - 3) ** 2, initial=[0.0], names=["mu"], rng=0)
+    >>> trace.draws.shape, round(trace["mu"].mean())
+    ((4, 1000, 1), 3)
+    """
+    target = as_target(target, initial, density_options)
+    points: list[Any] = initial_points(initial, chains, target.ndim)
+    entries, function = {}, None
+    if isinstance(proposal, str):
+        kind = as_choice("proposal", proposal, ("adaptive", "laplace"))
+        check_dense(target.ndim, f'proposal="{kind}"', "use nuts, or a fixed width")
+    elif callable(proposal):
+        kind, function = "custom", proposal
+    else:
+        kind, entries = "width", {"width": as_positive_vector("proposal", proposal, target.ndim)}
+    usual_warmup, usual_thin = _defaults(kind, target.ndim)
+    warmup = usual_warmup if warmup is None else as_count("warmup", warmup, 0)
+    thin = usual_thin if thin is None else as_count("thin", thin)
+    sampler = Metropolis(target.ndim, warmup, thin, kind, function, backend.get())
+    draws = as_count("draws", draws)
+    check_size(sampler, len(points), draws)
+
+    if kind == "laplace":
+        rng = as_generator(rng)
+        fit = laplace(target, points[0], n_jobs=n_jobs, rng=rng)
+        entries = {"centre": fit.mean, "directions": fit._root}
+    states = start_chains(sampler, target, points, rng, **entries)
+    return sample(sampler, target, states, draws, n_jobs, executor, progress)

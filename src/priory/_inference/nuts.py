@@ -1,0 +1,182 @@
+"""The No-U-Turn sampler: its settings and its warm-up."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from priory._backend import COMPILED, Backend, as_target, backend
+from priory._base.limits import MAX_TREE_DEPTH, check_dense
+from priory._base.target import Evaluator, Target
+from priory._base.types import Array, Seed, State
+from priory._base.validation import as_choice, as_count, as_positive
+from priory._inference.chain import Record, Sampler, growing_windows, moment_entries
+from priory._inference.metric import learn_metric
+from priory._inference.sampling import check_size, initial_points, sample, start_chains
+from priory._inference.trace import Trace
+
+_AUTO_DENSE_UP_TO = 150  # parameters; above this, warm-up has too few draws for a dense metric
+_METRIC_SHARE = 0.8  # of warm-up; the rest settles the step size
+
+
+@dataclass(frozen=True)
+class Nuts(Sampler):
+    target_accept: float
+    max_tree_depth: int
+    metric: str
+    loops: Backend = field(default_factory=lambda: COMPILED)
+
+    name = "nuts"
+    needs_gradient = True
+    stats: ClassVar = {
+        "lp": np.float64,
+        "energy": np.float64,
+        "acceptance_rate": np.float64,
+        "n_steps": np.int32,
+        "tree_depth": np.int8,
+        "diverging": np.bool_,
+    }
+
+    def __post_init__(self) -> None:
+        as_choice("metric", self.metric, ("auto", "diagonal", "dense"))
+        as_positive("target_accept", self.target_accept, below=1)
+        as_count("max_tree_depth", self.max_tree_depth, maximum=MAX_TREE_DEPTH)
+        if self.metric == "dense":
+            check_dense(self.ndim, 'metric="dense"', 'use metric="diagonal"')
+
+    @property
+    def is_native(self) -> bool:
+        return self.loops.is_native
+
+    @cached_property
+    def breaks(self) -> Sequence[int]:
+        return (*growing_windows(int(_METRIC_SHARE * self.warmup), 6, 1.4), self.warmup)
+
+    def settings(self) -> dict[str, Any]:
+        own = ("target_accept", "max_tree_depth", "metric")
+        return super().settings() | {name: getattr(self, name) for name in own}
+
+    def blank_state(self) -> State:
+        ndim = self.ndim
+        full = self.metric == "dense" or (self.metric == "auto" and ndim <= _AUTO_DENSE_UP_TO)
+        return {
+            **super().blank_state(),
+            "gradient": np.zeros(ndim),
+            "step_size": np.full(1, 0.25),
+            "averaging": np.zeros(4),  # count, anchor, mean error, mean log step
+            "scales": np.ones(ndim),
+            "rotation": np.eye(ndim if full else 0),
+            "rotated": np.zeros(1, np.int64),
+            "diverged": np.zeros(1, np.int64),
+            **moment_entries("position", ndim, full),
+            **moment_entries("gradient", ndim, full),
+        }
+
+    def begin(self, state: State, evaluator: Evaluator) -> None:
+        state["log_density"][0], state["gradient"][:] = evaluator.value_and_gradient(
+            state["position"]
+        )
+        # Right for a normal target whose mode is a unit away. The first windows correct it.
+        state["scales"][:] = 1 / np.sqrt(np.maximum(1, np.abs(state["gradient"])))
+        state["averaging"][[1, 3]] = math.log(state["step_size"][0])
+
+    def move(
+        self,
+        evaluator: Evaluator,
+        state: State,
+        rng: np.random.Generator,
+        n_steps: int,
+        record: Record | None,
+        halt: Array,
+    ) -> None:
+        goal = self.target_accept if record is None else None
+        self.loops.glide(evaluator, state, rng, n_steps, self.max_tree_depth, goal, record, halt)
+
+    def adapt(self, state: State, rng: np.random.Generator) -> None:
+        log_step = float(np.clip(state["averaging"][3], -230, 230))
+        state["step_size"][0] = math.exp(log_step)
+        if state["step"][0] < self.warmup:
+            learn_metric(state, only_clear_directions=self.metric == "auto")
+            # The new metric has absorbed the target's scale, so a step near 1 may now do.
+            log_step = float(np.clip(log_step, -6, 0.5))
+            state["step_size"][0] = math.exp(log_step)
+            state["averaging"][:] = 0, log_step + 1, 0, log_step
+
+    def troubles(self, stats: Mapping[str, Array]) -> list[str]:
+        found, total = [], stats["diverging"].size
+        if diverged := np.count_nonzero(stats["diverging"]):
+            found.append(
+                f"There were divergences in {diverged} of {total} draws; raise target_accept from "
+                f"{self.target_accept}, or reparametrise (non-centre a hierarchy, declare bounds)."
+            )
+        saturated = np.count_nonzero(stats["tree_depth"] >= self.max_tree_depth)
+        if saturated > 0.05 * total:
+            found.append(
+                f"{saturated} of {total} draws reached the maximum tree depth; raise "
+                f"max_tree_depth from {self.max_tree_depth}, or reparametrise."
+            )
+        return found
+
+
+def nuts(
+    target: Target | Callable[..., Any],
+    initial: ArrayLike | None = None,
+    *,
+    target_accept: float = 0.8,
+    max_tree_depth: int = 10,
+    metric: str = "auto",
+    draws: int = 1000,
+    warmup: int | None = None,
+    thin: int | None = None,
+    chains: int = 4,
+    n_jobs: int | None = None,
+    executor: Executor | None = None,
+    progress: bool | None = None,
+    rng: Seed = None,
+    **density_options: Any,
+) -> Trace:
+    """Draw from a target with the No-U-Turn sampler. It needs a gradient.
+
+    Parameters
+    ----------
+    target, initial, draws, warmup, thin, chains, n_jobs, executor, progress, rng
+        As for `metropolis`. A step is one trajectory, and by default each is kept.
+    target_accept : float
+        The mean acceptance statistic that the step size is tuned for. Raise it to remove
+        divergences.
+    max_tree_depth : int
+        A trajectory has fewer than ``2**max_tree_depth`` leapfrog steps.
+    metric : {"auto", "diagonal", "dense"}
+        ``"auto"`` is diagonal, and in models of up to 150 parameters also corrects the directions
+        in which warm-up shows clear correlation.
+
+    Examples
+    --------
+    >>> trace = nuts(lambda x: -0.5 * x @ x, initial=[1.0, 1.0], gradient=lambda x: -x, rng=0)
+    >>> trace["x"].shape, round(trace["x"].std())
+    ((4000, 2), 1)
+    """
+    target = as_target(target, initial, density_options)
+    if not target._has_gradient:
+        raise TypeError("nuts needs a gradient; pass gradient=, or use metropolis, which needs none")
+    points = initial_points(initial, chains, target.ndim)
+    if warmup is None:
+        warmup = max(min(1000, 500 + 10 * target.ndim), 6 * target.ndim * (metric == "dense"))
+    sampler = Nuts(
+        target.ndim,
+        as_count("warmup", warmup, 0),
+        1 if thin is None else as_count("thin", thin),
+        as_positive("target_accept", target_accept, below=1),
+        as_count("max_tree_depth", max_tree_depth),
+        metric,
+        backend.get(),
+    )
+    draws = as_count("draws", draws)
+    check_size(sampler, len(points), draws)
+    states = start_chains(sampler, target, points, rng)
+    return sample(sampler, target, states, draws, n_jobs, executor, progress)

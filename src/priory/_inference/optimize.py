@@ -1,0 +1,220 @@
+"""Finds the mode of a target."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from priory._backend import as_target, backend
+from priory._base.alerts import ConvergenceWarning, warn
+from priory._base.limits import check_memory
+from priory._base.target import Evaluator, Target
+from priory._base.threads import Mapper, mapper, thread_count
+from priory._base.types import Floats, Seed
+from priory._base.validation import as_count, as_positive, private_generators
+from priory._inference.bfgs import Climb, Objective, climb
+from priory._inference.differences import Differenced, widths
+from priory._inference.starts import starting_point
+
+MAX_ITERATIONS = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Optimum:
+    """Where an optimiser ended.
+
+    Attributes
+    ----------
+    x : ndarray of shape (ndim,)
+    log_density : float
+        At `x`.
+    history : ndarray
+        The log density after each epoch or iteration.
+    converged : bool
+        Whether the log density had stopped rising. The gradient is no guide: at a ReLU mode it does
+        not vanish.
+    """
+
+    x: Floats
+    log_density: float
+    history: Floats = field(repr=False)
+    converged: bool
+
+
+def gradient_ascent(
+    target: Target | Callable[..., Any],
+    initial: ArrayLike | None = None,
+    *,
+    learning_rate: float = 1e-3,
+    epochs: int = 500,
+    batch_size: int | None = 250,
+    rng: Seed = None,
+    **density_options: Any,
+) -> Optimum:
+    """Climb the log density by mini-batch gradient steps of a fixed rate.
+
+    This is the textbook method, and it ends near a mode, not on one; `find_map` is the better tool.
+
+    Parameters
+    ----------
+    target : Target
+        It needs a gradient. A bounded one is climbed on its unconstrained scale.
+    initial : array_like of shape (ndim,), optional
+        By default random; for a network, N(0, 0.1 I).
+    learning_rate : float
+        It multiplies the gradient of a batch's summed log-likelihood and its share of the prior.
+    epochs : int
+    batch_size : int or None
+        The rows are reshuffled for each epoch, and the last batch may be short. With None, or a
+        target without rows, an epoch is one step.
+    rng : int or Generator, optional
+
+    Examples
+    --------
+    >>> import priory
+    >>> X, y = priory.datasets.make_clusters(rng=0)
+    >>> gradient_ascent(priory.Network().posterior(X, y), epochs=20, rng=0).history.shape
+    (20,)
+    """
+    target = as_target(target, initial, density_options)
+    if not target._has_gradient:
+        raise TypeError("gradient_ascent needs a gradient; pass gradient=, or use find_map")
+    rate, epochs = as_positive("learning_rate", learning_rate), as_count("epochs", epochs)
+    check_memory(8 * epochs, "the history", "ask for fewer epochs")
+    batch_size = 0 if batch_size is None else as_count("batch_size", batch_size)
+    (generator,) = private_generators(rng, 1)
+    x = starting_point(target, initial, generator, True)
+    evaluator = target._free_evaluator(jacobian=False)
+    at_start = evaluator.log_density(x)
+    with np.errstate(all="ignore"):
+        history = backend.get().ascend(
+            evaluator, x, rate, epochs, batch_size, target._n_rows, generator
+        )
+    if not math.isfinite(history[-1]):
+        raise ValueError(
+            f"gradient_ascent diverged in epoch {len(history)}; lower learning_rate from {rate:g}, "
+            "or use find_map"
+        )
+    span = max(2, epochs // 10)
+    late, earlier = history[-span:], history[-2 * span : -span]
+    fell = history[-1] < at_start - max(1.0, abs(at_start))
+    if fell:
+        warn(
+            f"gradient_ascent ended at log density {history[-1]:.4g}, far below its start; lower "
+            f"learning_rate from {rate:g}, or use find_map",
+            ConvergenceWarning,
+        )
+    # Settled means that the last tenth rose by no more than the batches' own noise.
+    settled = not fell and len(earlier) == span
+    if settled:
+        noise = float(np.std(np.diff(late)))
+        settled = abs(late.mean() - earlier.mean()) <= noise + 1e-6 * max(1.0, abs(history[-1]))
+    return Optimum(target._bounds.to_user_scale(x), float(history[-1]), history, bool(settled))
+
+
+def _summed(parts: list[Evaluator], run: Mapper, n_groups: int) -> Objective:
+    if len(parts) == 1:
+        return parts[0].value_and_gradient
+    size = -(-len(parts) // n_groups)
+    groups = [parts[start : start + size] for start in range(0, len(parts), size)]
+
+    def objective(x: Floats) -> tuple[float, Floats]:
+        done = run(lambda group: [part.value_and_gradient(x) for part in group], groups)
+        values, gradients = zip(*(result for group in done for result in group), strict=True)
+        return sum(values), sum(gradients[1:], gradients[0])
+
+    return objective
+
+
+def ascend_from(
+    target: Target,
+    x: Floats,
+    jacobian: bool,
+    n_threads: int,
+    tolerance: float = 1e-6,
+    max_iterations: int = MAX_ITERATIONS,
+) -> Climb:
+    """Climb from a point of the unconstrained scale."""
+    parts, scales = target._parts(jacobian), target._scales()
+    n_threads = min(n_threads, len(parts))
+    with np.errstate(all="ignore"), mapper(n_threads) as run:
+        objective = _summed(parts, run, n_threads)
+        if scales is not None:
+            return climb(objective, x, scales, tolerance, max_iterations)
+        # Widths probed far from the mode may be far off, so probe again until they no longer help.
+        whole, history = target._free_evaluator(jacobian), []
+        for _ in range(12):
+            scales = widths(target, whole, x)
+            if not target._has_gradient:
+                objective = Differenced(whole, x, scales).value_and_gradient
+            x, values, converged = climb(objective, x, scales, tolerance, max_iterations // 12)
+            history += values[bool(history) :]
+            if values[-1] - values[0] < tolerance:
+                return Climb(x, history, converged and abs(values[-1]) < 1 / np.finfo(float).eps)
+    return Climb(x, history, False)
+
+
+def search(
+    target: Target, initial: Any, rng: Seed, n_starts: int | None, jacobian: bool, n_threads: int
+) -> Climb:
+    """Return the best climb from several starts, on the unconstrained scale; warn if unfinished."""
+    if n_starts is None:
+        n_starts = target._n_starts if initial is None else 1
+    starts = [
+        starting_point(target, None if index else initial, generator, target._has_gradient)
+        for index, generator in enumerate(
+            private_generators(rng, as_count("n_starts", n_starts, maximum=10_000))
+        )
+    ]
+    x, history = starts[0], []
+    if len(starts) > 1:
+        rough = (ascend_from(target, start, jacobian, n_threads, 0.05, 500) for start in starts)
+        x, history, _ = max(rough, key=lambda found: found.history[-1])
+    # The last thousandths of a nat are out of reach, and of no use, in a large model with kinks.
+    tolerance = 1e-6 * max(1.0, target.ndim / 20) ** 2
+    x, values, converged = ascend_from(target, x, jacobian, n_threads, min(tolerance, 0.02))
+    if not converged:
+        warn(
+            "the search for the mode stopped while the log density was still rising; the density "
+            "may have no maximum. Otherwise standardise the data, or go on from initial=",
+            ConvergenceWarning,
+        )
+    return Climb(x, history + values[bool(history) :], converged)
+
+
+def find_map(
+    target: Target | Callable[..., Any],
+    initial: ArrayLike | None = None,
+    *,
+    n_starts: int | None = None,
+    n_jobs: int | None = None,
+    rng: Seed = None,
+    **density_options: Any,
+) -> Optimum:
+    """Return the highest mode found of the log density, on the user's scale and with no Jacobian.
+
+    Parameters
+    ----------
+    target : Target or callable
+        A plain function needs `initial`, and takes the options of `Density`. Without a gradient,
+        differences are used.
+    initial : array_like of shape (ndim,), optional
+    n_starts : int, optional
+        How many starts to try, of which `initial` is the first. By default 8 for a network with
+        hidden layers and no `initial`, and otherwise 1.
+    n_jobs : int, optional
+        Threads for a network with many rows; by default every core. The result does not depend on
+        it.
+    rng : int or Generator, optional
+
+    Examples
+    --------
+    >>> find_map(lambda x: -((x[0] - 3) ** 2), initial=[0.0]).x.round(6)
+    array([3.])
+    """
+    target = as_target(target, initial, density_options)._precise()
+    x, history, converged = search(target, initial, rng, n_starts, False, thread_count(n_jobs))
+    return Optimum(target._bounds.to_user_scale(x), history[-1], np.array(history), converged)

@@ -1,0 +1,160 @@
+"""Runs chains in short chunks: here, on threads or on an executor, with progress and Ctrl-C.
+
+Chains stop at the same *marks* but do not wait for each other. The last mark that all have passed
+is the checkpoint, which is what an interrupted run returns.
+"""
+
+import bisect
+import sys
+import time
+from collections import deque
+from collections.abc import Sequence
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from priory._base.target import Target
+from priory._base.threads import thread_count
+from priory._base.types import Array, Floats, State
+from priory._inference.chain import Record, Sampler, advance, record_from
+
+# A remote chunk is longer because the target travels with it.
+_LOCAL_SECONDS, _REMOTE_SECONDS = 0.05, 1.0
+_GROWTH = 16
+_POLL_SECONDS = 0.05
+
+
+class Chain(NamedTuple):
+    """A chain to run, and the arrays that take its draws."""
+
+    sampler: Sampler
+    target: Target
+    draws: Floats
+    stats: dict[str, Array]
+
+    def record(self, start: int, stop: int) -> Record:
+        kept = slice(self.sampler.kept(start), self.sampler.kept(stop))
+        stats = {name: values[kept] for name, values in self.stats.items()}
+        return record_from(self.sampler, start, self.draws[kept], stats)
+
+
+class _Progress:
+    """A bar that, unless asked for, appears only for a person who has waited a second."""
+
+    def __init__(self, wanted: bool | None, total: int, label: str) -> None:
+        watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+        self.due = 0.0 if wanted else time.monotonic() + 1 if wanted is None and watched else np.inf
+        self.total, self.label, self.done = total, label, 0
+        self.bar: Any = None
+        self.add(0)
+
+    def add(self, steps: int) -> None:
+        self.done += steps
+        if self.bar is not None:
+            self.bar.update(steps)
+        elif time.monotonic() >= self.due:
+            from tqdm.auto import tqdm
+
+            self.bar = tqdm(
+                desc=self.label, total=self.total, initial=self.done, unit="step", unit_scale=True
+            )
+
+    def close(self) -> None:
+        if self.bar is not None:
+            self.bar.close()
+
+
+def _timed(*arguments: Any) -> tuple[State, Record, float]:
+    started = time.perf_counter()
+    return *advance(*arguments), time.perf_counter() - started
+
+
+class Run:
+    """Takes chains from a common step to step `total`.
+
+    `checkpoint` is their states at a common step. It is valid whatever `finish` raises.
+    """
+
+    def __init__(self, chains: Sequence[Chain], states: Sequence[State], total: int) -> None:
+        self.chains, self.total, self.checkpoint = chains, total, list(states)
+        self.step = [int(states[0]["step"][0])] * len(chains)
+        self.latest = list(states)
+        self.marks = [min(total, self.step[0] + 1)]
+        self.passed: dict[int, dict[int, State]] = {}  # by mark and chain, after the checkpoint
+        self.halt = np.zeros(1, bool)
+        self.seconds = _LOCAL_SECONDS
+
+    def finish(
+        self, n_jobs: int | None, executor: Executor | None, progress: bool | None, label: str
+    ) -> None:
+        if executor is not None and not isinstance(executor, Executor):
+            raise TypeError(
+                "executor must be a concurrent.futures.Executor; for Dask, pass "
+                "client.get_executor()"
+            )
+        native = all(c.target._is_native and c.sampler.is_native for c in self.chains)
+        n_threads = min(thread_count(n_jobs, native), len(self.chains))
+        self.bar = _Progress(progress, (self.total - self.step[0]) * len(self.chains), label)
+        try:
+            if executor is not None:
+                self.seconds = _REMOTE_SECONDS
+                self._submit_all(executor, local=False)
+            elif n_threads == 1 and not native:
+                self._take_turns()
+            else:
+                # Even one native chain gets a thread, which leaves this one free to see Ctrl-C.
+                with ThreadPoolExecutor(n_threads, "priory") as pool:
+                    self._submit_all(pool, local=True)
+        finally:
+            self.bar.close()
+
+    def _next_chunk(self, index: int, local: bool) -> tuple[Any, ...]:
+        chain, step = self.chains[index], self.step[index]
+        stop = self.marks[bisect.bisect_right(self.marks, step)]
+        shared = (chain.record(step, stop), self.halt) if local else ()
+        return chain.sampler, chain.target, self.latest[index], stop, *shared
+
+    def _receive(self, index: int, state: State, record: Record, seconds: float) -> bool:
+        """Take in a finished chunk, and return whether its chain has further to go."""
+        start, stop = self.step[index], int(state["step"][0])
+        if self.seconds == _REMOTE_SECONDS:
+            destination = self.chains[index].record(start, stop)
+            destination.draws[...] = record.draws
+            for name, values in record.stats.items():
+                destination.stats[name][...] = values
+        self.step[index], self.latest[index] = stop, state
+        arrived = self.passed.setdefault(stop, {})
+        arrived[index] = state
+        if len(arrived) == len(self.chains):
+            self.checkpoint = [arrived[chain] for chain in range(len(self.chains))]
+            del self.passed[stop]
+        if stop == self.marks[-1] < self.total:
+            growth = min(_GROWTH, self.seconds / max(seconds, 1e-9))
+            self.marks.append(min(self.total, stop + max(1, int((stop - start) * growth))))
+        self.bar.add(stop - start)
+        return stop < self.total
+
+    def _take_turns(self) -> None:
+        waiting = deque(index for index, step in enumerate(self.step) if step < self.total)
+        while waiting:
+            index = waiting.popleft()
+            if self._receive(index, *_timed(*self._next_chunk(index, local=True))):
+                waiting.append(index)
+
+    def _submit_all(self, executor: Executor, local: bool) -> None:
+        running: dict[Future[Any], int] = {}
+        ready = [index for index, step in enumerate(self.step) if step < self.total]
+        try:
+            while ready or running:
+                for index in ready:
+                    running[executor.submit(_timed, *self._next_chunk(index, local))] = index
+                ready = []
+                for future in wait(running, _POLL_SECONDS, FIRST_COMPLETED).done:
+                    index = running.pop(future)
+                    if self._receive(index, *future.result()):
+                        ready.append(index)
+        finally:
+            self.halt[0] = True
+            for future in running:
+                future.cancel()

@@ -1,0 +1,188 @@
+"""What all public samplers do around the runner: start, allocate, report."""
+
+import math
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from priory._backend import as_target, backend
+from priory._base.alerts import ConvergenceWarning, InterruptedWarning, NaNDensityWarning, warn
+from priory._base.limits import MAX_CHAINS, MAX_COUNT, check_memory
+from priory._base.target import Target
+from priory._base.types import Array, Floats, Seed, State
+from priory._base.validation import as_count, as_finite, private_generators
+from priory._inference.chain import Sampler, store_generator
+from priory._inference.diagnostics import mixing_troubles
+from priory._inference.runner import Chain, Run
+from priory._inference.starts import starting_point
+from priory._inference.trace import Trace
+
+
+def initial_points(initial: Any, chains: int, ndim: int) -> list[Floats | None]:
+    """Return `initial` as one point, or None, for each chain."""
+    chains = as_count("chains", chains, maximum=MAX_CHAINS)
+    if initial is None:
+        return [None] * chains
+    points = np.atleast_1d(as_finite("initial", initial))
+    if points.shape not in ((ndim,), (chains, ndim)):
+        raise ValueError(
+            f"initial must have shape ({ndim},) or, with chains={chains}, ({chains}, {ndim}); "
+            f"it has {points.shape}"
+        )
+    return list(np.broadcast_to(points, (chains, ndim)))
+
+
+def new_state(
+    sampler: Sampler, target: Target, position: Floats, rng: np.random.Generator, **entries: Array
+) -> State:
+    """Return the state of a chain that is about to take its first step."""
+    state = sampler.blank_state()
+    for name, value in {"position": position, **entries}.items():
+        state[name][...] = value
+    with np.errstate(all="ignore"):
+        sampler.begin(state, sampler.evaluator(target))
+    store_generator(state, rng)
+    return state
+
+
+def start_chains(
+    sampler: Sampler, target: Target, points: Sequence[Floats | None], rng: Seed, **entries: Array
+) -> list[State]:
+    """Return a state for each chain, at its given point or a random one."""
+    states = []
+    for point, generator in zip(points, private_generators(rng, len(points)), strict=True):
+        position = starting_point(target, point, generator, sampler.needs_gradient)
+        if not sampler.is_unconstrained:
+            position = target._bounds.to_user_scale(position) if point is None else point
+        states.append(new_state(sampler, target, position, generator, **entries))
+    return states
+
+
+def check_size(sampler: Sampler, chains: int, draws: int) -> None:
+    """Refuse a trace that cannot fit in memory, or a run that could never end."""
+    per_draw = 8 * sampler.ndim + sum(np.dtype(kind).itemsize for kind in sampler.stats.values())
+    check_memory(
+        chains * draws * per_draw,
+        f"a trace of {chains} chains, {draws:,} draws and {sampler.ndim:,} parameters",
+        "ask for fewer draws and a larger thin, which takes as many steps and keeps fewer",
+    )
+    as_count("warmup + draws * thin", sampler.warmup + draws * sampler.thin, 0, MAX_COUNT)
+
+
+def sample(
+    sampler: Sampler,
+    target: Target,
+    states: Sequence[State],
+    draws: int,
+    n_jobs: int | None,
+    executor: Executor | None,
+    progress: bool | None,
+    earlier: Trace | None = None,
+) -> Trace:
+    """Run chains until they have `draws` draws, counting those of an `earlier` trace."""
+    shape = len(states), draws
+    values = np.empty((*shape, sampler.ndim))
+    stats = {name: np.empty(shape, dtype) for name, dtype in sampler.stats.items()}
+    if earlier is not None:
+        n_earlier = earlier.draws.shape[1]
+        values[:, :n_earlier] = earlier.draws
+        for name, column in stats.items():
+            column[:, :n_earlier] = earlier.stats[name]
+    chains = [
+        Chain(sampler, target, values[index], {name: stats[name][index] for name in stats})
+        for index in range(len(states))
+    ]
+    run = Run(chains, states, sampler.warmup + draws * sampler.thin)
+    try:
+        run.finish(n_jobs, executor, progress, sampler.name)
+    except KeyboardInterrupt:
+        kept = sampler.kept(int(run.checkpoint[0]["step"][0]))
+        warn(
+            f"interrupted {'' if kept else 'during warm-up, '}with {kept} of {draws} draws in each "
+            "chain; they have not been checked. priory.resume(trace, target) goes on from here",
+            InterruptedWarning,
+        )
+        stats = {name: column[:, :kept] for name, column in stats.items()}
+        return Trace(values[:, :kept], stats, target._layout, sampler, run.checkpoint)
+
+    trace = Trace(values, stats, target._layout, sampler, run.checkpoint)
+    if n_nan := trace.n_nan - (earlier.n_nan if earlier is not None else 0):
+        warn(
+            f"the log density was NaN at {n_nan:,} proposed points, which were rejected. If they "
+            "are outside the support, return -inf there or pass bounds=",
+            NaNDensityWarning,
+        )
+    if troubles := mixing_troubles(values, target._layout) + sampler.troubles(stats):
+        warn("these draws may not represent the posterior: " + " ".join(troubles), ConvergenceWarning)
+    return trace
+
+
+def _check_same_target(trace: Trace, sampler: Sampler, target: Target) -> None:
+    if target.ndim != sampler.ndim:
+        raise ValueError(f"the trace has {sampler.ndim} parameters and the target {target.ndim}")
+    evaluator = sampler.evaluator(target)
+    for state in trace._states:
+        then, now = state["log_density"][0], evaluator.log_density(state["position"])
+        # Loose enough for float32 on another instruction set.
+        if not math.isclose(then, now, rel_tol=1e-5, abs_tol=1e-6):
+            raise ValueError(
+                "the trace was drawn from another target: where a chain stopped, the log density "
+                f"was {then:.8g} and is now {now:.8g}. Pass the same model, data and bounds"
+            )
+
+
+def resume(
+    trace: Trace,
+    target: Target | Callable[..., Any],
+    draws: int = 1000,
+    *,
+    proposal: Callable[..., Any] | None = None,
+    n_jobs: int | None = None,
+    executor: Executor | None = None,
+    progress: bool | None = None,
+    **density_options: Any,
+) -> Trace:
+    """Return a trace with `draws` more draws in each chain: those of an unbroken run.
+
+    Parameters
+    ----------
+    trace : Trace
+        Finished, interrupted or loaded. It is left as it is.
+    target : Target or callable
+        The one that the trace was drawn from.
+    draws : int
+    proposal : callable, optional
+        A file cannot hold a proposal function, so a loaded trace needs it again.
+    n_jobs, executor, progress
+        As for `metropolis`.
+
+    Examples
+    --------
+    >>> import priory
+    >>> target = priory.NormalPosterior([0.8, 1.9, 1.2, 2.4, 1.1])
+    >>> resume(priory.metropolis(target, rng=0), target, draws=500).draws.shape
+    (4, 1500, 2)
+    """
+    if not isinstance(trace, Trace):
+        raise TypeError(f"trace must be a Trace, got {type(trace).__name__}")
+    sampler: Any = trace._sampler
+    changes: dict[str, Any] = {"loops": backend.get()}
+    if getattr(sampler, "proposal", None) == "custom":
+        changes["function"] = proposal or sampler.function
+        if not callable(changes["function"]):
+            raise ValueError("the trace was drawn with a proposal function; pass it as proposal=")
+    elif proposal is not None:
+        raise ValueError("proposal= is only for a trace that was drawn with a proposal function")
+    sampler = replace(sampler, **changes)
+    target = as_target(target, np.zeros(sampler.ndim), density_options)
+    if sampler.needs_gradient and not target._has_gradient:
+        raise TypeError(f"a trace from {sampler.name} needs a target with a gradient")
+    total = trace.draws.shape[1] + as_count("draws", draws)
+    check_size(sampler, len(trace._states), total)
+    _check_same_target(trace, sampler, target)
+    resumed = sample(sampler, target, trace._states, total, n_jobs, executor, progress, trace)
+    resumed._layout = trace._layout
+    return resumed

@@ -1,0 +1,139 @@
+"""The result of a sampler."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from priory._base import storage
+from priory._base.export import to_inference_data
+from priory._base.limits import MAX_CHAINS, check_dense
+from priory._base.parameters import Layout
+from priory._base.types import Array, FilePath, Floats, State
+from priory._base.validation import as_count
+from priory._inference.chain import Sampler
+from priory._inference.summary import Summary
+
+
+class Trace:
+    """Draws from several chains, on the user's scale and without warm-up.
+
+    ``trace[name]`` gives one parameter, or one named block, with the chains joined end to end: its
+    shape is (chains * draws, *shape).
+
+    Attributes
+    ----------
+    draws : ndarray of shape (chains, draws, ndim)
+    stats : dict of str to ndarray of shape (chains, draws)
+        ``lp``, the log density; and from NUTS also ``energy``, ``acceptance_rate``, ``n_steps``,
+        ``tree_depth``, ``diverging`` and ``step_size``.
+    """
+
+    def __init__(
+        self,
+        draws: Floats,
+        stats: dict[str, Array],
+        layout: Layout,
+        sampler: Sampler,
+        states: Sequence[State],
+    ) -> None:
+        self.draws, self.stats = draws, stats
+        self._layout, self._sampler, self._states = layout, sampler, list(states)
+        if "step_size" in states[0]:
+            sizes = np.array([state["step_size"] for state in states])
+            self.stats["step_size"] = np.broadcast_to(sizes, draws.shape[:2])
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """A name for each entry of the last axis of `draws`."""
+        return self._layout.names
+
+    @property
+    def warmup(self) -> int:
+        """The steps that each chain took before its first draw."""
+        return self._sampler.warmup
+
+    @property
+    def thin(self) -> int:
+        """The steps for each draw."""
+        return self._sampler.thin
+
+    @property
+    def acceptance_rate(self) -> float:
+        """The share of proposals accepted after warm-up; for NUTS, its mean acceptance statistic."""
+        if self.draws.shape[1] == 0:
+            return float("nan")
+        return self._sampler.acceptance_rate(self._states, self.stats)
+
+    @property
+    def n_nan(self) -> int:
+        """How many proposals, in warm-up too, were rejected because their log density was NaN."""
+        return sum(int(state["nan"][0]) for state in self._states)
+
+    def __getitem__(self, name: str) -> Floats:
+        values = self._layout.select(self.draws, name)
+        return values.reshape(values.shape[0] * values.shape[1], *values.shape[2:])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._layout.shapes)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._layout.shapes or name in self.names
+
+    def __repr__(self) -> str:
+        chains, draws, ndim = self.draws.shape
+        return (
+            f"<Trace from {self._sampler.name}: {chains} chains, {draws} draws, {ndim} parameters>"
+        )
+
+    def summary(self, level: float = 0.9) -> Summary:
+        """Return each parameter's mean, sd, central interval, Monte Carlo errors, ESS and R-hat."""
+        return Summary(self.draws, self.names, level)
+
+    def to_arviz(self) -> Any:
+        """Return an `InferenceData` under ArviZ 0.23, or a `DataTree` under ArviZ 1."""
+        posterior = {name: self._layout.select(self.draws, name) for name in self}
+        return to_inference_data({"posterior": posterior, "sample_stats": self.stats})
+
+    def save(self, path: FilePath) -> None:
+        """Write the trace to a file that `priory.load` reads and `priory.resume` can continue."""
+        storage.write(path, "trace", *self._contents())
+
+    def _contents(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        header = {
+            "sampler": self._sampler.name,
+            "settings": self._sampler.settings(),
+            **storage.layout_entry(self._layout),
+        }
+        arrays = {"draws": self.draws}
+        arrays |= {f"stats/{name}": self.stats[name] for name in self._sampler.stats}
+        for name in self._states[0]:
+            arrays[f"state/{name}"] = np.stack([state[name] for state in self._states])
+        return header, arrays
+
+    @staticmethod
+    def _restore(archive: storage.Archive, samplers: Mapping[str, type[Sampler]]) -> "Trace":
+        layout, settings = archive.layout(), archive.header["settings"]
+        draws = archive.array("draws", (None, None, layout.ndim))
+        chains = as_count("the number of chains", len(draws), maximum=MAX_CHAINS)
+        counts = {
+            name: as_count(name, settings[name], minimum)
+            for name, minimum in (("ndim", 1), ("warmup", 0), ("thin", 1))
+        }
+        sampler = samplers[archive.header["sampler"]](**(settings | counts))
+        archive.array("state/position", (chains, sampler.ndim))
+        if "state/directions" in archive.arrays:
+            check_dense(sampler.ndim, "the chain", "no sampler writes one so large")
+        stats = {
+            name: archive.array(f"stats/{name}", draws.shape[:2], dtype)
+            for name, dtype in sampler.stats.items()
+        }
+        stacked = {
+            name: archive.array(f"state/{name}", (chains, *blank.shape), blank.dtype, finite=False)
+            for name, blank in sampler.blank_state().items()
+        }
+        steps = stacked["step"]
+        if steps.min() < 0 or np.ptp(steps) or sampler.kept(int(steps[0, 0])) != draws.shape[1]:
+            raise ValueError("the chains' step counts do not match their draws")
+        states = [{name: values[i] for name, values in stacked.items()} for i in range(chains)]
+        return Trace(draws, stats, layout, sampler, states)
