@@ -127,6 +127,14 @@ def as_count(name: str, value: Any, minimum: int = 1, maximum: int = MAX_COUNT) 
     return int(number)
 
 
+def as_number(name: str, value: Any) -> float:
+    """Return one finite number."""
+    array = as_finite(name, value)
+    if array.size != 1:
+        raise ValueError(f"{name} must be one number, but has shape {array.shape}")
+    return float(array.item())
+
+
 def as_positive(name: str, value: Any, below: float = math.inf) -> float:
     """Return a number in the open interval from 0 to `below`."""
     array = as_numbers(name, value)

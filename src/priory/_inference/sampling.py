@@ -81,6 +81,7 @@ def sample(
     executor: Executor | None,
     progress: bool | None,
     earlier: Trace | None = None,
+    check_mixing: bool = True,
 ) -> Trace:
     """Run chains until they have `draws` draws, counting those of an `earlier` trace."""
     shape = len(states), draws
@@ -115,7 +116,8 @@ def sample(
             "are outside the support, return -inf there or pass bounds=",
             NaNDensityWarning,
         )
-    if troubles := mixing_troubles(values, target._layout) + sampler.troubles(stats):
+    troubles = mixing_troubles(values, target._layout) if check_mixing else []
+    if troubles := troubles + sampler.troubles(stats):
         warn("these draws may not represent the posterior: " + " ".join(troubles), ConvergenceWarning)
     return trace
 

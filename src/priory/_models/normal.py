@@ -24,7 +24,7 @@ class Summary(NamedTuple):
     constant: float
 
 
-def _as_prior(name: str, value: Any) -> tuple[float, float]:
+def as_prior(name: str, value: Any) -> tuple[float, float]:
     location, scale = as_vector(name, value, 2, "of location and scale").tolist()
     if not scale > 1e-300:
         raise ValueError(f"{name} has scale {scale:g}; it must be positive")
@@ -66,7 +66,7 @@ class NormalPosterior(Target):
         self, data: ArrayLike, mean_prior: ArrayLike = (1, 2), std_prior: ArrayLike = (1, 2)
     ) -> None:
         values = as_vector("data", data)
-        on_mean, on_std = _as_prior("mean_prior", mean_prior), _as_prior("std_prior", std_prior)
+        on_mean, on_std = as_prior("mean_prior", mean_prior), as_prior("std_prior", std_prior)
         with np.errstate(all="ignore"):
             centre, spread = float(values.mean()), float(values.std())
         if not math.isfinite(spread):

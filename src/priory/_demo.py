@@ -1,0 +1,143 @@
+"""The problems of the demo. Each prints its results and yields functions that draw its figures."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+import priory
+from priory import textbook
+from priory._base.types import Array, Floats
+
+Figures: TypeAlias = dict[str, Callable[[], Any]]
+
+
+@contextmanager
+def _line(label: str) -> Iterator[Callable[[str, str], None]]:
+    """Give a function that prints a result, what to compare it with, and the time until then."""
+    started = time.perf_counter()
+
+    def report(result: str, against: str) -> None:
+        milliseconds = 1e3 * (time.perf_counter() - started)
+        print(f"  {label:<27}{result:<22}{against:<33}{milliseconds:7,.0f} ms")
+
+    yield report
+
+
+def _scores(probability: Floats, y: Array) -> str:
+    chosen = np.where(y == 1, probability, 1 - probability)
+    return f"{-np.log(chosen).mean():.3f}, {(chosen > 0.5).mean():.1%}"
+
+
+def _warm_up() -> Figures:
+    print("Monte Carlo")
+    with _line("area of a disc, by darts") as report:
+        disc = textbook.estimate_area(lambda p: np.hypot(*p.T) < 1, [(-1, 1), (-1, 1)], rng=0)
+        report(f"{disc.value:.4f} +- {disc.standard_error:.4f}", f"exact {math.pi:.4f}")
+    for switch, label, exact in ((False, "stay", 1 / 3), (True, "switch", 2 / 3)):
+        with _line(f"Monty Hall, {label}") as report:
+            wins = textbook.monty_hall(10_000_000, switch, rng=int(switch))
+            report(f"{wins.value:.4f} +- {wins.standard_error:.4f}", f"exact {exact:.4f}")
+    with _line("ill, given a positive test") as report:
+        report(f"{textbook.bayes_rule([0.01, 0.99], [0.8, 0.096])[0]:.2%}", "exact 7.76%")
+    return {"darts": lambda: priory.plot.running_estimate(disc, truth=math.pi)}
+
+
+def _quadrature(target: priory.Target, data: Floats) -> dict[str, str]:
+    means, stds = np.meshgrid(*(c + np.linspace(-0.25, 0.25, 41) for c in (data.mean(), data.std())))
+    nodes = np.column_stack([means.ravel(), stds.ravel()])
+    log_density = np.array([target.log_density(node) for node in nodes])
+    mass = np.exp(log_density - log_density.max())
+    mean = np.average(nodes, axis=0, weights=mass)
+    sd = np.sqrt(np.average((nodes - mean) ** 2, axis=0, weights=mass))
+    return {name: f"{mean[i]:.4f} +- {sd[i]:.4f}" for i, name in enumerate(target.names)}
+
+
+def _normal_model() -> Figures:
+    print("\nThe mean and std of 1,000 normal observations, by Metropolis-Hastings")
+    data = np.random.default_rng(0).normal(1.5, 1.2, 1000)
+    target = priory.NormalPosterior(data)
+    exact = _quadrature(target, data)
+    for name in target.names:
+        with _line(f"{name}, 100,000 draws") as report:
+            trace = priory.metropolis(target, draws=25_000, rng=0)
+            draws = trace[name]
+            report(f"{draws.mean():.4f} +- {draws.std():.4f}", f"quadrature {exact[name]}")
+    short = priory.metropolis(target, rng=0)
+    return {
+        "normal_trace": lambda: priory.plot.trace(short),
+        "normal_posterior": lambda: priory.plot.posterior(trace),
+        "normal_pair": lambda: priory.plot.pair(trace),
+    }
+
+
+def _clusters() -> Figures:
+    print("\nA 2-5-1 network on 2,400 points: test log-loss, accuracy")
+    X, y = priory.datasets.make_clusters(rng=0)
+    X_test, y_test = priory.datasets.make_clusters(rng=1)
+    best = "true densities " + _scores(priory.datasets.cluster_probability(X_test), y_test)
+    net = priory.Network(n_inputs=2, hidden=(5,))
+    target = net.posterior(X, y)
+    prior = net.sample_prior(1000, rng=0)
+    with _line("gradient check") as report:
+        report(f"{priory.check_gradient(target, prior[0]):.0e}", "right if under 1e-05")
+    with _line("mini-batch ascent") as report:
+        ascent = priory.gradient_ascent(target, rng=0)
+        report(_scores(net.predict(ascent.x, X_test), y_test), best)
+    with _line("Laplace, linearised") as report:
+        fit = priory.laplace(target, rng=0)
+        draws = fit.sample(1000, rng=0)
+
+        def predict(points: Any) -> Floats:
+            return net.predict(draws, points, linearize_at=fit.mean)
+
+        report(_scores(predict(X_test).mean(axis=0), y_test), best)
+    with _line("Laplace, whole network") as report:
+        report(_scores(net.predict(draws, X_test).mean(axis=0), y_test), best)
+
+    sure, unsure = [-0.557, 3.739], [0.320, 1.739]
+    return {
+        "clusters_data": lambda: priory.plot.data(X, y),
+        "clusters_prior": lambda: priory.plot.predictive_histogram(net.predict(prior, unsure)),
+        "clusters_history": lambda: priory.plot.history(ascent),
+        "clusters_probability": lambda: priory.plot.data(X, y, priory.plot.probability_map(predict, X)),
+        "clusters_uncertainty": lambda: priory.plot.uncertainty_map(predict, X),
+        "clusters_sure_point": lambda: priory.plot.predictive_histogram(predict(sure)),
+        "clusters_unsure_point": lambda: priory.plot.predictive_histogram(predict(unsure)),
+    }
+
+
+def _breast_cancer() -> Figures:
+    from sklearn.datasets import load_breast_cancer
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.model_selection import train_test_split
+
+    print("\nBreast-cancer data, 569 rows of 30 columns: test log-loss, accuracy")
+    X, y = load_breast_cancer(return_X_y=True)
+    X, X_test, y, y_test = train_test_split(X, y, test_size=0.3, stratify=y, random_state=0)
+    X, X_test = ((rows - X.mean(axis=0)) / X.std(axis=0) for rows in (X, X_test))
+    linear = LogisticRegression().fit(X, y).predict_proba(X_test)[:, 1]
+    baseline = f"logistic regression {_scores(linear, y_test)}"
+    with _line("30-8-1 network, NUTS") as report:
+        net = priory.Network(30, hidden=(8,), activation="tanh")
+        target = net.posterior(X, y, dtype="float32")
+        trace = priory.nuts(target, draws=500, warmup=300, rng=0)
+        report(_scores(net.predict(trace.draws, X_test).mean(axis=(0, 1)), y_test), baseline)
+    return {}
+
+
+def run(folder: Path | None) -> None:
+    figures = _warm_up() | _normal_model() | _clusters() | _breast_cancer()
+    if folder is None:
+        return
+    from matplotlib import pyplot
+
+    for name, draw in figures.items():
+        figure = np.ravel(draw())[0].figure
+        figure.savefig(folder / f"{name}.png", dpi=110)
+        pyplot.close(figure)
+    print(f"\nSaved {len(figures)} figures in {folder}")

@@ -1,0 +1,24 @@
+"""Pictures of fits, traces and estimates. They need the ``plot`` extra.
+
+Each function draws on the matplotlib axes that it is given, or on new ones, and returns them.
+"""
+
+try:
+    import matplotlib as _matplotlib  # noqa: F401
+except ImportError as error:
+    raise ImportError("priory.plot needs matplotlib; install priory's `plot` extra") from error
+
+from priory.plot._fits import data, history, predictive_histogram, probability_map, uncertainty_map
+from priory.plot._traces import pair, posterior, running_estimate, trace
+
+__all__ = [
+    "data",
+    "history",
+    "pair",
+    "posterior",
+    "predictive_histogram",
+    "probability_map",
+    "running_estimate",
+    "trace",
+    "uncertainty_map",
+]

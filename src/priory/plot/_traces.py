@@ -1,0 +1,118 @@
+"""Pictures of chains and of Monte Carlo estimates."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
+
+from priory._base.types import Array, Floats
+from priory._base.validation import as_positive, as_vector
+from priory._inference.trace import Trace
+from priory.plot._axes import grid, one
+from priory.textbook import Estimate
+
+Draws: TypeAlias = Trace | Mapping[str, ArrayLike]
+Names: TypeAlias = str | Iterable[str] | None
+
+_MOST_PANELS = 12
+_MOST_POINTS = 5000  # in a line or a scatter; more cannot be seen
+
+
+def _chosen(source: Draws, names: Names, most: int = _MOST_PANELS) -> dict[str, Floats]:
+    """Return (chains, draws) for each scalar that the names cover; by default the first `most`."""
+    if isinstance(source, Trace):
+        every = dict(zip(source.names, np.moveaxis(source.draws, 2, 0), strict=True))
+    else:
+        every = {name: as_vector(name, values)[None] for name, values in source.items()}
+    if not every or not next(iter(every.values())).size:
+        raise ValueError("the trace has no draws")
+    if names is None:
+        return dict(list(every.items())[:most])
+    chosen = {}
+    for name in [names] if isinstance(names, str) else names:
+        found = {key: every[key] for key in every if key == name or key.startswith(name + "[")}
+        if not found:
+            raise KeyError(f"there is no parameter {name!r}; there are {list(source)}")
+        chosen |= found
+    return chosen
+
+
+def trace(trace: Draws, names: Names = None, ax: Any = None) -> Array:
+    """Plot each chain's draws in order, and return one axes for each parameter.
+
+    `trace` is a `Trace` or a dict of draws. `names` picks parameters or blocks; by default, the
+    first twelve.
+    """
+    chosen = _chosen(trace, names)
+    axes = grid(ax, len(chosen), 1, (7, 1.8)).ravel()
+    for panel, (name, chains) in zip(axes, chosen.items(), strict=True):
+        shown = np.arange(0, chains.shape[1], -(-chains.shape[1] // (2 * _MOST_POINTS)))
+        panel.plot(shown, chains[:, shown].T, lw=0.6, alpha=0.7 if len(chains) > 1 else 1)
+        panel.set(ylabel=name)
+    axes[-1].set(xlabel="draw")
+    return axes
+
+
+def posterior(trace: Draws, names: Names = None, ax: Any = None, *, level: float = 0.9) -> Array:
+    """Plot a histogram for each parameter, with its mean and central interval; see `trace`."""
+    chosen, level = _chosen(trace, names), as_positive("level", level, below=1)
+    columns = max(n for n in (1, 2, 3, 4) if n <= len(chosen))
+    rows = -(-len(chosen) // columns)
+    shape = (rows, columns) if ax is None else (1, len(chosen))
+    axes = grid(ax, *shape, (3.4, 2.6)).ravel()
+    for panel in axes[len(chosen) :]:
+        panel.remove()
+    for panel, (name, chains) in zip(axes, chosen.items(), strict=False):
+        values = chains.ravel()
+        panel.hist(values, 40, density=True, alpha=0.8)
+        interval = np.quantile(values, [0.5 - level / 2, 0.5 + level / 2])
+        panel.axvspan(*interval, color="grey", alpha=0.2, lw=0, zorder=0)
+        panel.axvline(values.mean(), color="black", lw=1)
+        panel.set(xlabel=name, yticks=[], title=f"{values.mean():.4g} ± {values.std():.2g}")
+    return axes[: len(chosen)]
+
+
+def pair(trace: Draws, names: Names = None, ax: Any = None) -> Array:
+    """Scatter each pair of parameters, with divergent draws in red, and return a square of axes.
+
+    By default it shows the first six parameters.
+    """
+    chosen = {name: chains.ravel() for name, chains in _chosen(trace, names, 6).items()}
+    axes = grid(ax, len(chosen), len(chosen), (2.2, 2.0))
+    diverged = np.flatnonzero(getattr(trace, "stats", {}).get("diverging", []))
+    for row, (y_name, y) in enumerate(chosen.items()):
+        shown = slice(None, None, -(-len(y) // _MOST_POINTS))
+        for column, (x_name, x) in enumerate(chosen.items()):
+            panel = axes[row, column]
+            if column > row:
+                panel.set_axis_off()
+            elif column == row:
+                panel.hist(x, 30, alpha=0.8)
+                panel.set(yticks=[])
+            else:
+                panel.scatter(x[shown], y[shown], 3, alpha=0.3, lw=0)
+                panel.scatter(x[diverged], y[diverged], 8, "tab:red", lw=0)
+            panel.set(xlabel=x_name * (row == len(chosen) - 1), ylabel=y_name * (column == 0 < row))
+    return axes
+
+
+def running_estimate(
+    estimate: Estimate, ax: Axes | None = None, *, truth: float | None = None
+) -> Axes:
+    """Plot an estimate against the number of trials, in a band of two standard errors."""
+    running = estimate.running
+    trials = np.unique(np.geomspace(min(10, len(running)), len(running), 1000).round().astype(int))
+    error = 2 * estimate.standard_error * np.sqrt(len(running) / trials)
+    centre = estimate.value if truth is None else truth
+    ax = one(ax)
+    ax.fill_between(
+        trials, centre - error, centre + error, alpha=0.2, lw=0, label="2 standard errors"
+    )
+    ax.plot(trials, running[trials - 1], lw=1, label="estimate")
+    if truth is not None:
+        ax.axhline(truth, color="black", lw=1, label="truth")
+    ax.set(xscale="log", xlabel="trials", ylabel="estimate")
+    ax.legend()
+    return ax

@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+from matplotlib import pyplot
+from numpy.testing import assert_allclose, assert_array_equal
+
+import priory
+from priory import plot, textbook
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    pyplot.close("all")
+
+
+@pytest.fixture(scope="module")
+def trace(normal_model):
+    return priory.nuts(normal_model, rng=0)
+
+
+def test_data_shows_each_class_on_the_given_axes(clusters):
+    X, y = clusters
+    ax = pyplot.subplots()[1]
+    assert plot.data(X, y, ax) is ax
+    for label, dots in enumerate(ax.collections):
+        assert_array_equal(dots.get_offsets(), X[y == label])
+
+
+def test_the_probability_map_draws_the_boundary_where_it_is(clusters):
+    ax = plot.probability_map(lambda p: 1 / (1 + np.exp(2 * p[:, 1] - p[:, 0])), clusters[0])
+    x, y = ax.collections[1].get_paths()[0].vertices.T
+    assert_allclose(x, 2 * y, atol=0.01)
+
+
+def test_the_uncertainty_map_needs_draws(clusters):
+    ax = plot.uncertainty_map(lambda p: [0 * p[:, 0], 0.6 * (p[:, 0] > 0)], clusters[0])
+    assert ax.collections[0].zmax == pytest.approx(0.3)
+    with pytest.raises(ValueError, match="two draws"):
+        plot.uncertainty_map(lambda p: p[:, 0], clusters[0])
+
+
+def test_history_and_histogram(normal_model):
+    optimum = priory.find_map(normal_model, rng=0)
+    assert_array_equal(plot.history(optimum).lines[0].get_ydata(), optimum.history)
+    bars = plot.predictive_histogram([0.1, 0.1, 0.9], bins=2).patches
+    assert [bar.get_height() for bar in bars] == [2, 1]
+
+
+def test_pictures_of_a_trace(trace):
+    lines = plot.trace(trace)[1].lines
+    assert_array_equal([line.get_ydata() for line in lines], trace.draws[:, :, 1])
+    (panel,) = plot.posterior({"mean": trace["mean"]})
+    assert panel.lines[0].get_xdata()[0] == pytest.approx(trace["mean"].mean())
+    assert_array_equal(plot.pair(trace)[1, 0].collections[0].get_offsets(), np.vstack(trace.draws))
+    with pytest.raises(KeyError, match="no parameter 'sigma'"):
+        plot.trace(trace, "sigma")
+
+
+def test_the_running_estimate_ends_at_the_estimate():
+    wins = textbook.monty_hall(5000, rng=0)
+    assert plot.running_estimate(wins, truth=2 / 3).lines[0].get_ydata()[-1] == wins.value

@@ -1,0 +1,17 @@
+import posteriordb
+import pytest
+
+import priory
+
+# As in Stan, the non-centred schools give a divergence now and then at the default step size.
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:these draws may not represent the posterior. There were divergences in . of"
+)
+
+
+@pytest.mark.parametrize("name", [*posteriordb.REGRESSIONS, *posteriordb.OTHERS])
+def test_default_settings_recover_the_reference(name, data_folder):
+    data, reference = posteriordb.read(data_folder, name)
+    target, quantities = posteriordb.density(name, data)
+    for sampler in [priory.nuts, priory.metropolis][: 1 + (target.ndim <= 10)]:
+        posteriordb.assert_recovers(quantities(sampler(target, rng=0).draws), reference)

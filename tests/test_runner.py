@@ -1,0 +1,170 @@
+"""Seeds, threads, executors, resuming, Ctrl-C and memory, for every sampler."""
+
+import os
+import signal
+import threading
+import time
+import tracemalloc
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+
+import numpy as np
+import pytest
+from helpers import short_run
+from numpy.testing import assert_array_equal
+
+import priory
+from priory._inference import runner
+
+
+def wander(x, rng):
+    return x + 0.04 * rng.standard_normal(2), 0.0
+
+
+SAMPLERS = {
+    "adaptive": priory.metropolis,
+    "laplace": partial(priory.metropolis, proposal="laplace"),
+    "width": partial(priory.metropolis, proposal=0.05),
+    "custom": partial(priory.metropolis, proposal=wander, warmup=100, thin=2),
+    "nuts": priory.nuts,
+}
+pytestmark = short_run
+
+
+@pytest.fixture(params=SAMPLERS)
+def run(request, normal_model):
+    return partial(SAMPLERS[request.param], normal_model, draws=200, rng=0)
+
+
+def assert_same(trace, other):
+    assert_array_equal(trace.draws, other.draws)
+    assert trace.stats.keys() == other.stats.keys()
+    for name in trace.stats:
+        assert_array_equal(trace.stats[name], other.stats[name])
+    assert trace.acceptance_rate == other.acceptance_rate
+
+
+def test_a_seed_gives_the_same_draws_however_they_are_made(run, monkeypatch):
+    before = np.random.get_state()[1].copy()  # noqa: NPY002
+    serial = run(n_jobs=1)
+    assert_same(run(n_jobs=3), serial)
+    assert_array_equal(run(chains=1).draws[0], serial.draws[0])
+    assert not np.array_equal(run(rng=1).draws, serial.draws)
+    monkeypatch.setattr(runner, "_GROWTH", 1.4)
+    assert_same(run(), serial)
+    assert_array_equal(np.random.get_state()[1], before)  # noqa: NPY002
+
+
+def test_chains_from_one_start_differ(run):
+    assert len(np.unique(run([1.4, 1.2]).draws[:, -1, 0])) == 4
+
+
+def test_thin_keeps_every_nth_draw(run):
+    assert_array_equal(run(thin=5, draws=40).draws, run(thin=1).draws[:, 4::5])
+
+
+def test_resume_gives_the_draws_of_an_unbroken_run(run, normal_model, tmp_path):
+    first, whole = run(draws=70), run()
+    assert_same(priory.resume(first, normal_model, 130), whole)
+    assert_same(priory.resume(first, normal_model, 130), whole)
+    first.save(tmp_path / "trace")
+    custom = {"proposal": wander} if run.keywords.get("proposal") is wander else {}
+    assert_same(priory.resume(priory.load(tmp_path / "trace"), normal_model, 130, **custom), whole)
+
+
+def test_resume_refuses_another_target(run, observations):
+    with pytest.raises(ValueError, match="another target"):
+        priory.resume(run(), priory.NormalPosterior(observations + 0.1))
+
+
+@pytest.fixture(scope="module")
+def dask_executor():
+    from distributed import Client, LocalCluster
+
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with LocalCluster(n_workers=2, processes=True, **options) as cluster, Client(cluster) as client:
+        assert os.getpid() not in client.run(os.getpid).values()
+        yield client.get_executor()
+
+
+def test_a_dask_cluster_gives_the_local_draws(dask_executor, normal_model, clusters):
+    network = priory.Network().posterior(*clusters, dtype="float32")
+    function = priory.Density(lambda x: -x @ x, 2, bounds=[(0, None), None])
+    for run in (
+        partial(priory.metropolis, normal_model),
+        partial(priory.metropolis, function),
+        partial(priory.nuts, network, warmup=30, draws=20, max_tree_depth=5),
+    ):
+        assert_same(run(executor=dask_executor, rng=0), run(rng=0))
+    with pytest.raises(ZeroDivisionError):
+        priory.metropolis(lambda x: 1 / int(x[0] < 3), [0.0], executor=dask_executor)
+
+
+def test_a_process_pool_gives_the_local_draws(run):
+    with ProcessPoolExecutor(2) as pool:
+        assert_same(run(executor=pool), run())
+
+
+def interrupted(call, *arguments, **options):
+    """Press Ctrl-C during a call that would take hours."""
+    threads = set(threading.enumerate())
+    timer = threading.Timer(0.4, os.kill, (os.getpid(), signal.SIGINT))
+    timer.start()
+    with pytest.warns(priory.InterruptedWarning) as caught:
+        trace = call(*arguments, **options)
+    timer.join()
+    assert set(threading.enumerate()) <= threads
+    return trace, str(caught[0].message)
+
+
+needs_signals = pytest.mark.skipif(os.name == "nt", reason="Windows cannot send itself Ctrl-C")
+
+
+@needs_signals
+def test_ctrl_c_returns_what_was_drawn(run, normal_model):
+    options = {"thin": 50} if run.keywords.get("proposal") is wander else {"thin": 2000}
+    trace, _ = interrupted(run, draws=10**6, **options)
+    kept = trace.draws.shape[1]
+    assert 0 < kept < 10**6
+    assert_same(priory.resume(trace, normal_model, 3), run(draws=kept + 3, **options))
+
+
+@needs_signals
+@pytest.mark.parametrize("sampler", [priory.metropolis, priory.nuts])
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_ctrl_c_in_warm_up(sampler, n_jobs):
+    pause = [0.001]
+
+    def slow(x):
+        if pause[0]:
+            time.sleep(pause[0])
+        return -x @ x
+
+    target = priory.Density(slow, 1, lambda x: -2 * x)
+    trace, message = interrupted(sampler, target, n_jobs=n_jobs, rng=0)
+    assert trace.draws.shape == (4, 0, 1)
+    assert "during warm-up" in message
+    pause[0] = 0
+    assert_same(priory.resume(trace, target, 50), sampler(target, draws=50, rng=0))
+
+
+@pytest.mark.parametrize("sampler", [priory.metropolis, priory.nuts])
+def test_peak_memory_is_little_more_than_the_trace(sampler, normal_model):
+    tracemalloc.start()
+    trace = sampler(normal_model, draws=100_000, thin=2, rng=0)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.3 * (trace.draws.nbytes + trace.stats["lp"].nbytes * len(trace.stats))
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows refuses the allocation itself")
+def test_a_trace_too_large_for_memory_is_refused(run):
+    with pytest.raises(MemoryError, match="thin"):
+        run(draws=10**12)
+
+
+def test_the_progress_bar_appears_only_when_asked_for(run, capsys):
+    run()
+    assert capsys.readouterr().err == ""
+    run(progress=True)
+    assert "100%" in capsys.readouterr().err

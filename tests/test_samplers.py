@@ -1,0 +1,138 @@
+"""Every sampler gives exact answers, and samplers broken on purpose do not."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+from exact import CASES, Case, worst_error
+from helpers import NORMAL_MEANS, NORMAL_SDS, problem, short_run
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
+
+import priory
+from priory import reference
+
+SAMPLERS = {
+    "adaptive": priory.metropolis,
+    "laplace": partial(priory.metropolis, proposal="laplace"),
+    "nuts": partial(priory.nuts, target_accept=0.9),
+    "nuts-diagonal": partial(priory.nuts, metric="diagonal", target_accept=0.9),
+    "nuts-dense": partial(priory.nuts, metric="dense", target_accept=0.9),
+}
+LIMIT = 4  # standard errors
+GAMMA = Case(
+    priory.Density(lambda x: 2 * np.log(x[0]) - x[0], 1, bounds=[(0, None)]), [stats.gamma(3)]
+)
+
+
+def multiplicative(x, rng):
+    step = rng.normal(0, 1.2)
+    return x * np.exp(step), step
+
+
+@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("sampler", SAMPLERS)
+def test_exact_answers(sampler, case):
+    trace = SAMPLERS[sampler](CASES[case].target, rng=0)
+    assert worst_error(trace.draws, CASES[case]) < LIMIT
+
+
+@pytest.mark.parametrize(
+    ("case", "proposal"), [(CASES["skewed"], 2.0), (CASES["bounded"], 0.3), (GAMMA, multiplicative)]
+)
+def test_exact_answers_with_a_given_proposal(case, proposal):
+    trace = priory.metropolis(case.target, proposal=proposal, draws=2000, rng=0)
+    assert worst_error(trace.draws, case) < LIMIT
+
+
+def test_the_check_rejects_a_missing_hastings_term():
+    trace = priory.metropolis(
+        GAMMA.target, proposal=lambda x, rng: (multiplicative(x, rng)[0], 0), rng=0
+    )
+    assert worst_error(trace.draws, GAMMA) > 2 * LIMIT
+
+
+def test_the_check_rejects_a_missing_jacobian():
+    trace = priory.metropolis(lambda u: GAMMA.target.log_density(np.exp(u)), [0.0], rng=0)
+    assert worst_error(np.exp(trace.draws), GAMMA) > 2 * LIMIT
+
+
+def test_the_check_rejects_dropped_rejections():
+    chains = priory.metropolis(GAMMA.target, draws=20_000, thin=1, rng=0).draws
+    assert worst_error(chains, GAMMA) < LIMIT
+    moves = np.array([chain[1:][np.diff(chain[:, 0]) != 0][:6000] for chain in chains])
+    assert worst_error(moves, GAMMA) > LIMIT
+
+
+@short_run
+@pytest.mark.parametrize("sampler", ["adaptive", "laplace", "nuts", "wrong prior"])
+def test_simulation_based_calibration(sampler):
+    rng, ranks = np.random.default_rng(0), []
+    prior = (1, 0.5) if sampler == "wrong prior" else (1, 2)
+    for _ in range(300):
+        truth = rng.normal(1, 2), stats.truncnorm.rvs(-0.5, np.inf, 1, 2, random_state=rng)
+        target = priory.NormalPosterior(rng.normal(*truth, 6), prior, prior)
+        run = SAMPLERS.get(sampler, priory.metropolis)
+        ranks.append((run(target, chains=1, draws=9, thin=30, rng=rng).draws[0] < truth).sum(axis=0))
+    p = [stats.chisquare(np.bincount(r, minlength=10)).pvalue for r in np.transpose(ranks)]
+    assert (min(p) > 0.001) == (sampler != "wrong prior")
+
+
+@pytest.mark.parametrize("sampler", SAMPLERS)
+def test_the_normal_model_matches_quadrature(sampler, normal_model):
+    trace = SAMPLERS[sampler](normal_model, draws=20_000, rng=0)
+    table = trace.summary()
+    assert np.all(np.abs(table["mean"] - NORMAL_MEANS) < LIMIT * table["mcse_mean"])
+    assert np.all(np.abs(table["sd"] - NORMAL_SDS) < LIMIT * table["mcse_sd"])
+    assert trace.stats["lp"][1, 7] == pytest.approx(normal_model.log_density(trace.draws[1, 7]))
+
+
+def test_a_fixed_width_gives_the_references_chain(observations):
+    fast, plain = (
+        module.metropolis(module.NormalPosterior(observations), proposal=0.05, thin=2, rng=3)
+        for module in (priory, reference)
+    )
+    assert_array_equal(fast.draws, plain.draws)
+    assert fast.acceptance_rate == plain.acceptance_rate
+
+
+@short_run
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("metropolis", {"proposal": "adaptive", "warmup": 600}),
+        ("metropolis", {"proposal": "laplace"}),
+        ("nuts", {"warmup": 25, "metric": "dense"}),
+        ("nuts", {"warmup": 25, "metric": "diagonal"}),
+    ],
+)
+def test_adaptive_samplers_follow_the_reference(name, options):
+    traces = []
+    for module in (priory, reference):
+        net, X, y, _ = problem(module, "bernoulli", hidden=())
+        traces.append(getattr(module, name)(net.posterior(X, y), draws=20, rng=0, **options))
+    assert_allclose(traces[0].draws, traces[1].draws, atol=1e-5)
+    for statistic, values in traces[0].stats.items():
+        assert_allclose(values, traces[1].stats[statistic], atol=1e-4)
+
+
+@short_run
+def test_either_sampler_takes_either_target(observations):
+    draws = [
+        sampler.metropolis(model.NormalPosterior(observations), warmup=99, draws=20, rng=0).draws
+        for sampler in (priory, reference)
+        for model in (priory, reference)
+    ]
+    assert_allclose(draws, [draws[0]] * 4, rtol=1e-9)
+
+
+def test_nuts_without_a_gradient_points_to_metropolis():
+    with pytest.raises(TypeError, match="metropolis"):
+        priory.nuts(lambda x: -x @ x, [0.0])
+
+
+def test_nuts_learns_a_correlation_that_a_diagonal_metric_cannot():
+    target = CASES["correlated"].target
+    auto, diagonal = (priory.nuts(target, metric=name, rng=0) for name in ("auto", "diagonal"))
+    assert 3 * auto.stats["n_steps"].mean() < diagonal.stats["n_steps"].mean()
+    assert 0.75 < auto.acceptance_rate < 0.93
