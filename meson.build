@@ -14,9 +14,13 @@ endif
 
 subdir('src/priory/_core')
 
+caches = []
+foreach package : ['.', '_base', '_estimators', '_inference', '_models', 'plot', 'pymc', 'reference']
+  caches += package / '__pycache__'
+endforeach
 install_subdir(
   'src/priory',
   install_dir: py.get_install_dir(),
   install_tag: 'python-runtime',
-  exclude_directories: ['_core'],
+  exclude_directories: ['_core'] + caches,
 )

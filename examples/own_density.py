@@ -10,8 +10,8 @@ counts = np.random.default_rng(0).poisson(40 * np.exp(-times / 8))
 
 def log_posterior(x):
     rate, lifetime = x
-    expected = rate * np.exp(-times / lifetime)
-    return counts @ np.log(expected) - expected.sum() - rate / 100 - lifetime / 100
+    log_expected = np.log(rate) - times / lifetime
+    return counts @ log_expected - np.exp(log_expected).sum() - rate / 100 - lifetime / 100
 
 
 trace = priory.metropolis(

@@ -9,7 +9,8 @@ LIKELIHOODS = ["bernoulli", "categorical", "gaussian", "heteroscedastic"]
 # By quadrature, for the `observations` fixture.
 NORMAL_MEANS, NORMAL_SDS = np.array([1.44221, 1.17413]), np.array([0.03713, 0.02631])
 
-short_run = pytest.mark.filterwarnings("ignore::priory.ConvergenceWarning")
+# For runs that are short on purpose, or whose draws the test itself judges.
+may_warn = pytest.mark.filterwarnings("ignore::priory.ConvergenceWarning")
 
 
 def relative_error(actual, expected):

@@ -123,7 +123,9 @@ def garch(d):
         variance, total = first_sd**2 + 0 * mu, np.log(1 - alpha1)
         for value in y:
             total -= 0.5 * (np.log(variance) + (value - mu) * (value - mu) / variance)
-            variance = alpha0 + alpha1 * (value - mu) * (value - mu) + share * (1 - alpha1) * variance
+            variance = (
+                alpha0 + alpha1 * (value - mu) * (value - mu) + share * (1 - alpha1) * variance
+            )
         return total
 
     def quantities(x):
@@ -165,7 +167,11 @@ REGRESSIONS = (
     *("kidscore_momiq", "kidscore_interaction", "logearn_height", "logmesquite", "nes2000"),
     *("sblrc_blr", "kilpisjarvi", "diamonds", "arK"),
 )
-OTHERS = {"eight_schools_noncentered": eight_schools, "garch11": garch, "low_dim_gauss_mix": mixture}
+OTHERS = {
+    "eight_schools_noncentered": eight_schools,
+    "garch11": garch,
+    "low_dim_gauss_mix": mixture,
+}
 
 
 def density(name, data):

@@ -7,7 +7,7 @@ import traceback
 import numba
 import numpy as np
 import pytest
-from helpers import python, short_run
+from helpers import may_warn, python
 from numpy.testing import assert_allclose, assert_array_equal
 
 import priory
@@ -155,12 +155,12 @@ def test_a_numba_exception_arrives():
         priory.metropolis(fails_far_out, [0.0], rng=0)
 
 
-@short_run
+@may_warn
 @pytest.mark.parametrize("status", [1, -3])
 def test_a_c_status_rejects_or_stops(status):
     @PROTOTYPE
     def half(ndim, x, out, data):
-        out[0] = -x[0] ** 2
+        out[0] = -(x[0] ** 2)
         return status if x[0] < 0 else 0
 
     if status > 0:

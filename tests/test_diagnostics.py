@@ -31,7 +31,9 @@ def centred_schools_gradient(x):
 def test_a_funnel_is_flagged(sampler):
     bounds = [None] * 9 + [(0, None)]
     target = priory.Density(centred_schools, 10, centred_schools_gradient, bounds=bounds)
-    with pytest.warns(priory.ConvergenceWarning, match="divergences" * (sampler is priory.nuts) or None):
+    with pytest.warns(
+        priory.ConvergenceWarning, match="divergences" * (sampler is priory.nuts) or None
+    ):
         sampler(target, rng=0)
 
 

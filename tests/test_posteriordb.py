@@ -1,14 +1,11 @@
 import posteriordb
 import pytest
+from helpers import may_warn
 
 import priory
 
-# As in Stan, the non-centred schools give a divergence now and then at the default step size.
-pytestmark = pytest.mark.filterwarnings(
-    "ignore:these draws may not represent the posterior. There were divergences in . of"
-)
 
-
+@may_warn
 @pytest.mark.parametrize("name", [*posteriordb.REGRESSIONS, *posteriordb.OTHERS])
 def test_default_settings_recover_the_reference(name, data_folder):
     data, reference = posteriordb.read(data_folder, name)

@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from helpers import short_run
+from helpers import may_warn
 from numpy.testing import assert_array_equal
 
 import priory
@@ -28,7 +28,7 @@ SAMPLERS = {
     "custom": partial(priory.metropolis, proposal=wander, warmup=100, thin=2),
     "nuts": priory.nuts,
 }
-pytestmark = short_run
+pytestmark = may_warn
 
 
 @pytest.fixture(params=SAMPLERS)

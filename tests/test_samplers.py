@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pytest
 from exact import CASES, Case, worst_error
-from helpers import NORMAL_MEANS, NORMAL_SDS, problem, short_run
+from helpers import NORMAL_MEANS, NORMAL_SDS, may_warn, problem
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
@@ -15,9 +15,9 @@ from priory import reference
 SAMPLERS = {
     "adaptive": priory.metropolis,
     "laplace": partial(priory.metropolis, proposal="laplace"),
-    "nuts": partial(priory.nuts, target_accept=0.9),
-    "nuts-diagonal": partial(priory.nuts, metric="diagonal", target_accept=0.9),
-    "nuts-dense": partial(priory.nuts, metric="dense", target_accept=0.9),
+    "nuts": priory.nuts,
+    "nuts-diagonal": partial(priory.nuts, metric="diagonal"),
+    "nuts-dense": partial(priory.nuts, metric="dense"),
 }
 LIMIT = 4  # standard errors
 GAMMA = Case(
@@ -30,6 +30,7 @@ def multiplicative(x, rng):
     return x * np.exp(step), step
 
 
+@may_warn
 @pytest.mark.parametrize("case", CASES)
 @pytest.mark.parametrize("sampler", SAMPLERS)
 def test_exact_answers(sampler, case):
@@ -41,7 +42,7 @@ def test_exact_answers(sampler, case):
     ("case", "proposal"), [(CASES["skewed"], 2.0), (CASES["bounded"], 0.3), (GAMMA, multiplicative)]
 )
 def test_exact_answers_with_a_given_proposal(case, proposal):
-    trace = priory.metropolis(case.target, proposal=proposal, draws=2000, rng=0)
+    trace = priory.metropolis(case.target, proposal=proposal, draws=2000, thin=30, rng=0)
     assert worst_error(trace.draws, case) < LIMIT
 
 
@@ -64,7 +65,7 @@ def test_the_check_rejects_dropped_rejections():
     assert worst_error(moves, GAMMA) > LIMIT
 
 
-@short_run
+@may_warn
 @pytest.mark.parametrize("sampler", ["adaptive", "laplace", "nuts", "wrong prior"])
 def test_simulation_based_calibration(sampler):
     rng, ranks = np.random.default_rng(0), []
@@ -73,7 +74,9 @@ def test_simulation_based_calibration(sampler):
         truth = rng.normal(1, 2), stats.truncnorm.rvs(-0.5, np.inf, 1, 2, random_state=rng)
         target = priory.NormalPosterior(rng.normal(*truth, 6), prior, prior)
         run = SAMPLERS.get(sampler, priory.metropolis)
-        ranks.append((run(target, chains=1, draws=9, thin=30, rng=rng).draws[0] < truth).sum(axis=0))
+        ranks.append(
+            (run(target, chains=1, draws=9, thin=30, rng=rng).draws[0] < truth).sum(axis=0)
+        )
     p = [stats.chisquare(np.bincount(r, minlength=10)).pvalue for r in np.transpose(ranks)]
     assert (min(p) > 0.001) == (sampler != "wrong prior")
 
@@ -96,7 +99,7 @@ def test_a_fixed_width_gives_the_references_chain(observations):
     assert fast.acceptance_rate == plain.acceptance_rate
 
 
-@short_run
+@may_warn
 @pytest.mark.parametrize(
     ("name", "options"),
     [
@@ -116,7 +119,7 @@ def test_adaptive_samplers_follow_the_reference(name, options):
         assert_allclose(values, traces[1].stats[statistic], atol=1e-4)
 
 
-@short_run
+@may_warn
 def test_either_sampler_takes_either_target(observations):
     draws = [
         sampler.metropolis(model.NormalPosterior(observations), warmup=99, draws=20, rng=0).draws
@@ -136,3 +139,12 @@ def test_nuts_learns_a_correlation_that_a_diagonal_metric_cannot():
     auto, diagonal = (priory.nuts(target, metric=name, rng=0) for name in ("auto", "diagonal"))
     assert 3 * auto.stats["n_steps"].mean() < diagonal.stats["n_steps"].mean()
     assert 0.75 < auto.acceptance_rate < 0.93
+
+
+@may_warn
+def test_a_fixed_width_step_is_normal_far_into_its_tails():
+    flat = priory.Density(lambda x: 0.0, 100)
+    steps = np.diff(priory.metropolis(flat, proposal=2, thin=1, draws=20_000, rng=0).draws, axis=1)
+    edges = np.array([-np.inf, *np.linspace(-4.4, 4.4, 177), np.inf])
+    expected = steps.size * np.diff(stats.norm.cdf(edges))
+    assert stats.chisquare(np.histogram(steps / 2, edges)[0], expected).pvalue > 0.001

@@ -48,7 +48,9 @@ def _warm_up() -> Figures:
 
 
 def _quadrature(target: priory.Target, data: Floats) -> dict[str, str]:
-    means, stds = np.meshgrid(*(c + np.linspace(-0.25, 0.25, 41) for c in (data.mean(), data.std())))
+    means, stds = np.meshgrid(
+        *(c + np.linspace(-0.25, 0.25, 41) for c in (data.mean(), data.std()))
+    )
     nodes = np.column_stack([means.ravel(), stds.ravel()])
     log_density = np.array([target.log_density(node) for node in nodes])
     mass = np.exp(log_density - log_density.max())
@@ -104,7 +106,9 @@ def _clusters() -> Figures:
         "clusters_data": lambda: priory.plot.data(X, y),
         "clusters_prior": lambda: priory.plot.predictive_histogram(net.predict(prior, unsure)),
         "clusters_history": lambda: priory.plot.history(ascent),
-        "clusters_probability": lambda: priory.plot.data(X, y, priory.plot.probability_map(predict, X)),
+        "clusters_probability": lambda: priory.plot.data(
+            X, y, priory.plot.probability_map(predict, X)
+        ),
         "clusters_uncertainty": lambda: priory.plot.uncertainty_map(predict, X),
         "clusters_sure_point": lambda: priory.plot.predictive_histogram(predict(sure)),
         "clusters_unsure_point": lambda: priory.plot.predictive_histogram(predict(unsure)),

@@ -11,7 +11,9 @@ __all__ = ["cluster_probability", "make_clusters"]
 
 # Class 1 is the first Gaussian; class 0 is an equal mixture of the others.
 _MEANS = np.array([[-0.5, 0], [1, 2], [-3, -1], [-2, 2]])
-_COVARIANCES = np.array([[[1.5, 0], [0, 1]], [[2, -1], [-1, 1]], [[2, -1], [-1, 1]], [[2, 1], [1, 1]]])
+_COVARIANCES = np.array(
+    [[[1.5, 0], [0, 1]], [[2, -1], [-1, 1]], [[2, -1], [-1, 1]], [[2, 1], [1, 1]]]
+)
 
 
 def make_clusters(n_per_class: int = 1200, rng: Seed = None) -> tuple[Floats, NDArray[np.int64]]:

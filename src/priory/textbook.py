@@ -95,7 +95,7 @@ def estimate_area(
     if not 0 < volume < math.inf:
         raise ValueError(f"the box's area is {volume}; rescale bounds")
     check_memory(16 * darts * len(box), "the darts", "throw fewer")
-    hits = np.asarray(inside(as_generator(rng).uniform(*box.T, (darts, len(box)))))
+    hits = np.asarray(inside(as_generator(rng).uniform(box[:, 0], box[:, 1], (darts, len(box)))))
     if hits.shape not in ((darts,), (darts, 1)) or not np.isin(hits, (0, 1)).all():
         raise ValueError(
             f"inside must return one boolean for each of the {darts} darts, but returned "

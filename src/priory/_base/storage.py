@@ -16,7 +16,9 @@ from priory._base.validation import as_count
 FORMAT_VERSION = 1
 
 
-def write(path: FilePath, kind: str, header: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
+def write(
+    path: FilePath, kind: str, header: Mapping[str, Any], arrays: Mapping[str, Array]
+) -> None:
     """Write a file under exactly this name. Any old file stays whole until the new one is."""
     text = json.dumps({"format": "priory", "version": FORMAT_VERSION, "kind": kind, **header})
     contents: dict[str, Any] = {"header": np.array(text), **arrays}

@@ -13,6 +13,7 @@ from priory._base.parameters import Bounds, Layout
 from priory._base.types import Floats
 from priory._base.validation import as_vector, first
 from priory._core.bounds import Unconstrained
+from priory._core.target import all_finite
 
 
 class Evaluator(Protocol):
@@ -78,7 +79,7 @@ class Target:
         return rng.uniform(-2, 2, self.ndim)
 
     def _scales(self) -> Floats | None:
-        """Return how far each coordinate can move before much changes, or None to have it probed."""
+        """Return how far each coordinate moves before much changes, or None to have it probed."""
         return None
 
     def _precise(self) -> "Target":
@@ -121,7 +122,7 @@ class Target:
         self._idle.append(evaluator)
         if not math.isfinite(value):
             return _rejected(value, point), np.zeros(self.ndim)
-        if not np.isfinite(gradient).all():
+        if not all_finite(gradient):
             (i,) = first(~np.isfinite(gradient))
             raise ValueError(f"the gradient for {self.names[i]} is {gradient[i]} at {show(point)}")
         return value, gradient

@@ -18,7 +18,7 @@ def usable_cores() -> int:
 
 
 def thread_count(n_jobs: int | None, parallel: bool = True) -> int:
-    """Read `n_jobs`. None is every core if the work is `parallel`; -1 is every core, -2 all but one."""
+    """Read `n_jobs`: -1 is every core, -2 all but one; None is -1 if the work is `parallel`."""
     if n_jobs is None:
         return usable_cores() if parallel else 1
     count = as_count("n_jobs", n_jobs, -(2**16), 2**16)

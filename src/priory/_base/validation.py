@@ -9,6 +9,7 @@ import numpy as np
 
 from priory._base.limits import MAX_COUNT
 from priory._base.types import Array, Floats, Seed
+from priory._core.target import all_finite
 
 
 def place(index: tuple[int, ...], source: Any = None) -> str:
@@ -34,8 +35,8 @@ def as_numbers(name: str, value: Any) -> Floats:
         return value
     if hasattr(value, "toarray"):
         raise TypeError(f"{name} is a sparse matrix; pass {name}.toarray()")
-    if isinstance(value, np.ndarray) and np.any(getattr(value, "mask", False)):
-        raise ValueError(f"{name} has a masked value{place(first(value.mask))}; drop or fill it")
+    if isinstance(value, np.ndarray) and (mask := np.asarray(getattr(value, "mask", False))).any():
+        raise ValueError(f"{name} has a masked value{place(first(mask))}; drop or fill it")
     try:
         array = np.asarray(value)
     except ValueError as error:
@@ -57,9 +58,8 @@ def as_numbers(name: str, value: Any) -> Floats:
 def as_finite(name: str, value: Any) -> Floats:
     """Return `value` as by `as_numbers`, refusing NaN and infinity."""
     array = as_numbers(name, value)
-    finite = np.isfinite(array)
-    if not finite.all():
-        index = first(~finite)
+    if not all_finite(array):
+        index = first(~np.isfinite(array))
         kind = "NaN" if np.isnan(array[index]) else "infinity"
         raise ValueError(f"{name} has {kind}{place(index, value)}; every value must be finite")
     return array

@@ -80,7 +80,7 @@ cdef inline void multiply(
 ) noexcept nogil:
     """out[unit] = finish(sum over i of matrix[unit, i] * inputs[i]).
 
-    If `biased`, input 0 is taken to be 1. The slopes are those at `activations`, which may be `out`.
+    If `biased`, input 0 is taken to be 1. Slopes are those at `activations`, which may be `out`.
     """
     cdef Py_ssize_t unit = 0, left = matrix.n_units
     while left >= 4:

@@ -66,7 +66,8 @@ cdef class Hamiltonian:
         self.update_force(point)
 
     cdef inline double energy(self, const Point* point) noexcept nogil:
-        cdef double energy = 0.5 * dot(point.momentum, point.momentum, self.ndim) - point.log_density
+        cdef double kinetic = 0.5 * dot(point.momentum, point.momentum, self.ndim)
+        cdef double energy = kinetic - point.log_density
         return INFINITY if isnan(energy) else energy
 
     cdef inline int leapfrog(self, Point* point, double step) except -1 nogil:

@@ -1,5 +1,11 @@
-# Each likelihood takes a tile of outputs, returns the rows' weighted log-likelihood without its
-# constant, and replaces the outputs by the derivatives by them. Padding has row weight zero.
+# Each likelihood takes a tile of outputs, adds the rows' weighted log-likelihood without its
+# constant to a tally, and replaces the outputs by the derivatives by them. Padding has no weight.
+
+cdef enum:
+    TALLIED = 48  # vectors, at most, before a tally is carried into a double
+
+cdef struct Tally:  # stands for total - log(divisor)
+    vec total, divisor
 
 cdef struct Observed:
     const vec* y
@@ -8,11 +14,18 @@ cdef struct Observed:
     bint weighted      # False if every row weight is 0 or 1
     double noise_std
 
-ctypedef double (*Likelihood)(vec* outputs, const Observed* rows) noexcept nogil
+ctypedef void (*Likelihood)(vec* outputs, const Observed* rows, Tally* tally) noexcept nogil
 ctypedef void (*Response)(vec* outputs, Py_ssize_t n_outputs, Py_ssize_t n_vectors) noexcept nogil
 
 
-cdef double bernoulli(vec* outputs, const Observed* rows) noexcept nogil:
+cdef inline double carry(Tally* tally) noexcept nogil:
+    """Return what a tally stands for, and clear it."""
+    cdef vec total = tally.total - positive_log(tally.divisor)
+    tally[0] = Tally(splat(0), splat(1))
+    return lane_sum(total)
+
+
+cdef void bernoulli(vec* outputs, const Observed* rows, Tally* tally) noexcept nogil:
     # With m the logit of the observed label, log p = min(m, 0) - log(1 + exp(-|m|)). Without row
     # weights the factors 1 + exp(-|m|), each at most 2, are multiplied and share one logarithm.
     cdef vec total = splat(0), product = splat(1), one = splat(1), sign, margin, odds, weight
@@ -30,7 +43,8 @@ cdef double bernoulli(vec* outputs, const Observed* rows) noexcept nogil:
         else:
             product *= one + weight * odds
         outputs[vector] = weight * sign * if_less(margin, splat(0), one, odds) / (one + odds)
-    return lane_sum(total - positive_log(product))
+    tally.total += total
+    tally.divisor *= product
 
 
 cdef void sigmoid(vec* outputs, Py_ssize_t n_outputs, Py_ssize_t n_vectors) noexcept nogil:
@@ -67,7 +81,7 @@ cdef inline void centre(vec* logits, Py_ssize_t n_classes) noexcept nogil:
         logits[label * TILE] -= largest
 
 
-cdef double categorical(vec* outputs, const Observed* rows) noexcept nogil:
+cdef void categorical(vec* outputs, const Observed* rows, Tally* tally) noexcept nogil:
     cdef vec total = splat(0), chosen, y, weight
     cdef vec* logits
     cdef Py_ssize_t vector, label
@@ -82,7 +96,7 @@ cdef double categorical(vec* outputs, const Observed* rows) noexcept nogil:
             logits[label * TILE] = weight * (
                 if_equal(y, splat(label), splat(1), splat(0)) - logits[label * TILE]
             )
-    return lane_sum(total)
+    tally.total += total
 
 
 cdef void softmax(vec* outputs, Py_ssize_t n_outputs, Py_ssize_t n_vectors) noexcept nogil:
@@ -92,7 +106,7 @@ cdef void softmax(vec* outputs, Py_ssize_t n_outputs, Py_ssize_t n_vectors) noex
         normalise(outputs + vector, n_outputs)
 
 
-cdef double gaussian(vec* outputs, const Observed* rows) noexcept nogil:
+cdef void gaussian(vec* outputs, const Observed* rows, Tally* tally) noexcept nogil:
     cdef vec total = splat(0), inverse_std = splat(1 / rows.noise_std), z, weighted
     cdef Py_ssize_t vector
     for vector in range(rows.n_vectors):
@@ -100,10 +114,10 @@ cdef double gaussian(vec* outputs, const Observed* rows) noexcept nogil:
         weighted = rows.row_weight[vector] * z
         total += weighted * z
         outputs[vector] = weighted * inverse_std
-    return -0.5 * lane_sum(total)
+    tally.total -= splat(0.5) * total
 
 
-cdef double heteroscedastic(vec* outputs, const Observed* rows) noexcept nogil:
+cdef void heteroscedastic(vec* outputs, const Observed* rows, Tally* tally) noexcept nogil:
     cdef vec total = splat(0), log_std, inverse_std, z, weight
     cdef Py_ssize_t vector
     for vector in range(rows.n_vectors):
@@ -113,7 +127,7 @@ cdef double heteroscedastic(vec* outputs, const Observed* rows) noexcept nogil:
         total -= weight * (splat(0.5) * z * z + log_std)
         outputs[vector] = weight * z * inverse_std
         outputs[TILE + vector] = weight * (z * z - splat(1))
-    return lane_sum(total)
+    tally.total += total
 
 
 cdef void identity(vec* outputs, Py_ssize_t n_outputs, Py_ssize_t n_vectors) noexcept nogil:

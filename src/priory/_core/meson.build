@@ -20,6 +20,10 @@ cython_args = [
   '-X', 'boundscheck=@0@,nonecheck=@0@'.format(checked),
 ]
 gnu = cc.get_id() == 'clang-cl' ? '/clang:' : ''
+lean = [gnu + '-fno-math-errno'] + cc.get_supported_arguments('-fno-plt')
+
+# A step's loops are too short to repay the checks that their vector forms start with.
+tuning = {'metropolis': [gnu + '-fno-tree-vectorize']}
 
 # Compiled once. Without fused multiply-adds these round as the reference does on every CPU.
 foreach name : [
@@ -29,7 +33,7 @@ foreach name : [
     name,
     name + '.pyx',
     cython_args: cython_args + ['--module-name', 'priory._core.' + name],
-    c_args: [gnu + '-ffp-contract=off', gnu + '-fno-math-errno'],
+    c_args: [gnu + '-ffp-contract=off'] + lean + tuning.get(name, []),
     dependencies: [numpy, numpy_random, libm],
     limited_api: '3.11',
     install: true,
@@ -52,10 +56,9 @@ foreach kernel : [['network', '64'], ['network', '32']]
       name,
       kernel[0] + '.pyx',
       cython_args: cython_args + ['--module-name', 'priory._core.' + name],
-      c_args: flags + [
+      c_args: flags + lean + [
         '-DREAL_BITS=' + kernel[1],
         gnu + '-ffp-contract=fast',
-        gnu + '-fno-math-errno',
         # A register block stays in registers only if its constant sizes are inlined into it.
         '-DCYTHON_INLINE=inline __attribute__((always_inline))',
       ],
@@ -68,6 +71,8 @@ foreach kernel : [['network', '64'], ['network', '32']]
 endforeach
 
 py.install_sources(
-  '__init__.py', 'dispatch.py', 'memory.py',
+  '__init__.py', 'dispatch.py', 'memory.py', 'ziggurat.py',
+  'ascent.pyi', 'bounds.pyi', 'cpu.pyi', 'density.pyi', 'hessian.pyi', 'metropolis.pyi',
+  'normal.pyi', 'nuts.pyi', 'target.pyi',
   subdir: 'priory/_core',
 )

@@ -107,8 +107,8 @@ cdef class NetworkEvaluator(Evaluator):
             total += self.gathered[ROW_WEIGHT * TILE + row]
         return lane_sum(total)
 
-    cdef inline double add_tile(
-        self, const vec* tile, Py_ssize_t n_vectors, bint with_gradient
+    cdef inline void add_tile(
+        self, const vec* tile, Py_ssize_t n_vectors, bint with_gradient, Tally* tally
     ) noexcept nogil:
         cdef const vec* features = tile + ONES * TILE
         cdef Observed rows = Observed(
@@ -117,20 +117,19 @@ cdef class NetworkEvaluator(Evaluator):
         )
         if self.pattern != NULL:
             forward(&self.shape, self.frozen_at, features, self.pattern, NULL, n_vectors)
-        cdef double value = self.likelihood(
-            forward(&self.shape, self.weights, features, self.units, self.pattern, n_vectors), &rows
-        )
+        forward(&self.shape, self.weights, features, self.units, self.pattern, n_vectors)
+        self.likelihood(outputs_in(&self.shape, self.units), &rows, tally)
         if with_gradient:
             backward(
                 &self.shape, self.weights, features, self.units, self.pattern, self.sums, n_vectors
             )
-        return value
 
     cdef double evaluate(self, const double* x, double* gradient) except? 1e308 nogil:
         cdef Py_ssize_t i, first = 0
         cdef Py_ssize_t n_rows = self.n_rows if self.batch == NULL else self.batch_size
         cdef double value = 0, penalty = 0
         cdef double total_weight = self.total_weight if self.batch == NULL else 0
+        cdef Tally tally = Tally(splat(0), splat(1))
         cdef const vec* tile = self.tiles if self.batch == NULL else self.gathered
         for i in range(self.ndim):
             self.weights[i] = x[i]
@@ -139,8 +138,10 @@ cdef class NetworkEvaluator(Evaluator):
         while first < n_rows:
             if self.batch != NULL:
                 total_weight += self.gather(self.batch + first, n_rows - first)
-            value += self.add_tile(tile, vectors_for(n_rows - first), gradient != NULL)
+            self.add_tile(tile, vectors_for(n_rows - first), gradient != NULL, &tally)
             first += TILE_ROWS
+            if first % (TALLIED * LANES) == 0 or first >= n_rows:
+                value += carry(&tally)
             if self.batch == NULL:
                 tile += self.tile_size
 

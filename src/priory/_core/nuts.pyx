@@ -183,12 +183,9 @@ def glide(
     current.log_density = log_density[0]
 
     cdef double goal = target_accept or 0
-    cdef Averaging* dual = NULL
-    cdef Moments positions, gradients
-    if goal:
-        dual = <Averaging*>doubles(state["averaging"], 4)
-        positions = moments_of(state, "position", ndim)
-        gradients = moments_of(state, "gradient", ndim)
+    cdef Averaging* dual = <Averaging*>doubles(state["averaging"], 4)
+    cdef Moments positions = moments_of(state, "position", ndim)
+    cdef Moments gradients = moments_of(state, "gradient", ndim)
 
     cdef Py_ssize_t thin = 0, until_kept = -1, room = 0, kept = 0
     cdef double* draws = NULL
@@ -217,7 +214,7 @@ def glide(
             if outcome == HALTED:
                 break
             acceptance = trajectory.acceptance_sum / trajectory.n_steps
-            if dual != NULL:
+            if goal:
                 step_size[0] = next_step_size(dual, goal - acceptance)
                 add_point(positions, current.position, system.workspace)
                 add_point(gradients, current.gradient, system.workspace)

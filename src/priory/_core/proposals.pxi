@@ -1,22 +1,30 @@
 # The proposals of metropolis.pyx. Each is built afresh for a chunk of steps, and keeps all that it
-# learns in the chain's state, so where a chunk ends changes nothing.
+# learns in the chain's state, so where a chunk ends changes nothing. Each has three methods, which
+# take a step's slot in the current block of steps:
+#
+#   prepare   draw the step's random numbers, and do what can be done before x is known
+#   draw      write a candidate, and return log q(x | candidate) - log q(candidate | x)
+#   observe   learn the candidate's fate
+
+cdef enum:
+    BLOCK = 64
+
 
 cdef class Proposal:
-    cdef object state, rng
-    cdef Py_ssize_t ndim
+    cdef object state, rng, workspace
+    cdef Py_ssize_t ndim, block
     cdef bitgen_t* bits
+    cdef double* noise  # (block, ndim)
+    cdef double* moves  # (block, ndim)
 
     def __init__(self, state, rng):
         self.state, self.rng = dict(state), rng
         self.ndim = len(state["position"])
+        self.block = max(1, min(BLOCK, 1024 // self.ndim))
         self.bits = bits_of(rng)
-
-    cdef double draw(self, const double* x, double* candidate) except? 1e308 nogil:
-        """Write a candidate, and return log q(x | candidate) - log q(candidate | x)."""
-        raise NotImplementedError
-
-    cdef void observe(self, bint accepted) noexcept nogil:
-        """Learn the fate of the last candidate."""
+        self.workspace = aligned_zeros((2, self.block, self.ndim))
+        self.noise = doubles(self.workspace, 2 * self.block * self.ndim)
+        self.moves = self.noise + self.block * self.ndim
 
 
 @cython.final
@@ -29,11 +37,19 @@ cdef class FixedWidth(Proposal):
         Proposal.__init__(self, state, rng)
         self.width = doubles(state["width"], self.ndim)
 
-    cdef double draw(self, const double* x, double* candidate) except? 1e308 nogil:
+    cdef inline void prepare(self, Py_ssize_t slot) noexcept nogil:
         cdef Py_ssize_t i
         for i in range(self.ndim):
-            candidate[i] = x[i] + self.width[i] * standard_normal(self.bits)
+            self.moves[slot * self.ndim + i] = self.width[i] * normal(self.bits)
+
+    cdef inline double draw(self, Py_ssize_t slot, double* x, double* candidate) noexcept nogil:
+        cdef Py_ssize_t i
+        for i in range(self.ndim):
+            candidate[i] = x[i] + self.moves[slot * self.ndim + i]
         return 0
+
+    cdef inline void observe(self, Py_ssize_t slot, bint accepted) noexcept nogil:
+        pass
 
 
 @cython.final
@@ -44,13 +60,19 @@ cdef class Custom(Proposal):
 
     def __init__(self, state, rng, function):
         Proposal.__init__(self, state, rng)
-        self.function = function
+        self.function, self.block = function, 1
 
-    cdef double draw(self, const double* x, double* candidate) except? 1e308 nogil:
+    cdef inline void prepare(self, Py_ssize_t slot) noexcept nogil:
+        pass
+
+    cdef double draw(self, Py_ssize_t slot, double* x, double* candidate) except? 1e308 nogil:
         with gil:
             moved, log_hastings = self.function(new_array(x, self.ndim), self.rng)
             copy(candidate, doubles(moved, self.ndim), self.ndim)
             return log_hastings
+
+    cdef inline void observe(self, Py_ssize_t slot, bint accepted) noexcept nogil:
+        pass
 
 
 cdef class Shaped(Proposal):
@@ -59,42 +81,44 @@ cdef class Shaped(Proposal):
     cdef const double* directions  # (ndim, ndim), upper triangular
     cdef double* scale
     cdef double grow, shrink       # multiply a scale after an acceptance and after a rejection
-    cdef object workspace
-    cdef double* noise             # (ndim,)
 
     def __init__(self, state, rng, double grow=1, double shrink=1):
         Proposal.__init__(self, state, rng)
         self.directions = doubles(state["directions"], self.ndim * self.ndim)
         self.scale = doubles(state["scale"], 1)
         self.grow, self.shrink = grow, shrink
-        self.workspace = aligned_zeros((self.ndim,))
-        self.noise = doubles(self.workspace, self.ndim)
 
     @cython.final
-    cdef inline void displace(self, const double* origin, double* candidate) noexcept nogil:
-        """candidate = origin + noise @ directions."""
-        cdef Py_ssize_t i, j
+    cdef inline void turn_noise(self, Py_ssize_t slot) noexcept nogil:
+        """moves[slot] = noise[slot] @ directions."""
+        cdef Py_ssize_t i, j, first = slot * self.ndim
         cdef double total
         for i in range(self.ndim):
             total = 0
             for j in range(i + 1):
-                total += self.noise[j] * self.directions[j * self.ndim + i]
-            candidate[i] = origin[i] + total
+                total += self.noise[first + j] * self.directions[j * self.ndim + i]
+            self.moves[first + i] = total
 
 
 @cython.final
 cdef class Correlated(Shaped):
     """A normal step with the learnt covariance."""
 
-    cdef double draw(self, const double* x, double* candidate) except? 1e308 nogil:
+    cdef inline void prepare(self, Py_ssize_t slot) noexcept nogil:
         cdef Py_ssize_t i
         for i in range(self.ndim):
-            self.noise[i] = self.scale[0] * standard_normal(self.bits)
-        self.displace(x, candidate)
+            self.noise[slot * self.ndim + i] = normal(self.bits)
+        self.turn_noise(slot)
+
+    cdef inline double draw(self, Py_ssize_t slot, double* x, double* candidate) noexcept nogil:
+        cdef Py_ssize_t i
+        for i in range(self.ndim):
+            candidate[i] = x[i] + self.scale[0] * self.moves[slot * self.ndim + i]
         return 0
 
-    cdef void observe(self, bint accepted) noexcept nogil:
-        self.scale[0] *= self.grow if accepted else self.shrink
+    cdef inline void observe(self, Py_ssize_t slot, bint accepted) noexcept nogil:
+        if self.grow != 1:
+            self.scale[0] *= self.grow if accepted else self.shrink
 
 
 @cython.final
@@ -107,7 +131,6 @@ cdef class Exploring(Shaped):
     cdef double* lengths   # (ndim,)
     cdef double* offset    # (ndim,): the way come since the window began, in directions
     cdef int64_t* turn
-    cdef double move
     cdef Moments moments   # of the offset, after each sweep
 
     def __init__(self, state, rng, double grow, double shrink):
@@ -119,22 +142,25 @@ cdef class Exploring(Shaped):
             raise ValueError(f"the chain has no direction {self.turn[0]}")
         self.moments = moments_of(state, "offset", self.ndim)
 
-    cdef double draw(self, const double* x, double* candidate) except? 1e308 nogil:
+    cdef inline void prepare(self, Py_ssize_t slot) noexcept nogil:
+        self.noise[slot] = normal(self.bits)
+
+    cdef inline double draw(self, Py_ssize_t slot, double* x, double* candidate) noexcept nogil:
         cdef const double* direction = self.directions + self.turn[0] * self.ndim
         cdef Py_ssize_t i
-        self.move = self.lengths[self.turn[0]] * standard_normal(self.bits)
+        self.noise[slot] *= self.lengths[self.turn[0]]
         for i in range(self.ndim):
-            candidate[i] = x[i] + self.move * direction[i]
+            candidate[i] = x[i] + self.noise[slot] * direction[i]
         return 0
 
-    cdef void observe(self, bint accepted) noexcept nogil:
+    cdef inline void observe(self, Py_ssize_t slot, bint accepted) noexcept nogil:
         if accepted:
-            self.offset[self.turn[0]] += self.move
+            self.offset[self.turn[0]] += self.noise[slot]
         self.lengths[self.turn[0]] *= self.grow if accepted else self.shrink
         self.turn[0] += 1
         if self.turn[0] == self.ndim:
             self.turn[0] = 0
-            add_point(self.moments, self.offset, self.noise)
+            add_point(self.moments, self.offset, self.moves)
 
 
 @cython.final
@@ -146,10 +172,12 @@ cdef class Independent(Shaped):
 
     cdef const double* centre
     cdef double* standard
-    cdef int64_t* turn
+    cdef int64_t* turn   # in the period, of the next step to be prepared
     cdef int64_t* jumps  # accepted independent draws
     cdef int64_t period
-    cdef double log_q, candidate_log_q
+    cdef double log_q
+    cdef double[BLOCK] candidate_log_q
+    cdef bint[BLOCK] walks
 
     def __init__(self, state, rng, double grow=1, double shrink=1):
         Shaped.__init__(self, state, rng, grow, shrink)
@@ -167,29 +195,39 @@ cdef class Independent(Shaped):
             squared += z[i] * z[i]
         return -0.5 * (4 + self.ndim) * log(4 + squared)
 
-    cdef double draw(self, const double* x, double* candidate) except? 1e308 nogil:
+    cdef inline void place(self, Py_ssize_t slot) noexcept nogil:
+        self.turn_noise(slot)
+        self.candidate_log_q[slot] = self.log_t(self.noise + slot * self.ndim)
+
+    cdef inline void prepare(self, Py_ssize_t slot) noexcept nogil:
         cdef Py_ssize_t i
-        cdef double stretch
-        cdef bint walks = self.turn[0] == 0
-        if walks:
-            for i in range(self.ndim):
-                self.noise[i] = self.standard[i] + self.scale[0] * standard_normal(self.bits)
-        else:
+        cdef double stretch = 1
+        self.walks[slot] = self.turn[0] == 0
+        self.turn[0] = self.turn[0] + 1 if self.turn[0] < self.period - 1 else 0
+        if not self.walks[slot]:
             # Half a chi-squared with 4 degrees of freedom is the sum of two exponentials.
             stretch = standard_exponential(self.bits)
             stretch = sqrt(2 / (stretch + standard_exponential(self.bits)))
-            for i in range(self.ndim):
-                self.noise[i] = stretch * standard_normal(self.bits)
-        self.displace(self.centre, candidate)
-        self.candidate_log_q = self.log_t(self.noise)
-        return 0 if walks else self.log_q - self.candidate_log_q
+        for i in range(self.ndim):
+            self.noise[slot * self.ndim + i] = stretch * normal(self.bits)
+        if not self.walks[slot]:
+            self.place(slot)
 
-    cdef void observe(self, bint accepted) noexcept nogil:
+    cdef inline double draw(self, Py_ssize_t slot, double* x, double* candidate) noexcept nogil:
+        cdef Py_ssize_t i, first = slot * self.ndim
+        if self.walks[slot]:
+            for i in range(self.ndim):
+                self.noise[first + i] = self.standard[i] + self.scale[0] * self.noise[first + i]
+            self.place(slot)
+        for i in range(self.ndim):
+            candidate[i] = self.centre[i] + self.moves[first + i]
+        return 0 if self.walks[slot] else self.log_q - self.candidate_log_q[slot]
+
+    cdef inline void observe(self, Py_ssize_t slot, bint accepted) noexcept nogil:
         if accepted:
-            copy(self.standard, self.noise, self.ndim)
-            self.log_q = self.candidate_log_q
-        if self.turn[0] == 0:
+            copy(self.standard, self.noise + slot * self.ndim, self.ndim)
+            self.log_q = self.candidate_log_q[slot]
+        if self.walks[slot]:
             self.scale[0] *= self.grow if accepted else self.shrink
         else:
             self.jumps[0] += accepted
-        self.turn[0] = self.turn[0] + 1 if self.turn[0] + 1 < self.period else 0

@@ -1,6 +1,7 @@
 """The base of all compiled evaluators, and an adapter for those written in Python."""
 
 cimport numpy as cnp
+from libc.math cimport isfinite
 
 from priory._core.arrays cimport copy, doubles, new_array
 
@@ -84,6 +85,16 @@ cdef class Interpreted(Evaluator):
         with gil:
             self.rows = None if rows == NULL else np.array([rows[i] for i in range(n_rows)])
         return 0
+
+
+def all_finite(array):
+    """As np.isfinite(array).all(), which costs a small network as much as its gradient does."""
+    cdef Py_ssize_t i, size = array.size
+    cdef const double* values = doubles(array, size)
+    for i in range(size):
+        if not isfinite(values[i]):
+            return False
+    return True
 
 
 cdef Evaluator as_native(object evaluator):

@@ -91,7 +91,7 @@ def _line_search(
 def climb(
     objective: Objective, x: Floats, scales: Floats, tolerance: float, max_iterations: int
 ) -> Climb:
-    """Maximise until `_PATIENCE` iterations gain less than `tolerance`, or nothing can be gained."""
+    """Maximise until `_PATIENCE` iterations gain less than `tolerance`, or a step gains nothing."""
     kind = _DenseInverse if len(x) <= _DENSE_UP_TO else _LimitedInverse
     inverse = kind(scales**2)
     value, gradient = objective(x)

@@ -155,7 +155,11 @@ def advance(
     `halt` is set the result is worthless.
     """
     state = {name: aligned_copy(value) for name, value in state.items()}
-    step, rng, evaluator = int(state["step"][0]), _restore_generator(state), sampler.evaluator(target)
+    step, rng, evaluator = (
+        int(state["step"][0]),
+        _restore_generator(state),
+        sampler.evaluator(target),
+    )
     if record is None:
         room = sampler.kept(stop) - sampler.kept(step)
         stats = {name: np.empty(room, dtype) for name, dtype in sampler.stats.items()}
@@ -178,4 +182,6 @@ def advance(
 
 def record_from(sampler: Sampler, step: int, draws: Floats, stats: dict[str, Array]) -> Record:
     """Return the record for a chunk that starts at `step`."""
-    return Record(draws, stats, sampler.thin, sampler.thin - max(0, step - sampler.warmup) % sampler.thin)
+    return Record(
+        draws, stats, sampler.thin, sampler.thin - max(0, step - sampler.warmup) % sampler.thin
+    )

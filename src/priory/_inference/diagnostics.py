@@ -5,24 +5,23 @@ import numpy as np
 from priory._base.parameters import Layout
 from priory._base.types import Floats
 
-_LOOK_AT = 1024  # draws over all chains, evenly spaced
-_BATCHES = 8  # in each chain
+_LOOK_AT = 2048  # draws over all chains, evenly spaced
+_BATCHES = 8  # in each chain; more if there are few chains
 _BLOCK = 64  # parameters at a time, to bound the memory
 R_HAT_LIMIT = 1.05
-_FEWEST_EFFECTIVE = 100
+_ENOUGH_EFFECTIVE = 100, 400  # a fifth of the draws, held to this range
 
 
 def _tamed(draws: Floats) -> Floats:
-    """Return the draws and their distances from the median, clipped so that tails do not rule.
+    """Return the logits of the draws' ranks, and their sizes, so that no scale or tail rules.
 
     The shapes are (chains, draws, parameters) and (2, parameters, chains, draws).
     """
-    values = np.ascontiguousarray(draws.transpose(2, 0, 1))
-    ordered = np.sort(values.reshape(len(values), -1))
-    count = ordered.shape[1]
-    low, median, high = (ordered[:, i, None, None] for i in (count // 40, count // 2, ~(count // 40)))
-    centred = (np.clip(values, low, high) - median) / (high - low)
-    return np.stack([centred, np.abs(centred)])
+    values = np.ascontiguousarray(draws.reshape(-1, draws.shape[2]).T)
+    ranks = np.arange(0.5, values.shape[1])
+    np.put_along_axis(values, values.argsort(), np.log(ranks / ranks[::-1]), axis=1)
+    scores = values.reshape(-1, *draws.shape[:2])
+    return np.stack([scores, np.abs(scores)])
 
 
 def _r_hat(means: Floats, within: Floats) -> Floats:
@@ -33,18 +32,18 @@ def _r_hat(means: Floats, within: Floats) -> Floats:
 def measure(draws: Floats) -> Floats:
     """Return R-hat between chains, R-hat between half chains, and the effective sample size.
 
-    `draws` is (chains, at least 16 draws, parameters), and the result is (3, parameters). A
-    parameter that never changes gives NaN.
+    `draws` is (chains, at least 16 draws, parameters), and the result is (3, parameters).
     """
     n_chains, n_draws, _ = draws.shape
     wanted = max(_LOOK_AT // n_chains, 8 * _BATCHES)
-    size = min(wanted, n_draws) // _BATCHES
-    chosen = np.linspace(0, n_draws - 1, size * _BATCHES).astype(np.intp)
+    n_batches = _BATCHES * max(1, min(4 // n_chains, n_draws // (8 * _BATCHES)))
+    size = min(wanted, n_draws) // n_batches
+    chosen = np.linspace(0, n_draws - 1, size * n_batches).astype(np.intp)
     results = []
     with np.errstate(all="ignore"):
         for start in range(0, draws.shape[2], _BLOCK):
             tamed = _tamed(draws[:, chosen, start : start + _BLOCK])
-            batches = tamed.reshape(*tamed.shape[:3], _BATCHES, size).mean(axis=-1)
+            batches = tamed.reshape(*tamed.shape[:3], n_batches, size).mean(axis=-1)
             squares = np.einsum("kpcn,kpcn->kp", tamed, tamed) / tamed[0, 0].size
             halves = batches.reshape(*tamed.shape[:2], 2 * n_chains, -1).mean(axis=-1)
             split = _r_hat(halves, np.maximum(squares - (halves**2).mean(axis=-1), 0))
@@ -67,8 +66,8 @@ def mixing_troubles(draws: Floats, layout: Layout) -> list[str]:
         return [f"A chain of {n_draws} draws is too short to check; ask for more draws."]
     between, split, effective = measure(draws)
     stuck = (draws[:, :: max(1, n_draws // 16)] == draws[:, -1:]).all(axis=1)
-    if stuck.any() or np.isnan(effective).any():
-        worst = int(np.argmax(stuck.any(axis=0) | np.isnan(effective)))
+    if stuck.any():
+        worst = int(np.argmax(stuck.any(axis=0)))
         return [
             f"A chain is stuck: {layout.names[worst]} hardly moves. Use a smaller or an adaptive "
             "proposal, a longer warmup, or another initial point."
@@ -84,7 +83,7 @@ def mixing_troubles(draws: Floats, layout: Layout) -> list[str]:
             f"A chain drifts in {layout.names[split.argmax()]} (split R-hat {split.max():.2f}); "
             "raise warmup and thin."
         ]
-    if effective.min() < _FEWEST_EFFECTIVE:
+    if effective.min() < np.clip(len(draws) * n_draws / 5, *_ENOUGH_EFFECTIVE):
         return [
             f"The draws of {layout.names[effective.argmin()]} are worth only about "
             f"{effective.min():.0f} independent ones; raise draws or thin."

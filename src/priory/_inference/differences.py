@@ -141,7 +141,10 @@ def check_gradient(
     evaluator = target._smooth_at(point)._evaluator()
     with np.errstate(all="ignore"):
         scales = widths(target, evaluator, point)
-        numeric = Differenced(evaluator, point, scales).value_and_gradient(point)[1]
+        short, long = (
+            Differenced(evaluator, point, k * scales).value_and_gradient(point)[1] for k in (1, 2)
+        )
+        numeric = (4 * short - long) / 3  # cancels the error of second order
     _check_finite(target, np.isfinite(numeric), "gradient")
     size = np.maximum(np.abs(given), np.abs(numeric)) * scales
     floor = max(0.05, 1e-3 * size.max())

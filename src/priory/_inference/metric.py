@@ -12,6 +12,9 @@ from priory._base.types import Floats, State
 from priory._inference.chain import take_covariance
 
 _RIDGE = 1e-6
+# Once a chain has arrived, a coordinate's spread times its gradient's is 1 / sqrt(1 - R^2), with R
+# its correlation with the rest. Far above this it is still falling, along too few directions.
+_STILL_FALLING = 1e4
 
 
 def _power(matrix: Floats, exponent: float) -> Floats:
@@ -21,7 +24,7 @@ def _power(matrix: Floats, exponent: float) -> Floats:
 
 def _log_spectrum(draws: Floats, gradients: Floats) -> tuple[Floats, Floats]:
     """Return the log eigenvalues and eigenvectors of the M that solves M gradients M = draws."""
-    ridge = _RIDGE * np.eye(len(draws))
+    ridge = np.diag(_RIDGE + 1e-9 * draws.diagonal())
     values, vectors = np.linalg.eigh(gradients + ridge)
     roots = np.sqrt(np.maximum(values, _RIDGE))
     middle = _power((vectors * roots).T @ (draws + ridge) @ (vectors * roots), 0.5)
@@ -50,7 +53,7 @@ def learn_metric(state: State, only_clear_directions: bool) -> None:
         return
     outer = np.outer(scales, scales)
     draws, gradients = draws / outer, gradients * outer
-    if not (np.isfinite(draws).all() and np.isfinite(gradients).all()):
+    if not (np.abs(draws).max() < _STILL_FALLING and np.isfinite(gradients).all()):
         return
     log_values, vectors = _log_spectrum(draws, gradients)
     if only_clear_directions:

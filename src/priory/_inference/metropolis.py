@@ -23,7 +23,13 @@ from priory._base.validation import (
     as_positive_vector,
     as_vector,
 )
-from priory._inference.chain import Record, Sampler, growing_windows, moment_entries, take_covariance
+from priory._inference.chain import (
+    Record,
+    Sampler,
+    growing_windows,
+    moment_entries,
+    take_covariance,
+)
 from priory._inference.laplace import laplace
 from priory._inference.sampling import check_size, initial_points, sample, start_chains
 from priory._inference.trace import Trace
@@ -43,7 +49,9 @@ def _nudges(gain: float, ndim: int) -> tuple[float, float]:
 def _checked_proposal(function: Any, x: Floats, rng: np.random.Generator) -> tuple[Floats, float]:
     result = function(x, rng)
     if not isinstance(result, tuple) or len(result) != 2:
-        raise TypeError(f"proposal must return (x_new, log_hastings_ratio), but returned {result!r}")
+        raise TypeError(
+            f"proposal must return (x_new, log_hastings_ratio), but returned {result!r}"
+        )
     log_hastings = as_numbers("the proposal's log_hastings_ratio", result[1])
     if log_hastings.size != 1 or not log_hastings < math.inf:
         raise ValueError(
@@ -74,9 +82,9 @@ class Metropolis(Sampler):
 
     @cached_property
     def breaks(self) -> Sequence[int]:
-        """For "adaptive", the ends of the exploring windows; the rest of warm-up tunes the scale."""
+        """For "adaptive", the ends of the exploring windows; what is left tunes the scale."""
         sweeps = int(_EXPLORING_SHARE * self.warmup) // self.ndim
-        ends = growing_windows(sweeps, 20, 1.3) if self.proposal == "adaptive" else []
+        ends = growing_windows(sweeps, 40, 1.15) if self.proposal == "adaptive" else []
         return (*(end * self.ndim for end in ends), self.warmup)
 
     def settings(self) -> dict[str, Any]:

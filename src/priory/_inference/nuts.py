@@ -163,7 +163,9 @@ def nuts(
     """
     target = as_target(target, initial, density_options)
     if not target._has_gradient:
-        raise TypeError("nuts needs a gradient; pass gradient=, or use metropolis, which needs none")
+        raise TypeError(
+            "nuts needs a gradient; pass gradient=, or use metropolis, which needs none"
+        )
     points = initial_points(initial, chains, target.ndim)
     if warmup is None:
         warmup = max(min(1000, 500 + 10 * target.ndim), 6 * target.ndim * (metric == "dense"))

@@ -145,7 +145,8 @@ def ascend_from(
         if scales is not None:
             return climb(objective, x, scales, tolerance, max_iterations)
         # Widths probed far from the mode may be far off, so probe again until they no longer help.
-        whole, history = target._free_evaluator(jacobian), []
+        whole = target._free_evaluator(jacobian)
+        history: list[float] = []
         for _ in range(12):
             scales = widths(target, whole, x)
             if not target._has_gradient:
@@ -153,7 +154,7 @@ def ascend_from(
             x, values, converged = climb(objective, x, scales, tolerance, max_iterations // 12)
             history += values[bool(history) :]
             if values[-1] - values[0] < tolerance:
-                return Climb(x, history, converged and abs(values[-1]) < 1 / np.finfo(float).eps)
+                return Climb(x, history, converged and abs(values[-1]) < 2**52)
     return Climb(x, history, False)
 
 
@@ -169,7 +170,7 @@ def search(
             private_generators(rng, as_count("n_starts", n_starts, maximum=10_000))
         )
     ]
-    x, history = starts[0], []
+    x, history, _ = Climb(starts[0], [], False)
     if len(starts) > 1:
         rough = (ascend_from(target, start, jacobian, n_threads, 0.05, 500) for start in starts)
         x, history, _ = max(rough, key=lambda found: found.history[-1])

@@ -118,7 +118,9 @@ def sample(
         )
     troubles = mixing_troubles(values, target._layout) if check_mixing else []
     if troubles := troubles + sampler.troubles(stats):
-        warn("these draws may not represent the posterior: " + " ".join(troubles), ConvergenceWarning)
+        warn(
+            "these draws may not represent the posterior: " + " ".join(troubles), ConvergenceWarning
+        )
     return trace
 
 

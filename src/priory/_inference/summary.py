@@ -36,6 +36,7 @@ class Summary(Mapping[str, Floats]):
         halves = standard
         if len(draws) == 1:  # it gives no R-hat for one chain, but does for its halves
             halves = standard[:, :, : draws.shape[1] // 2 * 2].reshape(len(values), 2, -1)
+        # The sd's error comes from the squares: method="sd" in 0.8 takes the ESS of the mean.
         with np.errstate(all="ignore"):
             self._columns: dict[str, Floats] = {
                 "mean": mean,
@@ -43,7 +44,7 @@ class Summary(Mapping[str, Floats]):
                 "lower": lower,
                 "upper": upper,
                 "mcse_mean": sd * array_stats.mcse(standard, method="mean"),
-                "mcse_sd": sd * array_stats.mcse(standard, method="sd"),
+                "mcse_sd": sd / 2 * array_stats.mcse(standard**2, method="mean"),
                 "ess_bulk": array_stats.ess(standard, method="bulk"),
                 "ess_tail": array_stats.ess(standard, method="tail", prob=(0.05, 0.95)),
                 "r_hat": array_stats.rhat(halves, method="rank"),

@@ -60,7 +60,7 @@ class Trace:
 
     @property
     def acceptance_rate(self) -> float:
-        """The share of proposals accepted after warm-up; for NUTS, its mean acceptance statistic."""
+        """The share of proposals accepted after warm-up; for NUTS, the mean statistic."""
         if self.draws.shape[1] == 0:
             return float("nan")
         return self._sampler.acceptance_rate(self._states, self.stats)

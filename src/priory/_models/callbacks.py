@@ -28,7 +28,7 @@ class Callback:
         self.role = "gradient" if self.is_gradient else "log density"
 
     def __call__(self, x: Floats) -> Floats | None:
-        """Return the result at x, or None if the point is rejected. Only the reference calls this."""
+        """Return the result at x, or None if the point is rejected. The slow way."""
         return self.checked(self.function(x.copy(), *self.args))
 
     def checked(self, result: Any) -> Floats:
@@ -52,11 +52,13 @@ class Callback:
 
 
 class CCallback(Callback):
-    """A ctypes function or numba cfunc. Status 0 is success, positive rejects, negative is fatal."""
+    """A ctypes function or numba cfunc. Status 0 is success, above rejects, below is fatal."""
 
     def __init__(self, function: Any, args: tuple[Any, ...], size: int | None) -> None:
         if len(args) > 1:
-            raise ValueError("a C function takes one entry in args: the array that `data` points to")
+            raise ValueError(
+                "a C function takes one entry in args: the array that `data` points to"
+            )
         super().__init__(function, tuple(as_numbers("args", a).copy() for a in args), size)
         types = self.pointer.argtypes
         if self.pointer.restype is not ctypes.c_int or (

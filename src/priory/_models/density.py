@@ -40,8 +40,8 @@ class Density(Target):
     Parameters
     ----------
     function : callable
-        ``function(x, *args)``, with `x` a float64 vector, returns one number; minus infinity outside
-        the support. A numba ``@njit`` function runs without the interpreter. So does a ctypes
+        ``function(x, *args)``, with `x` a float64 vector, returns one number: -inf outside the
+        support. A numba ``@njit`` function runs without the interpreter. So does a ctypes
         function or numba ``cfunc`` of the form
         ``int f(size_t ndim, const double *x, double *out, void *data)``, which writes its result to
         `out` and returns 0, a positive status to reject the point, or a negative one to stop.
@@ -50,7 +50,7 @@ class Density(Target):
     gradient : callable, optional
         Called in the same way; gives `ndim` numbers.
     names : sequence of str, or dict of str to shape, optional
-        A name for each parameter, or for each block of them. By default there is one block, ``"x"``.
+        A name for each parameter, or for each block of them. The default is one block, ``"x"``.
     bounds : sequence of (low, high), optional
         A pair for each parameter, with None for an open end. The function is never called outside
         them, and needs no Jacobian.

@@ -1,4 +1,4 @@
-"""What Python needs to know of each likelihood. The log-likelihoods are in _core/likelihoods.pxi."""
+"""What Python must know of each likelihood. The log-likelihoods are in _core/likelihoods.pxi."""
 
 import math
 from typing import Any
@@ -38,7 +38,9 @@ class Categorical(Likelihood):
         labels = super().as_y(y, n_rows)
         wrong = (labels < 0) | (labels >= self.n_classes) | (labels != np.round(labels))
         if wrong.any():
-            allowed = "0 or 1" if self.n_classes == 2 else f"whole numbers 0 to {self.n_classes - 1}"
+            allowed = (
+                "0 or 1" if self.n_classes == 2 else f"whole numbers 0 to {self.n_classes - 1}"
+            )
             index = first(wrong)
             raise ValueError(f"y has {labels[index]:g}{place(index)}; labels must be {allowed}")
         return labels

@@ -119,7 +119,7 @@ class NetworkPosterior(Target):
             jacobian *= np.sqrt(row_weights)
         return jacobian
 
-    def _fisher(self, x: Floats, n_threads: int) -> Floats:  # type: ignore[override]
+    def _fisher(self, x: Floats, n_threads: int) -> Floats:
         """Return the Gauss-Newton curvature, with the likelihood's Fisher information."""
         lines = self.ndim * self._network.n_outputs
         block = TILE_ROWS * max(8, _JACOBIAN_BLOCK // (TILE_ROWS * lines))

@@ -24,12 +24,15 @@ def data(X: ArrayLike, y: ArrayLike, ax: Axes | None = None) -> Axes:
     """Scatter points of shape (rows, 2), coloured by class. Call it after a map to overlay them."""
     points, labels = as_table("X", X, 2), np.ravel(y)
     if len(labels) != len(points):
-        raise ValueError(f"y has {len(labels)} values; it needs {len(points)}, one for each row of X")
+        raise ValueError(
+            f"y has {len(labels)} values; it needs {len(points)}, one for each row of X"
+        )
     ax = one(ax)
     size = float(np.clip(10_000 / len(points), 3, 25))
     for index, label in enumerate(np.unique(labels)):
         colour = _CLASS_COLOURS[index % len(_CLASS_COLOURS)]
-        ax.scatter(*points[labels == label].T, size, colour, alpha=0.7, lw=0, label=str(label))
+        first, second = points[labels == label].T
+        ax.scatter(first, second, size, colour, alpha=0.7, lw=0, label=str(label))
     ax.legend(title="class", loc="lower right", markerscale=(25 / size) ** 0.5)
     _label_inputs(ax, X)
     return ax

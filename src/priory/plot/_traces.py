@@ -30,7 +30,7 @@ def _chosen(source: Draws, names: Names, most: int = _MOST_PANELS) -> dict[str, 
         raise ValueError("the trace has no draws")
     if names is None:
         return dict(list(every.items())[:most])
-    chosen = {}
+    chosen: dict[str, Floats] = {}
     for name in [names] if isinstance(names, str) else names:
         found = {key: every[key] for key in every if key == name or key.startswith(name + "[")}
         if not found:

@@ -24,7 +24,8 @@ def forward(
     With `frozen` slopes, each ReLU unit is on or off as they say.
     """
     *hidden, last = layers_of(net, weights)
-    inputs, slopes = [X], []
+    inputs = [X]
+    slopes: list[Any] = []
     for depth, layer in enumerate(hidden):
         total = layer[:, 0] + inputs[-1] @ layer[:, 1:].T
         if net.activation == "tanh":
@@ -55,7 +56,9 @@ def sigmoid(logits: Floats) -> Floats:
     return np.exp(-np.logaddexp(0, -logits))
 
 
-def log_likelihood(name: str, outputs: Floats, y: Floats, noise_std: float) -> tuple[Floats, Floats]:
+def log_likelihood(
+    name: str, outputs: Floats, y: Floats, noise_std: float
+) -> tuple[Floats, Floats]:
     """Return each row's log-likelihood, and its derivatives by the outputs."""
     if name == "bernoulli":
         sign = 2 * y[:, None] - 1

@@ -1,4 +1,4 @@
-"""Metropolis-Hastings. Each step draws its proposal's numbers, and then one exponential."""
+"""Metropolis-Hastings. Each step draws one exponential, and then its proposal's numbers."""
 
 import math
 from collections.abc import Callable
@@ -8,7 +8,30 @@ import numpy as np
 
 from priory._base.target import Evaluator
 from priory._base.types import Array, Floats, State
+from priory._core.ziggurat import EDGES
 from priory._inference.chain import Record
+
+
+def normal(rng: np.random.Generator) -> float:
+    """Pick a point in a random layer of the ziggurat, until one is under the density."""
+    while True:
+        word = int(rng.bit_generator.random_raw())
+        outer, inner = EDGES[word % 256 :][:2].tolist()
+        z = ((word >> 11) - 2**52) * 2**-52 * outer
+        if abs(z) < inner:
+            return z
+        if word % 256 == 0:
+            while True:
+                beyond = rng.standard_exponential() / inner
+                if beyond * beyond < 2 * rng.standard_exponential():
+                    return math.copysign(inner + beyond, z)
+        low, high = math.exp(-0.5 * outer * outer), math.exp(-0.5 * inner * inner)
+        if low + rng.random() * (high - low) < math.exp(-0.5 * z * z):
+            return z
+
+
+def normals(rng: np.random.Generator, count: int) -> Floats:
+    return np.array([normal(rng) for _ in range(count)])
 
 
 def add_point(state: State, name: str, x: Floats) -> None:
@@ -42,7 +65,7 @@ class Proposal:
 
 class FixedWidth(Proposal):
     def draw(self, x: Floats) -> tuple[Floats, float]:
-        return x + self.state["width"] * self.rng.standard_normal(len(x)), 0.0
+        return x + self.state["width"] * normals(self.rng, len(x)), 0.0
 
 
 @dataclass
@@ -61,7 +84,7 @@ class Correlated(Proposal):
     shrink: float = 1.0
 
     def draw(self, x: Floats) -> tuple[Floats, float]:
-        noise = self.state["scale"] * self.rng.standard_normal(len(x))
+        noise = self.state["scale"] * normals(self.rng, len(x))
         return x + noise @ self.state["directions"], 0.0
 
     def observe(self, accepted: bool) -> None:
@@ -73,7 +96,7 @@ class Exploring(Correlated):
 
     def draw(self, x: Floats) -> tuple[Floats, float]:
         turn = self.state["turn"][0]
-        self.move = self.state["lengths"][turn] * self.rng.standard_normal()
+        self.move = self.state["lengths"][turn] * normal(self.rng)
         return x + self.move * self.state["directions"][turn], 0.0
 
     def observe(self, accepted: bool) -> None:
@@ -91,10 +114,10 @@ class Independent(Correlated):
     def draw(self, x: Floats) -> tuple[Floats, float]:
         state, rng, old = self.state, self.rng, self.state["standard"]
         if state["turn"][0] == 0:
-            self.new, log_hastings = old + state["scale"] * rng.standard_normal(len(x)), 0.0
+            self.new, log_hastings = old + state["scale"] * normals(rng, len(x)), 0.0
         else:
             chi_squared = 2 * rng.standard_exponential(2).sum()
-            self.new = math.sqrt(4 / chi_squared) * rng.standard_normal(len(x))
+            self.new = math.sqrt(4 / chi_squared) * normals(rng, len(x))
             log_hastings = (4 + len(x)) / 2 * math.log((4 + self.new @ self.new) / (4 + old @ old))
         return state["centre"] + self.new @ state["directions"], log_hastings
 
@@ -122,11 +145,11 @@ def walk(
     for step in range(1, n_steps + 1):
         if halt[0]:
             return
+        log_uniform = -proposal.rng.standard_exponential()
         candidate, log_hastings = proposal.draw(x)
         value = evaluator.log_density(candidate)
         state["nan"] += math.isnan(value)
-        # Minus an exponential is the log of a uniform. A NaN compares false, and is rejected.
-        accepted = value - log_density[0] + log_hastings > -proposal.rng.standard_exponential()
+        accepted = value - log_density[0] + log_hastings > log_uniform  # False for NaN
         if accepted:
             x[:], log_density[0] = candidate, value
             state["accepted"] += 1

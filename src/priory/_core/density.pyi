@@ -1,0 +1,10 @@
+from typing import Any
+
+from numpy.typing import NDArray
+
+from priory._core.target import Evaluator
+
+class DensityEvaluator(Evaluator):
+    def __init__(
+        self, function: Any, gradient: Any, lower: NDArray[Any], upper: NDArray[Any]
+    ) -> None: ...

@@ -1,0 +1,91 @@
+"""The package as a whole: its layers, its examples, its demo and its choice of instruction set."""
+
+import ast
+import doctest
+import importlib
+import inspect
+import os
+import re
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from helpers import python
+
+import priory
+from priory import reference
+
+ROOT = Path(__file__).parents[1]
+SOURCE = ROOT / "src" / "priory"
+MODULES = {
+    ".".join(path.relative_to(SOURCE.parent).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in sorted(SOURCE.rglob("*.py"))
+}
+MIDDLE = {"_core", "_base", "_models", "_backend", "_inference"}
+MAY_IMPORT = {
+    "_core": set(),
+    "_base": {"_core"},
+    "_models": {"_core", "_base"},
+    "_backend": {"_core", "_base", "_models"},  # makes a Density of a plain function
+    "_inference": {"_core", "_base", "_backend"},
+    "reference": MIDDLE | {"datasets"},
+    "_estimators": MIDDLE,
+    "textbook": MIDDLE,
+    "plot": MIDDLE | {"textbook"},
+    "pymc": MIDDLE | {"plot"},
+}
+
+
+@pytest.mark.parametrize("layer", MAY_IMPORT)
+def test_imports_point_down(layer):
+    imported = set()
+    for name, path in MODULES.items():
+        if name.split(".")[1:2] == [layer]:
+            for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+                if isinstance(node, ast.Import | ast.ImportFrom):
+                    prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                    imported |= {prefix + alias.name for alias in node.names}
+    parts = {(name + ".").split(".")[1] for name in imported if name.split(".")[0] == "priory"}
+    assert parts
+    assert parts <= MAY_IMPORT[layer] | {layer}
+
+
+@pytest.mark.parametrize(
+    "name", [name for name, path in MODULES.items() if ">>>" in path.read_text(encoding="utf-8")]
+)
+def test_docstring_examples(name):
+    result = doctest.testmod(importlib.import_module(name))
+    assert result.attempted > 0
+    assert result.failed == 0
+
+
+@pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
+def test_an_example_runs(script, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(script)
+    assert re.search(r"\d\.\d", capsys.readouterr().out)
+
+
+def test_the_demo_prints_its_results_and_saves_its_figures(tmp_path):
+    printed = python("-W", "error::UserWarning", "-m", "priory", "--plots", tmp_path / "plots")
+    assert "quadrature 1.4422 +- 0.0371" in printed
+    assert len(list((tmp_path / "plots").glob("*.png"))) == 11
+
+
+def test_the_reference_has_the_same_calls():
+    for name in set(reference.__all__) - {"datasets"}:
+        assert getattr(reference, name) is not getattr(priory, name)
+        assert inspect.signature(getattr(reference, name)) == inspect.signature(
+            getattr(priory, name)
+        )
+
+
+def test_the_instruction_set_can_be_lowered():
+    command = "-c", "import priory; priory.show_config()"
+    printed = python(*command, env=os.environ | {"PRIORY_SIMD": "baseline"})
+    assert re.search("instruction set +baseline", printed)
+    wrong = os.environ | {"PRIORY_SIMD": "sse9"}
+    failed = subprocess.run([sys.executable, *command], env=wrong, capture_output=True, text=True)
+    assert "PRIORY_SIMD is 'sse9'" in failed.stderr
