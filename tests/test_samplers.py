@@ -39,10 +39,10 @@ def test_exact_answers(sampler, case):
 
 
 @pytest.mark.parametrize(
-    ("case", "proposal"), [(CASES["skewed"], 2.0), (CASES["bounded"], 0.3), (GAMMA, multiplicative)]
+    ("case", "proposal"), [(CASES["skewed"], 2.0), (GAMMA, 3.0), (GAMMA, multiplicative)]
 )
 def test_exact_answers_with_a_given_proposal(case, proposal):
-    trace = priory.metropolis(case.target, proposal=proposal, draws=2000, thin=30, rng=0)
+    trace = priory.metropolis(case.target, proposal=proposal, draws=2000, rng=0)
     assert worst_error(trace.draws, case) < LIMIT
 
 

@@ -26,6 +26,8 @@ from priory._models.network import Network
 from priory._models.normal import NormalPosterior
 
 __all__ = [
+    "BayesianMLPClassifier",
+    "BayesianMLPRegressor",
     "ConvergenceWarning",
     "Density",
     "InterruptedWarning",
@@ -38,6 +40,7 @@ __all__ = [
     "Summary",
     "Target",
     "Trace",
+    "Uncertainty",
     "check_gradient",
     "datasets",
     "find_map",
@@ -57,12 +60,25 @@ if _typing.TYPE_CHECKING:
     from priory import plot as plot
     from priory import reference as reference
     from priory import textbook as textbook
+    from priory._estimators.base import Uncertainty
+    from priory._estimators.classifier import BayesianMLPClassifier
+    from priory._estimators.regressor import BayesianMLPRegressor
 else:
+    _ESTIMATORS = {
+        "BayesianMLPClassifier": "classifier",
+        "BayesianMLPRegressor": "regressor",
+        "Uncertainty": "base",
+    }
+
+    def __dir__() -> list[str]:
+        return [*__all__, "plot", "pymc", "reference", "textbook", "__version__"]
 
     def __getattr__(name: str) -> object:
         """Load what is slow to import on first use."""
-        if name in ("plot", "reference", "textbook"):
+        if name in ("plot", "pymc", "reference", "textbook"):
             return _importlib.import_module(f"priory.{name}")
+        if name in _ESTIMATORS:
+            return getattr(_importlib.import_module(f"priory._estimators.{_ESTIMATORS[name]}"), name)
         if name == "__version__":
             return _importlib.import_module("importlib.metadata").version("priory")
         raise AttributeError(f"module 'priory' has no attribute {name!r}")

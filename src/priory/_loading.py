@@ -1,5 +1,6 @@
 """Opens any saved file."""
 
+import importlib
 from typing import Any
 
 from priory._base import storage
@@ -16,6 +17,9 @@ def _restore(archive: storage.Archive) -> Any:
         return Trace._restore(archive, {"metropolis": Metropolis, "nuts": Nuts})
     if kind == "laplace":
         return LaplaceFit._restore(archive)
+    if kind in ("classifier", "regressor"):
+        module = importlib.import_module(f"priory._estimators.{kind}")  # scikit-learn is slow
+        return getattr(module, f"BayesianMLP{kind.title()}")._restore(archive)
     raise ValueError(f"it holds an unknown kind of object, {kind!r}")
 
 

@@ -12,7 +12,8 @@ cdef struct Observed:
     const vec* row_weight
     Py_ssize_t n_vectors, n_outputs
     bint weighted      # False if every row weight is 0 or 1
-    double noise_std
+    double noise_std   # for `student`, the floor of the scale
+    double df
 
 ctypedef void (*Likelihood)(vec* outputs, const Observed* rows, Tally* tally) noexcept nogil
 ctypedef void (*Response)(vec* outputs, Py_ssize_t n_outputs, Py_ssize_t n_vectors) noexcept nogil
@@ -130,6 +131,26 @@ cdef void heteroscedastic(vec* outputs, const Observed* rows, Tally* tally) noex
     tally.total += total
 
 
+cdef void student(vec* outputs, const Observed* rows, Tally* tally) noexcept nogil:
+    # The scale is floor + exp(second output), and a row's term is -log(scale) - (df + 1) / 2 *
+    # log(1 + z^2 / df). After overflow x - x is NaN; the logarithm alone would hide it.
+    cdef vec total = splat(0), one = splat(1), power = splat(0.5 * (rows.df + 1))
+    cdef vec inverse_df = splat(1 / rows.df), excess, scale, inverse, z, stretch, pull, weight
+    cdef Py_ssize_t vector
+    for vector in range(rows.n_vectors):
+        weight, excess = rows.row_weight[vector], vexp(outputs[TILE + vector])
+        scale = excess + splat(rows.noise_std)
+        inverse = one / scale
+        z = (rows.y[vector] - outputs[vector]) * inverse
+        stretch = one + z * z * inverse_df
+        total -= weight * (positive_log(scale) + power * positive_log(stretch))
+        total += (stretch - stretch) + (scale - scale)
+        pull = (one + inverse_df) * z / stretch
+        outputs[vector] = weight * pull * inverse
+        outputs[TILE + vector] = weight * (pull * z - one) * excess * inverse
+    tally.total += total
+
+
 cdef void identity(vec* outputs, Py_ssize_t n_outputs, Py_ssize_t n_vectors) noexcept nogil:
     pass
 
@@ -149,4 +170,6 @@ cdef Family family_of(network) except *:
         return Family(gaussian, identity)
     if name == "heteroscedastic" and n_outputs == 2:
         return Family(heteroscedastic, identity)
+    if name == "student" and n_outputs == 2:
+        return Family(student, identity)
     raise ValueError(f"no likelihood {name!r} has {n_outputs} outputs")

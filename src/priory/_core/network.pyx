@@ -22,6 +22,7 @@ include "blocks.pxi"
 include "passes.pxi"
 include "likelihoods.pxi"
 include "prediction.pxi"
+include "whitening.pxi"
 
 cdef enum:  # the units of a tile of data; the features follow the ones
     Y
@@ -40,11 +41,14 @@ cdef class NetworkEvaluator(Evaluator):
     cdef const vec* tiles        # (n_tiles, tile_size), packed by priory/_models/tiles.py
     cdef Py_ssize_t tile_size
     cdef bint weighted
-    cdef double noise_std
     cdef double row_constant     # of the log-likelihood, for each unit of row weight
     cdef double total_weight
-    cdef const double* precision
     cdef double prior_constant, prior_share
+
+    # A sampler of the prior and the noise may set these. The constants are then left as they were.
+    cdef public double noise_std, df
+    cdef object precision_array
+    cdef const double* precisions
 
     cdef real* weights
     cdef vec* units
@@ -56,7 +60,7 @@ cdef class NetworkEvaluator(Evaluator):
     cdef vec* gathered           # one tile of them
 
     def __init__(self, network, tiles, Py_ssize_t n_rows, terms, frozen_at=None):
-        self.owner = [tiles, terms.precision]
+        self.owner = [tiles]
         self.shape = shape_of(self.owner, network)
         self.likelihood = family_of(network).likelihood
         self.ndim, self.n_rows = self.shape.n_weights, n_rows
@@ -66,7 +70,8 @@ cdef class NetworkEvaluator(Evaluator):
         )
         self.weighted, self.total_weight = terms.weighted, terms.total_weight
         self.noise_std, self.row_constant = terms.noise_std, terms.row_constant
-        self.precision = doubles(terms.precision, self.ndim)
+        self.df = 4
+        self.precision = terms.precision
         self.prior_constant, self.prior_share = terms.prior_constant, terms.prior_share
 
         self.weights = <real*>new_vectors(self.owner, self.ndim // LANES + 1)
@@ -78,6 +83,15 @@ cdef class NetworkEvaluator(Evaluator):
             self.owner.append(frozen_at)
             self.frozen_at = reals(frozen_at, self.ndim)
             self.pattern = new_units(self.owner, &self.shape)
+
+    @property
+    def precision(self):
+        return self.precision_array
+
+    @precision.setter
+    def precision(self, array):
+        self.precisions = doubles(array, self.ndim)
+        self.precision_array = array
 
     cdef int select(self, const int64_t* rows, Py_ssize_t n_rows) except -1 nogil:
         self.batch, self.batch_size = rows, n_rows
@@ -113,7 +127,7 @@ cdef class NetworkEvaluator(Evaluator):
         cdef const vec* features = tile + ONES * TILE
         cdef Observed rows = Observed(
             tile + Y * TILE, tile + ROW_WEIGHT * TILE, n_vectors, self.shape.n_outputs,
-            self.weighted, self.noise_std,
+            self.weighted, self.noise_std, self.df,
         )
         if self.pattern != NULL:
             forward(&self.shape, self.frozen_at, features, self.pattern, NULL, n_vectors)
@@ -133,7 +147,7 @@ cdef class NetworkEvaluator(Evaluator):
         cdef const vec* tile = self.tiles if self.batch == NULL else self.gathered
         for i in range(self.ndim):
             self.weights[i] = x[i]
-            penalty += self.precision[i] * x[i] * x[i]
+            penalty += self.precisions[i] * x[i] * x[i]
 
         while first < n_rows:
             if self.batch != NULL:
@@ -149,7 +163,7 @@ cdef class NetworkEvaluator(Evaluator):
         cdef double share = self.prior_share * n_rows / self.n_rows
         if gradient != NULL:
             for i in range(self.ndim):
-                gradient[i] = lane_sum(self.sums[i]) - share * self.precision[i] * x[i]
+                gradient[i] = lane_sum(self.sums[i]) - share * self.precisions[i] * x[i]
                 self.sums[i] = splat(0)
         value += total_weight * self.row_constant + share * (self.prior_constant - 0.5 * penalty)
         # The data are finite, so anything else is an overflow, far from any weight worth having.

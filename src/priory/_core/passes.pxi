@@ -125,6 +125,8 @@ cdef void backward(
     """
     cdef Py_ssize_t layer
     cdef Layer this
+    if pattern == NULL:
+        pattern = units
     for layer in range(shape.n_layers - 1, -1, -1):
         this = shape.layers[layer]
         accumulate(
@@ -132,9 +134,7 @@ cdef void backward(
             sums + this.first_weight, this.n_units, this.n_inputs, n_vectors,
         )
         if layer > 0:
-            propagate(
-                shape, layer, weights, units if pattern == NULL else pattern, units, n_vectors
-            )
+            propagate(shape, layer, weights, pattern, units, n_vectors)
 
 
 cdef void differentiate(

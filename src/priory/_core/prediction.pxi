@@ -4,6 +4,16 @@ cdef enum:
     GROUP = 16  # weight vectors that share one pass over a Jacobian tile
 
 
+cdef void spread(
+    const vec* tile, Py_ssize_t n_units, Py_ssize_t n_rows, double* out, Py_ssize_t stride
+) noexcept nogil:
+    """Copy a tile's first `n_rows` rows to out[unit * stride + row]."""
+    cdef Py_ssize_t unit, row
+    for unit in range(n_units):
+        for row in range(min(n_rows, <Py_ssize_t>TILE_ROWS)):
+            out[unit * stride + row] = (<const real*>tile)[unit * TILE_ROWS + row]
+
+
 @cython.final
 cdef class Predictor:
     """One thread's workspace for prediction."""
@@ -135,11 +145,40 @@ cdef class Predictor:
                 )
         return outputs
 
+    def signals(self, weights, X, by_outputs):
+        """Return each unit's activation, and the derivative by its sum, as (2, units, rows).
+
+        Each layer's units follow a unit of ones. `by_outputs` is (rows, outputs).
+        """
+        cdef const Shape* shape = &self.shape
+        cdef Py_ssize_t n_rows = len(X), n_units = shape.n_vectors // TILE
+        cdef Py_ssize_t first = 0, layer, unit, row, n_vectors, count
+        result = np.empty((2, n_units, n_rows))
+        cdef double* out = doubles(result, 2 * n_units * n_rows)
+        cdef const real* origin = reals(weights, shape.n_weights)
+        cdef const double* rows = doubles(X, n_rows * shape.n_features)
+        cdef const double* known = doubles(by_outputs, n_rows * shape.n_outputs)
+        cdef real* last = <real*>outputs_in(shape, self.deltas)
+        with nogil:
+            while first < n_rows:
+                count = min(n_rows - first, <Py_ssize_t>TILE_ROWS)
+                n_vectors = self.pack(rows + first * shape.n_features, count)
+                forward(shape, origin, self.features, self.units, NULL, n_vectors)
+                for unit in range(shape.n_outputs):
+                    for row in range(count):
+                        last[unit * TILE_ROWS + row] = known[(first + row) * shape.n_outputs + unit]
+                for layer in range(shape.n_layers - 1, 0, -1):
+                    propagate(shape, layer, origin, self.units, self.deltas, n_vectors)
+                spread(self.units, n_units, count, out + first, n_rows)
+                spread(self.deltas, n_units, count, out + n_units * n_rows + first, n_rows)
+                first += TILE_ROWS
+        return result
+
     def jacobian(self, weights, X):
         """Return the derivatives of the outputs by the weights, as (outputs, weights, rows)."""
         cdef const Shape* shape = &self.shape
         cdef Py_ssize_t n_rows = len(X), n_lines = shape.n_outputs * shape.n_weights
-        cdef Py_ssize_t first = 0, line, row, n_vectors
+        cdef Py_ssize_t first = 0, n_vectors
         cdef list workspace = []
         result = np.empty((shape.n_outputs, shape.n_weights, n_rows))
         cdef double* out = doubles(result, n_lines * n_rows)
@@ -150,10 +189,6 @@ cdef class Predictor:
             while first < n_rows:
                 n_vectors = self.pack(rows + first * shape.n_features, n_rows - first)
                 self.linearise(origin, jacobians, n_vectors)
-                for line in range(n_lines):
-                    for row in range(min(n_rows - first, <Py_ssize_t>TILE_ROWS)):
-                        out[line * n_rows + first + row] = (
-                            (<real*>jacobians)[line * TILE_ROWS + row]
-                        )
+                spread(jacobians, n_lines, n_rows - first, out + first, n_rows)
                 first += TILE_ROWS
         return result

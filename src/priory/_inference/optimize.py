@@ -115,7 +115,7 @@ def gradient_ascent(
     return Optimum(target._bounds.to_user_scale(x), float(history[-1]), history, bool(settled))
 
 
-def _summed(parts: list[Evaluator], run: Mapper, n_groups: int) -> Objective:
+def summed(parts: list[Evaluator], run: Mapper, n_groups: int) -> Objective:
     if len(parts) == 1:
         return parts[0].value_and_gradient
     size = -(-len(parts) // n_groups)
@@ -141,7 +141,7 @@ def ascend_from(
     parts, scales = target._parts(jacobian), target._scales()
     n_threads = min(n_threads, len(parts))
     with np.errstate(all="ignore"), mapper(n_threads) as run:
-        objective = _summed(parts, run, n_threads)
+        objective = summed(parts, run, n_threads)
         if scales is not None:
             return climb(objective, x, scales, tolerance, max_iterations)
         # Widths probed far from the mode may be far off, so probe again until they no longer help.

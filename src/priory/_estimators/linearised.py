@@ -1,0 +1,106 @@
+"""The recipe of ``method="laplace"``: MacKay's evidence updates around a refitted mode."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from priory._base.limits import check_dense
+from priory._base.threads import mapper
+from priory._base.types import Floats
+from priory._estimators.ensemble import Member
+from priory._estimators.priors import Prior, Scales
+from priory._estimators.problem import WILD, EstimatorNetwork, Problem
+from priory._inference.bfgs import climb
+from priory._inference.laplace import covariance_root
+from priory._inference.optimize import summed
+from priory._models.network_posterior import NetworkPosterior
+
+_HIDDEN, _SCALES = (16, 8), Scales(2)
+_ROUNDS, _ITERATIONS = 8, 40  # of the evidence, and of the search in each, at effort 1
+_PAIRS = 128  # of draws
+_NEVER = np.zeros(1, bool)
+
+
+def _root(target: NetworkPosterior, x: Floats, n_threads: int) -> Floats:
+    curvature = target._fisher(x, n_threads)
+    curvature[np.diag_indices(len(x))] *= 1 + 1e-11  # definite by more than its rounding
+    root = covariance_root(curvature)
+    if root is None:
+        raise ValueError('the curvature is singular to working precision; use method="mcmc"')
+    return root
+
+
+def _refit(
+    target: NetworkPosterior, x: Floats, root: Floats, iterations: int, n_threads: int
+) -> tuple[Floats, float]:
+    """Climb in the coordinates that the last Gaussian makes round; return the mode and the gain."""
+    parts = target._parts(False)
+    with mapper(min(n_threads, len(parts))) as run:
+        whole = summed(parts, run, min(n_threads, len(parts)))
+
+        def objective(z: Floats) -> tuple[float, Floats]:
+            value, gradient = whole(x + z @ root)
+            return value, root @ gradient
+
+        found = climb(objective, np.zeros(len(x)), np.ones(len(x)), 1e-3, iterations)
+    return x + found.x @ root, found.history[-1] - found.history[0]
+
+
+def _without_wild_rows(problem: Problem, network: Any, rng: np.random.Generator) -> Problem:
+    """Drop rows that a fit with heavy tails cannot explain, since normal noise would chase them."""
+    robust = problem.network(network.hidden, network.activation, "student")
+    prior = Prior.of(robust, problem.source, _SCALES._replace(learn_noise=False))
+    target = problem.posterior(robust, prior.guess[prior.group], problem.rounding, "float32")
+    x = problem.warm_start(robust, target._evaluator(), 1, rng, _NEVER)
+    kept = np.abs(problem.y - robust.predict(x, problem.X)) < WILD
+    return replace(problem, X=problem.X[kept], y=problem.y[kept], weights=problem.weights[kept])
+
+
+def _draws(x: Floats, root: Floats, rng: np.random.Generator) -> Floats:
+    """Return mirrored pairs of draws, from orthogonal noise: their covariance is nearly exact."""
+    pairs = max(_PAIRS, min(len(x), 2 * _PAIRS))
+    noise = rng.standard_normal((max(pairs, len(x)), min(pairs, len(x))))
+    frame = np.linalg.qr(noise)[0] * math.sqrt(len(noise))
+    shifts = (frame if pairs >= len(x) else frame.T) @ root
+    return x + np.stack([shifts, -shifts], axis=1).reshape(-1, len(x))
+
+
+def fit(
+    problem: Problem,
+    hidden: Any,
+    activation: str,
+    effort: float,
+    n_threads: int,
+    rng: np.random.Generator,
+) -> tuple[Member, bool]:
+    """Return the linearised network, and whether its search had stopped gaining."""
+    network: EstimatorNetwork = problem.network(
+        _HIDDEN if hidden is None else hidden, activation, "gaussian"
+    )
+    check_dense(network.n_weights, 'method="laplace"', 'use method="mcmc", or fewer hidden units')
+    if problem.has_wild_rows:
+        problem = _without_wild_rows(problem, network, rng)
+    prior, is_regression = Prior.of(network, problem.source, _SCALES), not problem.n_classes
+    precisions, total = prior.guess, float(problem.weights.sum())
+    noise = max(0.2, problem.rounding) if is_regression else 1.0
+    rough = problem.posterior(network, precisions[prior.group], noise, "float32")
+    x = problem.warm_start(network, rough._evaluator(), effort, rng, _NEVER)
+    target, gain = rough._precise(), 0.0
+    iterations = math.ceil(_ITERATIONS * math.sqrt(effort))
+    for _ in range(math.ceil(_ROUNDS * math.sqrt(effort))):
+        root = _root(target, x, n_threads)
+        # How many of a group's weights the data, and not the prior, have decided.
+        decided = (prior.counts() - precisions * prior.sums((root**2).sum(axis=0))).clip(0)
+        precisions = prior.most_evident(x, decided)
+        if is_regression:
+            residuals = problem.y - network.predict(x, problem.X, n_jobs=n_threads)
+            variance = problem.weights @ residuals**2 / max(total - decided.sum(), 0.1 * total)
+            noise = max(math.sqrt(variance), problem.noise_floor(residuals))
+        target = target._given(precisions[prior.group], noise)
+        x, gain = _refit(target, x, root, iterations, n_threads)
+    root = _root(target, x, n_threads)
+    draws = _draws(x, root, rng)
+    member = Member(network, draws, np.zeros(len(draws), np.int64), noise, mode=x)
+    return member, gain < 1 + 0.05 * total
