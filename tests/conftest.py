@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import matplotlib
@@ -45,3 +46,13 @@ def normal_model(observations):
 @pytest.fixture(scope="session")
 def clusters():
     return priory.datasets.make_clusters(rng=0)
+
+
+@pytest.fixture(scope="module")
+def dask_client():
+    from distributed import Client, LocalCluster
+
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with LocalCluster(n_workers=2, processes=True, **options) as cluster, Client(cluster) as client:
+        assert os.getpid() not in client.run(os.getpid).values()
+        yield client

@@ -59,3 +59,17 @@ def test_pictures_of_a_trace(trace):
 def test_the_running_estimate_ends_at_the_estimate():
     wins = textbook.monty_hall(5000, rng=0)
     assert plot.running_estimate(wins, truth=2 / 3).lines[0].get_ydata()[-1] == wins.value
+
+
+def test_pictures_of_estimators(clusters):
+    X, y = clusters
+    options = {"method": "laplace", "random_state": 0}
+    classifier = priory.BayesianMLPClassifier(**options).fit(X[:800], y[:800])
+    noisy = X[:, 1] + np.random.default_rng(0).normal(0, 0.3, len(X))
+    regressor = priory.BayesianMLPRegressor(**options).fit(X[:800], noisy[:800])
+    for model, truth in ((classifier, y), (regressor, noisy)):
+        curve = plot.calibration(model, X[800:], truth[800:], bins=5).lines[0]
+        assert_allclose(*curve.get_data(), atol=0.08)
+    mean = plot.prediction_bands(regressor, X[:99], noisy[:99], feature=1).lines[0]
+    assert_allclose(*mean.get_data(), atol=0.15)
+    assert plot.relevance(regressor).patches[-1].get_width() == regressor.feature_relevance_[1]

@@ -77,17 +77,8 @@ def test_resume_refuses_another_target(run, observations):
         priory.resume(run(), priory.NormalPosterior(observations + 0.1))
 
 
-@pytest.fixture(scope="module")
-def dask_executor():
-    from distributed import Client, LocalCluster
-
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-    with LocalCluster(n_workers=2, processes=True, **options) as cluster, Client(cluster) as client:
-        assert os.getpid() not in client.run(os.getpid).values()
-        yield client.get_executor()
-
-
-def test_a_dask_cluster_gives_the_local_draws(dask_executor, normal_model, clusters):
+def test_a_dask_cluster_gives_the_local_draws(dask_client, normal_model, clusters):
+    dask_executor = dask_client.get_executor()
     network = priory.Network().posterior(*clusters, dtype="float32")
     function = priory.Density(lambda x: -x @ x, 2, bounds=[(0, None), None])
     for run in (

@@ -78,7 +78,9 @@ else:
         if name in ("plot", "pymc", "reference", "textbook"):
             return _importlib.import_module(f"priory.{name}")
         if name in _ESTIMATORS:
-            return getattr(_importlib.import_module(f"priory._estimators.{_ESTIMATORS[name]}"), name)
+            return getattr(
+                _importlib.import_module(f"priory._estimators.{_ESTIMATORS[name]}"), name
+            )
         if name == "__version__":
             return _importlib.import_module("importlib.metadata").version("priory")
         raise AttributeError(f"module 'priory' has no attribute {name!r}")

@@ -126,12 +126,13 @@ def _breast_cancer() -> Figures:
     X, X_test = ((rows - X.mean(axis=0)) / X.std(axis=0) for rows in (X, X_test))
     linear = LogisticRegression().fit(X, y).predict_proba(X_test)[:, 1]
     baseline = f"logistic regression {_scores(linear, y_test)}"
-    with _line("30-8-1 network, NUTS") as report:
-        net = priory.Network(30, hidden=(8,), activation="tanh")
-        target = net.posterior(X, y, dtype="float32")
-        trace = priory.nuts(target, draws=500, warmup=300, rng=0)
-        report(_scores(net.predict(trace.draws, X_test).mean(axis=(0, 1)), y_test), baseline)
-    return {}
+    with _line("BayesianMLPClassifier") as report:
+        model = priory.BayesianMLPClassifier(progress=False, random_state=0).fit(X, y)
+        report(_scores(model.predict_proba(X_test)[:, 1], y_test), baseline)
+    return {
+        "cancer_calibration": lambda: priory.plot.calibration(model, X_test, y_test),
+        "cancer_relevance": lambda: priory.plot.relevance(model),
+    }
 
 
 def run(folder: Path | None) -> None:

@@ -11,4 +11,11 @@ def ascend(
     n_rows: int,
     rng: Any,
 ) -> NDArray[Any]: ...
-def adam(evaluator: Any, x: NDArray[Any], rates: NDArray[Any], batch_size: int, rng: Any, halt: NDArray[Any]) -> None: ...
+def adam(
+    evaluator: Any,
+    x: NDArray[Any],
+    rates: NDArray[Any],
+    batch_size: int,
+    rng: Any,
+    halt: NDArray[Any],
+) -> None: ...

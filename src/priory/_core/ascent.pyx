@@ -81,12 +81,19 @@ def adam(evaluator, x, rates, Py_ssize_t batch_size, rng, halt):
     cdef volatile unsigned char* halted = flag(halt)
     cdef bitgen_t* bits = bits_of(rng)
     cdef double mean_share = 0, square_share = 0, step  # the shares undo the start from zero
-    cdef Py_ssize_t epoch, batch, i
+    cdef Py_ssize_t epoch, batch, i, work = 0
     with nogil:
         for epoch in range(epochs):
+            if halted[0]:
+                break
             if n_batches > 1:
                 shuffle(order, n_rows, bits)
             for batch in range(n_batches):
+                work += min(n_rows, batch_size) * ndim
+                if work > 1 << 28:  # some milliseconds' worth
+                    work = 0
+                    with gil:
+                        PyErr_CheckSignals()
                 if n_batches > 1:  # the few rows left over wait for another epoch
                     native.select(order + batch * batch_size, batch_size)
                 if halted[0] or not isfinite(native.evaluate(position, gradient)):

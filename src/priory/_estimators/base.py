@@ -57,7 +57,7 @@ class BayesianMLP(BaseEstimator):
     def __init__(
         self,
         hidden_layer_sizes: Sequence[int] | int | None = None,
-        activation: str = "tanh",
+        activation: str | None = None,
         *,
         method: str = "mcmc",
         effort: float = 1.0,
@@ -115,7 +115,9 @@ class BayesianMLP(BaseEstimator):
 
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
         method = as_choice("method", self.method, ("mcmc", "laplace"))
-        activation = as_choice("activation", self.activation, ("tanh", "relu"))
+        activation = self.activation
+        if activation is not None:
+            as_choice("activation", activation, ("tanh", "relu"))
         effort, hidden = as_positive("effort", self.effort, MAX_EFFORT), self._hidden()
         n_threads = thread_count(self.n_jobs)
         generators = private_generators(as_generator_for(self.random_state), _CHAINS)
@@ -127,10 +129,9 @@ class BayesianMLP(BaseEstimator):
         self._encoding = encoding = Encoding.learn(columns, weights)
         problem = self._problem(encoding.apply(columns), y, weights, encoding.source)
         if method == "laplace":
-            member, self.converged_ = linearised.fit(
-                problem, hidden, activation, effort, n_threads, generators[0]
+            members, self.converged_ = linearised.fit(
+                problem, hidden, activation, effort, n_threads, generators
             )
-            members = [member]
         else:
             members = sampled.fit(
                 problem, hidden, activation, effort, n_threads, self.progress, generators
@@ -159,7 +160,9 @@ class BayesianMLP(BaseEstimator):
             )
         values = column_or_1d(values, warn=True)
         if len(values) != n_rows:
-            raise ValueError(f"y has {len(values)} values; it needs {n_rows}, one for each row of X")
+            raise ValueError(
+                f"y has {len(values)} values; it needs {n_rows}, one for each row of X"
+            )
         return np.asarray(values)
 
     def _in_blocks(

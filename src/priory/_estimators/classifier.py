@@ -85,7 +85,9 @@ class BayesianMLPClassifier(ClassifierMixin, BayesianMLP):
 
     def sample_proba(self, X: Any) -> Floats:
         """Return each posterior draw's probabilities, of shape (draws, rows, classes)."""
-        return self._in_blocks(X, lambda inputs, _: self._draws(inputs).swapaxes(0, 1)).swapaxes(0, 1)
+        return self._in_blocks(X, lambda inputs, _: self._draws(inputs).swapaxes(0, 1)).swapaxes(
+            0, 1
+        )
 
     def predict_interval(self, X: Any, level: float = 0.9) -> Floats:
         """Return a central interval for each probability, of shape (rows, classes, 2)."""

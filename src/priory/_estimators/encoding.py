@@ -113,7 +113,10 @@ class Encoding:
     @classmethod
     def restore(cls, archive: storage.Archive) -> "Encoding":
         encoding = cls(
-            [None if names is None else list(map(str, names)) for names in archive.header["levels"]],
+            [
+                None if names is None else list(map(str, names))
+                for names in archive.header["levels"]
+            ],
             list(map(bool, archive.header["flagged"])),
             archive.array("input_centre", (None,)),
             archive.array("input_scale", (None,)),

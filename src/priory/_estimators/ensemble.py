@@ -36,9 +36,9 @@ class Mixture(NamedTuple):
         return Mixture(mean + factor * (self.means - mean), factor * self.scales, self.dfs)
 
     def collapsed(self) -> "Mixture":
-        """Return the one normal that the draws of a linearised network stand for."""
+        """Return the normal of equal mean and variance, which a linearised network predicts."""
         scale = np.sqrt(self.noise_variance() + self.means.var(axis=0))
-        return Mixture(self.mean()[None], scale[None], self.dfs[:1])
+        return Mixture(self.mean()[None], scale[None], np.zeros(1, np.int64))
 
     def log_density(self, y: Floats) -> Floats:
         z, dfs = ((y - self.means) / self.scales).clip(-1e150, 1e150), self.dfs[:, None]

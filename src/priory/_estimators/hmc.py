@@ -87,7 +87,10 @@ class Hmc(Sampler):
                 precision[:] = state["precisions"][self.prior.group]
             if record is not None and (late + 1) % self.thin == 0:
                 record.draws[kept], record.stats["acceptance_rate"][kept] = x, chance
-                record.stats["df"][kept], record.stats["floor"][kept] = evaluator.df, state["floor"][0]
+                record.stats["df"][kept], record.stats["floor"][kept] = (
+                    evaluator.df,
+                    state["floor"][0],
+                )
                 kept += 1
 
     def _glide(self, whitened: Any, state: State, rng: np.random.Generator, halt: Array) -> float:

@@ -17,9 +17,10 @@ from priory._inference.laplace import covariance_root
 from priory._inference.optimize import summed
 from priory._models.network_posterior import NetworkPosterior
 
-_HIDDEN, _SCALES = (16, 8), Scales(2)
+_REGRESSION, _CLASSIFICATION = ((16, 8), Scales(4)), ((16,), Scales(1.5))
 _ROUNDS, _ITERATIONS = 8, 40  # of the evidence, and of the search in each, at effort 1
-_PAIRS = 128  # of draws
+_PAIRS = 128  # of draws from each network
+_NETWORKS = 3
 _NEVER = np.zeros(1, bool)
 
 
@@ -51,7 +52,7 @@ def _refit(
 def _without_wild_rows(problem: Problem, network: Any, rng: np.random.Generator) -> Problem:
     """Drop rows that a fit with heavy tails cannot explain, since normal noise would chase them."""
     robust = problem.network(network.hidden, network.activation, "student")
-    prior = Prior.of(robust, problem.source, _SCALES._replace(learn_noise=False))
+    prior = Prior.of(robust, problem.source, _REGRESSION[1])
     target = problem.posterior(robust, prior.guess[prior.group], problem.rounding, "float32")
     x = problem.warm_start(robust, target._evaluator(), 1, rng, _NEVER)
     kept = np.abs(problem.y - robust.predict(x, problem.X)) < WILD
@@ -60,29 +61,23 @@ def _without_wild_rows(problem: Problem, network: Any, rng: np.random.Generator)
 
 def _draws(x: Floats, root: Floats, rng: np.random.Generator) -> Floats:
     """Return mirrored pairs of draws, from orthogonal noise: their covariance is nearly exact."""
-    pairs = max(_PAIRS, min(len(x), 2 * _PAIRS))
-    noise = rng.standard_normal((max(pairs, len(x)), min(pairs, len(x))))
+    noise = rng.standard_normal((max(_PAIRS, len(x)), min(_PAIRS, len(x))))
     frame = np.linalg.qr(noise)[0] * math.sqrt(len(noise))
-    shifts = (frame if pairs >= len(x) else frame.T) @ root
+    shifts = (frame if _PAIRS >= len(x) else frame.T) @ root
     return x + np.stack([shifts, -shifts], axis=1).reshape(-1, len(x))
 
 
-def fit(
+def _fit_one(
     problem: Problem,
-    hidden: Any,
-    activation: str,
+    network: EstimatorNetwork,
     effort: float,
     n_threads: int,
     rng: np.random.Generator,
 ) -> tuple[Member, bool]:
-    """Return the linearised network, and whether its search had stopped gaining."""
-    network: EstimatorNetwork = problem.network(
-        _HIDDEN if hidden is None else hidden, activation, "gaussian"
+    is_regression = not problem.n_classes
+    prior = Prior.of(
+        network, problem.source, (_REGRESSION if is_regression else _CLASSIFICATION)[1]
     )
-    check_dense(network.n_weights, 'method="laplace"', 'use method="mcmc", or fewer hidden units')
-    if problem.has_wild_rows:
-        problem = _without_wild_rows(problem, network, rng)
-    prior, is_regression = Prior.of(network, problem.source, _SCALES), not problem.n_classes
     precisions, total = prior.guess, float(problem.weights.sum())
     noise = max(0.2, problem.rounding) if is_regression else 1.0
     rough = problem.posterior(network, precisions[prior.group], noise, "float32")
@@ -98,9 +93,33 @@ def fit(
             residuals = problem.y - network.predict(x, problem.X, n_jobs=n_threads)
             variance = problem.weights @ residuals**2 / max(total - decided.sum(), 0.1 * total)
             noise = max(math.sqrt(variance), problem.noise_floor(residuals))
+        elif network.hidden:
+            # Sure logits have no curvature, so under a wider prior the Gaussian spills over the
+            # wall beside them, and every prediction drifts to a coin toss.
+            precisions = np.maximum(precisions, prior.guess)
         target = target._given(precisions[prior.group], noise)
         x, gain = _refit(target, x, root, iterations, n_threads)
     root = _root(target, x, n_threads)
     draws = _draws(x, root, rng)
     member = Member(network, draws, np.zeros(len(draws), np.int64), noise, mode=x)
     return member, gain < 1 + 0.05 * total
+
+
+def fit(
+    problem: Problem,
+    hidden: Any,
+    activation: str | None,
+    effort: float,
+    n_threads: int,
+    generators: list[np.random.Generator],
+) -> tuple[list[Member], bool]:
+    """Return a few linearised networks, and whether their searches had stopped gaining."""
+    if hidden is None:
+        hidden = (_CLASSIFICATION if problem.n_classes else _REGRESSION)[0]
+    network = problem.network(hidden, activation or "tanh", "gaussian")
+    check_dense(network.n_weights, 'method="laplace"', 'use method="mcmc", or fewer hidden units')
+    if problem.has_wild_rows:
+        problem = _without_wild_rows(problem, network, generators[-1])
+    count = _NETWORKS if network.hidden else 1  # a linear model has only one mode
+    fits = [_fit_one(problem, network, effort, n_threads, rng) for rng in generators[:count]]
+    return [member for member, _ in fits], all(settled for _, settled in fits)

@@ -48,10 +48,11 @@ class BayesianMLPRegressor(RegressorMixin, BayesianMLP):
     ----------
     hidden_layer_sizes : sequence of int, optional
         By default a mix of small networks, wider for more rows. ``()`` is a linear model.
-    activation : {"tanh", "relu"}
+    activation : {"tanh", "relu"}, optional
+        By default tanh, and ReLU in a third of a classifier's chains.
     method : {"mcmc", "laplace"}
         ``"mcmc"`` samples six networks, with learnt priors and noise that may vary with the input.
-        ``"laplace"`` is faster and less accurate: one linearised network, with constant noise.
+        ``"laplace"`` is faster and less accurate: three linearised networks, with constant noise.
     effort : float
         Scales the budget of gradients, and so the time.
     n_jobs : int, optional
@@ -97,8 +98,10 @@ class BayesianMLPRegressor(RegressorMixin, BayesianMLP):
         return pooled([member.mixture(inputs) for member in self._members]).narrowed(self._width)
 
     def _predictive(self, inputs: Floats) -> Mixture:
-        draws = self._draws(inputs)
-        return draws if self._members[0].mode is None else draws.collapsed()
+        if self._members[0].mode is None:
+            return self._draws(inputs)
+        normals = [member.mixture(inputs).collapsed() for member in self._members]
+        return pooled(normals).narrowed(self._width)
 
     @overload
     def predict(self, X: Any, return_std: Literal[False] = False) -> Floats: ...

@@ -37,15 +37,18 @@ def has_converged(problem: Problem, members: list[Member]) -> bool:
     return bool(gain < _MOST_GAIN + 2 / math.sqrt(len(y)) and error < _MOST_ERROR)
 
 
-def _left_out(mixture: Mixture, y: Floats) -> Mixture:
-    """Return what one chain would have predicted without each row, were its network linear."""
+def _left_out(member: Member, problem: Problem) -> Mixture:
+    """Return what one network would have predicted without each probe row, were it linear."""
+    mixture, y = member.mixture(problem.X[problem.probe_rows]), problem.y[problem.probe_rows]
     mean = mixture.mean()
     leverage = (mixture.means.var(axis=0, ddof=1) / (mixture.scales**2).mean(axis=0)).clip(max=0.95)
+    # True leverages add up to no more than the weights; any excess is a chain's drift.
+    leverage *= min(1, member.network.n_weights / (len(problem.y) * leverage.mean() + 1e-9))
     means = y - (y - mean) / (1 - leverage) + (mixture.means - mean) / np.sqrt(1 - leverage)
     return mixture._replace(means=means)
 
 
-def width_factor(problem: Problem, members: list[Member], coverage: float = 0.92) -> float:
+def width_factor(problem: Problem, members: list[Member]) -> float:
     """Return by how much, at most 1, to narrow the pooled mixture.
 
     Where the data have little noise, each chain takes its own misfit for noise. Pooling averages
@@ -54,13 +57,14 @@ def width_factor(problem: Problem, members: list[Member], coverage: float = 0.92
     """
     rows = problem.probe_rows
     y = problem.y[rows]
-    mixture = pooled([_left_out(member.mixture(problem.X[rows]), y) for member in members])
+    mixture = pooled([_left_out(member, problem) for member in members])
     mean, low, high = mixture.mean(), mixture.quantile(0.05), mixture.quantile(0.95)
     needed = np.abs(y - mean) / np.where(y < mean, mean - low, high - mean).clip(1e-300)
-    level = min(1.0, coverage + math.sqrt(0.09 / len(y)))
+    level = min(1.0, 0.905 + math.sqrt(0.09 / len(y)))  # a standard error on the safe side
     factor = np.quantile(needed, level, weights=problem.weights[rows], method="inverted_cdf")
     # The floor on the noise is there on purpose.
-    least = max(member.noise for member in members) / np.median(mixture.scales)
+    floor = problem.noise_floor(y - mean)
+    least = floor / np.sqrt(np.quantile(mixture.noise_variance(), 0.05))
     return float(np.clip(max(factor, least), 0.1, 1))
 
 

@@ -21,6 +21,7 @@ class Design(NamedTuple):
     hidden: tuple[int, ...]
     scales: Scales
     dfs: tuple[int, ...] = _ANY_TAILS
+    activation: str = "tanh"
 
 
 # Smooth and sharp first guesses find different functions. A chain with heavy tails and free noise
@@ -31,9 +32,9 @@ _REGRESSION = (
     Design((32, 8), Scales(1.5)),
 )
 _CLASSIFICATION = (
-    Design((32, 8), Scales(3)),
+    Design((32, 8), Scales(1.5)),
     Design((16, 16), Scales(1.5)),
-    Design((40,), Scales(1.5)),
+    Design((32, 8), Scales(1), activation="relu"),
 )
 
 
@@ -47,7 +48,7 @@ def _hidden(design: Design, problem: Problem) -> tuple[int, ...]:
 def fit(
     problem: Problem,
     hidden: Any,
-    activation: str,
+    activation: str | None,
     effort: float,
     n_jobs: int | None,
     progress: bool | None,
@@ -63,7 +64,7 @@ def fit(
     for index, rng in enumerate(generators):
         design = designs[index % len(designs)]
         widths = _hidden(design, problem) if hidden is None else hidden
-        network = problem.network(widths, activation, "student")
+        network = problem.network(widths, activation or design.activation, "student")
         ndim = network.n_weights
         check_memory(len(generators) * 16 * ndim * (draws + 30), "the chains", "use fewer units")
         prior = Prior.of(network, problem.source, design.scales)
