@@ -58,6 +58,7 @@ __version__: str
 
 if _typing.TYPE_CHECKING:
     from priory import plot as plot
+    from priory import pymc as pymc
     from priory import reference as reference
     from priory import textbook as textbook
     from priory._estimators.base import Uncertainty

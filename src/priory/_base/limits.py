@@ -5,6 +5,7 @@ import os
 MAX_WEIGHTS = 10_000_000  # in a network; a chain's workspace takes up to 64 bytes for each
 MAX_PARAMETERS = 10_000_000  # in any other target
 MAX_DENSE = 10_000  # parameters in a Hessian, covariance or dense metric, which is then 800 MB
+MAX_GRAPH_ARRAY = 100_000_000  # entries in one array of a priory.pymc model
 MAX_LEVELS = 200  # of a category in an estimator; rarer ones count as unknown
 MAX_CLASSES = 1000
 MAX_EFFORT = 10_000

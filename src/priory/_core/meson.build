@@ -50,7 +50,7 @@ if host_machine.cpu_family() == 'x86_64'
     'avx512': ['-mavx2', '-mfma', '-mavx512f', '-mavx512dq'],
   }
 endif
-foreach kernel : [['network', '64'], ['network', '32'], ['mixture', '64']]
+foreach kernel : [['network', '64'], ['network', '32'], ['graph', '64'], ['mixture', '64']]
   foreach instruction_set, flags : instruction_sets
     name = '@0@_@1@_float@2@'.format(kernel[0], instruction_set, kernel[1])
     py.extension_module(

@@ -124,6 +124,14 @@ INLINE vec positive_log(vec x) {
     return k * splat(LN2_HIGH) + (z * (splat(2) + s * series) + k * splat(LN2_LOW));
 }
 
+/* log(x) for any x. A subnormal number is first scaled up. */
+INLINE vec vlog(vec x) {
+    const vec scale = splat(0x1p60), log_scale = splat(60 / LOG2_E), small = splat(0x1p-100);
+    vec y = positive_log(if_less(x, small, x * scale, x)) - if_less(x, small, log_scale, splat(0));
+    y = if_less(x, splat(INFINITY), y, x);
+    return if_less(splat(0), x, y, if_equal(x, splat(0), splat(-INFINITY), splat(NAN)));
+}
+
 #if REAL_BITS == 64
 /* (exp(2x) - 1) / (exp(2x) + 1), where exp(r) is its Pade approximant (even + odd) / (even - odd).
  * The two quotients merge into one, which is also accurate near zero. */

@@ -18,5 +18,6 @@ cdef extern from "simd.h" nogil:
     vec vexp(vec x)
     vec bounded_exp(vec x)
     vec positive_log(vec x)
+    vec vlog(vec x)
     vec vtanh(vec x)
     double lane_sum(vec x)

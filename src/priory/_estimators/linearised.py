@@ -63,7 +63,7 @@ def _draws(x: Floats, root: Floats, rng: np.random.Generator) -> Floats:
     """Return mirrored pairs of draws, from orthogonal noise: their covariance is nearly exact."""
     noise = rng.standard_normal((max(_PAIRS, len(x)), min(_PAIRS, len(x))))
     frame = np.linalg.qr(noise)[0] * math.sqrt(len(noise))
-    shifts = (frame if _PAIRS >= len(x) else frame.T) @ root
+    shifts = (frame if len(x) <= _PAIRS else frame.T) @ root
     return x + np.stack([shifts, -shifts], axis=1).reshape(-1, len(x))
 
 

@@ -42,8 +42,8 @@ def _left_out(member: Member, problem: Problem) -> Mixture:
     mixture, y = member.mixture(problem.X[problem.probe_rows]), problem.y[problem.probe_rows]
     mean = mixture.mean()
     leverage = (mixture.means.var(axis=0, ddof=1) / (mixture.scales**2).mean(axis=0)).clip(max=0.95)
-    # True leverages add up to no more than the weights; any excess is a chain's drift.
-    leverage *= min(1, member.network.n_weights / (len(problem.y) * leverage.mean() + 1e-9))
+    # Leverages add up to the weights that the data decide, seldom half. The excess is drift.
+    leverage *= min(1, member.network.n_weights / (2 * len(problem.y) * leverage.mean() + 1e-9))
     means = y - (y - mean) / (1 - leverage) + (mixture.means - mean) / np.sqrt(1 - leverage)
     return mixture._replace(means=means)
 
@@ -60,7 +60,7 @@ def width_factor(problem: Problem, members: list[Member]) -> float:
     mixture = pooled([_left_out(member, problem) for member in members])
     mean, low, high = mixture.mean(), mixture.quantile(0.05), mixture.quantile(0.95)
     needed = np.abs(y - mean) / np.where(y < mean, mean - low, high - mean).clip(1e-300)
-    level = min(1.0, 0.905 + math.sqrt(0.09 / len(y)))  # a standard error on the safe side
+    level = min(1.0, 0.9 + math.sqrt(0.09 / len(y)))  # a standard error on the safe side
     factor = np.quantile(needed, level, weights=problem.weights[rows], method="inverted_cdf")
     # The floor on the noise is there on purpose.
     floor = problem.noise_floor(y - mean)

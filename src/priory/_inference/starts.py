@@ -12,7 +12,7 @@ from priory._base.validation import as_vector, first
 _TRIES = 100
 
 
-def _fault(target: Target, evaluator: Evaluator, free: Floats, with_gradient: bool) -> str | None:
+def fault_at(target: Target, evaluator: Evaluator, free: Floats, with_gradient: bool) -> str | None:
     """Return what is wrong at a point of the unconstrained scale, if anything."""
     with np.errstate(all="ignore"):
         if with_gradient:
@@ -36,7 +36,7 @@ def _far_support(target: Target, evaluator: Evaluator, rng: np.random.Generator)
     for size in 10 ** np.arange(0.5, 9, 0.25):
         for signs in (1, -1, *rng.choice([-1, 1], (4, target.ndim))):
             point = size * signs * rng.uniform(1, 1.8, target.ndim)
-            if _fault(target, evaluator, point, False) is None:
+            if fault_at(target, evaluator, point, False) is None:
                 return point
     return None
 
@@ -50,14 +50,14 @@ def starting_point(
         x = as_vector("initial", initial, target.ndim)
         target._bounds.check_inside("initial", x, target._layout)
         free = target._bounds.to_free_scale(x)
-        if fault := _fault(target, evaluator, free, with_gradient):
+        if fault := fault_at(target, evaluator, free, with_gradient):
             raise ValueError(f"{fault} at initial={show(x)}; pass an initial= where it is finite")
         return free
 
     faults = []
     for _ in range(_TRIES):
         free = target._start(rng)
-        if (fault := _fault(target, evaluator, free, with_gradient)) is None:
+        if (fault := fault_at(target, evaluator, free, with_gradient)) is None:
             return free
         faults.append(fault)
     if bad_gradient := next((fault for fault in faults if "its gradient" in fault), None):
