@@ -12,6 +12,8 @@ if cc.get_id() == 'msvc'
   error('The kernels use the vector types of GCC and Clang. On Windows, set CC=clang-cl.')
 endif
 
+add_project_arguments('-D_USE_MATH_DEFINES', language: 'c')  # M_PI, on Windows
+
 subdir('src/priory/_core')
 
 caches = []

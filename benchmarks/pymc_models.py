@@ -1,6 +1,6 @@
 """Ten models of posteriordb, each a function of `pm` and its data, for PyMC and for priory.pymc.
 
-``python pymc_models.py MODULE FILE OUT`` samples one, and saves its draws in OUT.
+``python pymc_models.py MODULE FILE DRAWS OUT`` samples one; DRAWS is 1000, or 1 to warm up.
 """
 
 import importlib
@@ -105,5 +105,6 @@ def draws_of(trace, names):
 if __name__ == "__main__":
     pm = importlib.import_module(sys.argv[1])
     model, names = build(pm, Path(sys.argv[2]))
-    trace = pm.sample(1000, chains=4, cores=1, random_seed=0, progressbar=False, model=model)
-    np.save(sys.argv[3], draws_of(trace, names))
+    size = {"draws": 1, "tune": 1, "chains": 1} if sys.argv[3] == "1" else {"chains": 4}
+    trace = pm.sample(model=model, random_seed=0, progressbar=False, cores=1, **size)
+    np.save(sys.argv[4], draws_of(trace, names))

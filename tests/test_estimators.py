@@ -283,3 +283,9 @@ def test_a_grid_search_over_a_pipeline(backend, request):
         parallel = clone(search).fit(*sine())
     assert list(parallel.best_params_.values()) == [(8,)]
     assert parallel.best_score_ == search.fit(*sine()).best_score_
+
+
+def test_a_straight_line_is_not_overfitted(method, rng):
+    X = rng.normal(size=(1800, 2))
+    model = regress(X[:800], rng.normal(X[:800, 1], 0.3), method, effort=1)
+    assert np.sqrt(np.mean((model.predict(X[800:]) - X[800:, 1]) ** 2)) < 0.05

@@ -89,3 +89,23 @@ def test_the_instruction_set_can_be_lowered():
     wrong = os.environ | {"PRIORY_SIMD": "sse9"}
     failed = subprocess.run([sys.executable, *command], env=wrong, capture_output=True, text=True)
     assert "PRIORY_SIMD is 'sse9'" in failed.stderr
+
+
+SNIPPET = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
+PAGES = {
+    p.name: p.read_text(encoding="utf-8") for p in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+}
+
+
+@pytest.mark.parametrize("page", sorted(name for name in PAGES if SNIPPET.search(PAGES[name])))
+def test_the_manuals_snippets_run(page, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(SNIPPET.findall(PAGES[page])), {})
+    assert capsys.readouterr().out or list(tmp_path.iterdir())
+
+
+def test_the_manual_names_everything_public():
+    for name in [*priory.__all__, *priory.plot.__all__, *priory.datasets.__all__]:
+        assert f"`{name}`" in PAGES["api.md"]
+    for name in [*priory.pymc.__all__, *priory.textbook.__all__]:
+        assert name.lower() in PAGES["drop-in.md"].lower()

@@ -56,7 +56,9 @@ cdef inline void map_vectors(const Instruction* step, Operation operation) noexc
     cdef Sloped result
     cdef Py_ssize_t i
     for i in range(vectors_in(step.out.size)):
-        result = on_vectors(operation, a.value[i * a.step], b.value[i * b.step], c.value[i * c.step])
+        result = on_vectors(
+            operation, a.value[i * a.step], b.value[i * b.step], c.value[i * c.step]
+        )
         out[i] = result.value
         if a.slope != NULL:
             a.slope[i] = result.by_a
@@ -100,7 +102,9 @@ cdef inline vec add_term(const Instruction* step, Operation operation, vec live)
     for i in range(last + 1):
         if i == last:
             weight *= live
-        result = on_vectors(operation, a.value[i * a.step], b.value[i * b.step], c.value[i * c.step])
+        result = on_vectors(
+            operation, a.value[i * a.step], b.value[i * b.step], c.value[i * c.step]
+        )
         total += scaled(weight, result.value)
         if a.adjoint != NULL:
             a.adjoint[i * a.step] += weight * result.by_a

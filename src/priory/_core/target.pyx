@@ -31,7 +31,8 @@ cdef class Evaluator:
         return value
 
     def value_and_gradient(self, x, rows=None):
-        gradient = np.zeros(self.ndim)
+        cdef cnp.npy_intp size = self.ndim
+        gradient = cnp.PyArray_ZEROS(1, &size, cnp.NPY_FLOAT64, 0)
         cdef const double* position = doubles(x, self.ndim)
         cdef double* slopes = doubles(gradient, self.ndim)
         cdef double value

@@ -89,9 +89,8 @@ class BayesianMLP(BaseEstimator):
         """Learn what else the predictions need."""
 
     def _forget(self) -> None:
-        for name in [name for name in vars(self) if name.endswith("_")]:
+        for name in [name for name in vars(self) if name.endswith("_") or name == "_members"]:
             delattr(self, name)
-        vars(self).pop("_members", None)
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to a table of numbers, text, categories and booleans, with any cells missing.
@@ -108,7 +107,7 @@ class BayesianMLP(BaseEstimator):
             raise
         if not self.converged_:
             warn(
-                f"the predictions had not settled when the fit ended; raise effort from {self.effort}",
+                f"the predictions had not yet settled; raise effort from {self.effort}",
                 ConvergenceWarning,
             )
         return self

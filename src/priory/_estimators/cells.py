@@ -1,4 +1,4 @@
-"""Reads the columns of a table as people hold them, and decides which are numbers and which text."""
+"""Reads the columns of a table as people hold them, and tells numbers from text."""
 
 import datetime
 import math
@@ -36,7 +36,7 @@ def columns_of(X: Any) -> list[Column]:
         return [_from_series(name, series) for name, series in X.items()]
     names = getattr(X, "columns", None)
     if isinstance(X, np.ma.MaskedArray):
-        X = X.astype(float if X.dtype.kind in "biuf" else object).filled(np.nan)
+        X = np.ma.filled(X.astype(float if X.dtype.kind in "biuf" else object), np.nan)
     table = check_array(X, dtype=None, ensure_all_finite=False, input_name="X")
     if table.dtype.kind == "U" and isinstance(X, list | tuple):
         table = np.array(X, dtype=object)  # NumPy has spelt out its numbers and its NaNs

@@ -55,8 +55,8 @@ class Encoding:
         levels: list[list[str] | None] = []
         for column in columns:
             if is_categorical(column):
-                names, counts = np.unique(as_categories(column)[kept], return_counts=True)
-                levels.append(sorted(names[np.argsort(-counts, kind="stable")[:MAX_LEVELS]]))
+                seen, counts = np.unique(as_categories(column)[kept], return_counts=True)
+                levels.append(sorted(seen[np.argsort(-counts, kind="stable")[:MAX_LEVELS]]))
             else:
                 levels.append(None)
         flagged = [

@@ -17,10 +17,10 @@ from priory._inference.laplace import covariance_root
 from priory._inference.optimize import summed
 from priory._models.network_posterior import NetworkPosterior
 
-_REGRESSION, _CLASSIFICATION = ((16, 8), Scales(4)), ((16,), Scales(1.5))
+# The hidden widths, and each network's first guess at the scale of its first layer.
+_REGRESSION, _CLASSIFICATION = ((16, 8), (4, 2, 1)), ((16,), (1.5, 1.5, 1.5))
 _ROUNDS, _ITERATIONS = 8, 40  # of the evidence, and of the search in each, at effort 1
 _PAIRS = 128  # of draws from each network
-_NETWORKS = 3
 _NEVER = np.zeros(1, bool)
 
 
@@ -52,7 +52,7 @@ def _refit(
 def _without_wild_rows(problem: Problem, network: Any, rng: np.random.Generator) -> Problem:
     """Drop rows that a fit with heavy tails cannot explain, since normal noise would chase them."""
     robust = problem.network(network.hidden, network.activation, "student")
-    prior = Prior.of(robust, problem.source, _REGRESSION[1])
+    prior = Prior.of(robust, problem.source, Scales(2))
     target = problem.posterior(robust, prior.guess[prior.group], problem.rounding, "float32")
     x = problem.warm_start(robust, target._evaluator(), 1, rng, _NEVER)
     kept = np.abs(problem.y - robust.predict(x, problem.X)) < WILD
@@ -70,14 +70,12 @@ def _draws(x: Floats, root: Floats, rng: np.random.Generator) -> Floats:
 def _fit_one(
     problem: Problem,
     network: EstimatorNetwork,
+    scales: Scales,
     effort: float,
     n_threads: int,
     rng: np.random.Generator,
 ) -> tuple[Member, bool]:
-    is_regression = not problem.n_classes
-    prior = Prior.of(
-        network, problem.source, (_REGRESSION if is_regression else _CLASSIFICATION)[1]
-    )
+    prior, is_regression = Prior.of(network, problem.source, scales), not problem.n_classes
     precisions, total = prior.guess, float(problem.weights.sum())
     noise = max(0.2, problem.rounding) if is_regression else 1.0
     rough = problem.posterior(network, precisions[prior.group], noise, "float32")
@@ -114,12 +112,14 @@ def fit(
     generators: list[np.random.Generator],
 ) -> tuple[list[Member], bool]:
     """Return a few linearised networks, and whether their searches had stopped gaining."""
-    if hidden is None:
-        hidden = (_CLASSIFICATION if problem.n_classes else _REGRESSION)[0]
+    usual, firsts = _CLASSIFICATION if problem.n_classes else _REGRESSION
+    hidden = usual if hidden is None else hidden
     network = problem.network(hidden, activation or "tanh", "gaussian")
     check_dense(network.n_weights, 'method="laplace"', 'use method="mcmc", or fewer hidden units')
     if problem.has_wild_rows:
         problem = _without_wild_rows(problem, network, generators[-1])
-    count = _NETWORKS if network.hidden else 1  # a linear model has only one mode
-    fits = [_fit_one(problem, network, effort, n_threads, rng) for rng in generators[:count]]
+    fits = [
+        _fit_one(problem, network, Scales(first), effort, n_threads, rng)
+        for first, rng in zip(firsts if hidden else [1], generators, strict=False)
+    ]
     return [member for member, _ in fits], all(settled for _, settled in fits)

@@ -85,6 +85,10 @@ class BayesianMLPRegressor(RegressorMixin, BayesianMLP):
         X, y, weights = X[kept], as_vector("y", y)[kept], weights[kept]
         if len(y) == 1:
             raise ValueError("there is 1 sample with weight, which says nothing of the noise")
+        if np.abs(y).max() > 1e140:
+            raise ValueError(
+                f"y reaches {np.abs(y).max():g}, and variances would overflow; rescale it"
+            )
         centre, scale = centre_and_scale(y[:, None], weights)
         self._centre, self._scale = centre.item(), scale.item() or abs(centre.item()) or 1.0
         y = np.clip((y - self._centre) / self._scale, -FARTHEST, FARTHEST)
@@ -92,7 +96,7 @@ class BayesianMLPRegressor(RegressorMixin, BayesianMLP):
         return Problem(X[rows], y[rows], weights[rows], source, 0, _resolution(y[rows]))
 
     def _finish(self, problem: Problem, members: list[Member]) -> None:
-        self._width = review.width_factor(problem, members) if len(members) > 1 else 1.0
+        self._width = review.width_factor(problem, members) if members[0].mode is None else 1.0
 
     def _draws(self, inputs: Floats) -> Mixture:
         return pooled([member.mixture(inputs) for member in self._members]).narrowed(self._width)
@@ -100,8 +104,7 @@ class BayesianMLPRegressor(RegressorMixin, BayesianMLP):
     def _predictive(self, inputs: Floats) -> Mixture:
         if self._members[0].mode is None:
             return self._draws(inputs)
-        normals = [member.mixture(inputs).collapsed() for member in self._members]
-        return pooled(normals).narrowed(self._width)
+        return pooled([member.mixture(inputs).collapsed() for member in self._members])
 
     @overload
     def predict(self, X: Any, return_std: Literal[False] = False) -> Floats: ...

@@ -42,8 +42,10 @@ def _left_out(member: Member, problem: Problem) -> Mixture:
     mixture, y = member.mixture(problem.X[problem.probe_rows]), problem.y[problem.probe_rows]
     mean = mixture.mean()
     leverage = (mixture.means.var(axis=0, ddof=1) / (mixture.scales**2).mean(axis=0)).clip(max=0.95)
-    # Leverages add up to the weights that the data decide, seldom half. The excess is drift.
-    leverage *= min(1, member.network.n_weights / (2 * len(problem.y) * leverage.mean() + 1e-9))
+    # Leverages add up to the weights that the data decide, which with many rows for each weight
+    # are far from all. Any excess is a chain's drift.
+    crowding = member.network.n_weights / len(problem.y)
+    leverage *= min(1, crowding * min(1, 5 * crowding) / (leverage.mean() + 1e-9))
     means = y - (y - mean) / (1 - leverage) + (mixture.means - mean) / np.sqrt(1 - leverage)
     return mixture._replace(means=means)
 
@@ -65,7 +67,9 @@ def width_factor(problem: Problem, members: list[Member]) -> float:
     # The floor on the noise is there on purpose.
     floor = problem.noise_floor(y - mean)
     least = floor / np.sqrt(np.quantile(mixture.noise_variance(), 0.05))
-    return float(np.clip(max(factor, least), 0.1, 1))
+    # With few rows for each weight, leaving one out is only a guess, and a hopeful one.
+    crowding = max(member.network.n_weights for member in members) / len(problem.y)
+    return float(min(1, max(factor, least, 0.9 * min(1, math.sqrt(crowding)))))
 
 
 def relevance(problem: Problem, members: list[Member]) -> Floats:

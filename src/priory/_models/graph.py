@@ -68,7 +68,7 @@ def _apply(value: Value, inputs: list[Floats]) -> Floats:
     if value.operation == "scatter":
         total = np.zeros((max(map(len, inputs)), value.size))
         for part, index in zip(inputs, value.detail, strict=True):
-            np.add.at(total, (slice(None), index), part)
+            np.add.at(total.T, index, part.T)
         return total
     return np.asarray(ELEMENTWISE[value.operation](*inputs), float)
 
@@ -135,9 +135,9 @@ def elementwise(operation: str, *inputs: Value) -> Value:
         raise ValueError(f"shapes {shapes} do not broadcast") from None
     if operation == "log" and inputs[0].operation == "exp":
         return inputs[0].inputs[0]
-    if operation == "power" and inputs[1].is_constant and not inputs[1].shape:
-        if inputs[1].detail[0] == 2:
-            return elementwise("square", inputs[0])
+    last = inputs[-1]
+    if operation == "power" and last.is_constant and not last.shape and last.detail[0] == 2:
+        return elementwise("square", inputs[0])
     size = math.prod(shape)
     full = [value if value.size in (1, size) else broadcast(value, shape) for value in inputs]
     return _node(operation, shape, full, None)

@@ -30,7 +30,7 @@ class Likelihood:
         raise NotImplementedError
 
     def probe(self, outputs: Floats, noise_std: float, rng: np.random.Generator) -> Floats:
-        """Return random derivatives by the outputs, whose covariance is their Fisher information."""
+        """Return random derivatives by the outputs, with the Fisher information as covariance."""
         probes = rng.choice([-1.0, 1.0], outputs.shape)
         self.whiten(probes[:, None], outputs, noise_std)
         return probes

@@ -103,7 +103,8 @@ class _Assembler:
 
 
 def assemble(layout: Layout, factors: Sequence[Sequence[Term]]) -> Program:
-    assembler, owners = _Assembler(layout), []
+    assembler = _Assembler(layout)
+    owners: list[int] = []
     for owner, terms in enumerate(factors):
         fixed = sum(weight * value.detail.sum() for value, weight in terms if value.is_constant)
         for value, weight in terms:

@@ -63,12 +63,13 @@ def prediction_bands(
     (line,) = ax.plot(along[order], estimator.predict(X)[order], label="mean")
     for level in sorted(levels):
         low, high = estimator.predict_interval(X, level)[order].T
-        shade = {"color": line.get_color(), "alpha": 0.45 - 0.3 * level, "lw": 0}
+        shade: dict[str, Any] = {"color": line.get_color(), "alpha": 0.45 - 0.3 * level, "lw": 0}
         ax.fill_between(along[order], low, high, label=f"{level:.0%} interval", **shade)
     if y is not None:
         ax.scatter(along, as_vector("y", y, len(along), "row of X"), 6, "black", lw=0)
-    names = getattr(X, "columns", None)
-    ax.set(xlabel=feature if isinstance(feature, str) or names is None else names[feature])
+    if not isinstance(feature, str):
+        feature = X.columns[feature] if hasattr(X, "columns") else f"x{feature}"
+    ax.set(xlabel=feature)
     ax.legend()
     return ax
 

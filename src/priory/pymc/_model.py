@@ -32,7 +32,9 @@ class Model:
     `coords` gives the labels of each dimension that a variable's `dims` may name.
     """
 
-    def __init__(self, name: str = "", coords: Mapping[str, Any] | None = None, **options: Any):
+    def __init__(
+        self, name: str = "", coords: Mapping[str, Any] | None = None, **options: Any
+    ) -> None:
         refuse("Model", options | ({"name": name} if name else {}))
         if _open.get():
             refuse("Model, inside another,", {"model": None})
@@ -42,7 +44,7 @@ class Model:
         self.observed_RVs: list[Variable] = []
         self.deterministics: list[Expression] = []
         self.potentials: list[Expression] = []
-        self._dims: dict[str, tuple[str | None, ...]] = {}
+        self._dims: dict[str, tuple[Any, ...]] = {}
         self.add_coords(coords or {})
 
     def __enter__(self) -> Self:

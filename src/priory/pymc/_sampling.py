@@ -97,7 +97,9 @@ def sample(
     kinds, whatever `return_inferencedata` says.
     """
     model = current_model(model, "sample")
-    settings = {k: options.pop(k) for k in ("target_accept", "max_treedepth") if k in options}
+    settings: dict[str, Any] = {
+        k: options.pop(k) for k in ("target_accept", "max_treedepth") if k in options
+    }
     settings |= nuts or {}
     refuse("sample", options | (settings if step is not None else {}))
     steps = list(step) if isinstance(step, Sequence) else [step or NUTS(**settings)]

@@ -194,8 +194,8 @@ class Variable(Expression):
         values = lower([*map(as_expression, parts), self.log_jacobian * jacobian])
         if any(value.is_constant and not np.isfinite(value.detail).all() for value in values):
             raise ValueError(
-                f"the density of {self.label} is zero or undefined whatever the unknowns are; check "
-                "that its parameters are in range, and that they allow its observations"
+                f"the density of {self.label} is zero or undefined whatever the unknowns are; "
+                "check that its parameters are in range, and that they allow its observations"
             )
         return [(value, math.prod(shape) / value.size) for value in values]
 

@@ -1,0 +1,78 @@
+"""Measures priory beside its peers, and writes the tables and chart of docs/performance.md.
+
+``python benchmarks/compare.py --data FOLDER [STUDY ...]``, on Linux, with the ``bench`` extra.
+"""
+
+import argparse
+import logging
+import os
+import re
+import warnings
+from pathlib import Path
+
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+import numpy as np
+import studies
+from matplotlib import pyplot
+from timing import CORES, duration
+
+PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
+CHARTED = ("gradients", "laplace_recipe", "network_nuts", "normal_model")
+STUDIES = (*CHARTED, "narrower_builds", "python_function", "fresh_process", "two_cores")
+
+
+def table(head, rows):
+    lines = []
+    for cells in (head, ["---"] * len(head), *rows):
+        lines.append("| " + " | ".join(cells) + " |")
+    return "\n".join(lines)
+
+
+def ratio(value):
+    return f"{value:,.0f}×" if value >= 20 else f"{value:.2f}×"
+
+
+def measure(name, options):
+    if name == "growth":
+        rows = [(w, duration(s), f"{peak / 1e6:,.1f} MB") for w, s, peak in studies.growth()]
+        return table(("Work", "Time", "Peak memory"), rows)
+    results = list(getattr(studies, name)(options))
+    rows = [(w, peer, duration(a), duration(b), ratio(b / a)) for w, peer, a, b in results]
+    for peer in ("nutpie", "PyMC") * (name == "pymc_posteriors"):
+        logs = [np.log(b / a) for _, other, a, b in results if other == peer]
+        rows.append(("Geometric mean", peer, "", "", ratio(np.exp(np.mean(logs)))))
+    return table(("Work", "Peer", "priory", "Peer's", "Times as fast"), rows)
+
+
+def section(name):
+    return re.compile(f"(<!-- {name} -->\n).*?(<!-- end -->)", re.DOTALL)
+
+
+def draw_chart(page):
+    lines = [line for name in CHARTED for line in section(name).search(page)[0].split("\n")[3:-1]]
+    cells = [line.strip("| ").split(" | ") for line in lines]
+    ratios = [float(row[-1].strip("×").replace(",", "")) for row in cells]
+    figure, ax = pyplot.subplots(figsize=(10, 0.28 * len(cells) + 1), layout="constrained")
+    bars = ax.barh([f"{row[0]} / {row[1]}" for row in cells], np.subtract(ratios, 1), left=1)
+    ax.bar_label(bars, [row[-1] for row in cells], padding=3)
+    ax.axvline(1, color="black", lw=1)
+    ax.set(xscale="log", xlim=(0.3, 4 * max(ratios)), xlabel="times as fast as the peer")
+    ax.invert_yaxis()
+    figure.savefig(PAGE.with_suffix(".png"), dpi=90)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("studies", nargs="*", help=", ".join(STUDIES) + ", growth, pymc_posteriors")
+    parser.add_argument("--data", type=Path, help="holds posteriordb/, for pymc_posteriors")
+    options = parser.parse_args()
+    os.sched_setaffinity(0, CORES[-1:])
+    warnings.simplefilter("ignore")
+    logging.disable(logging.WARNING)
+    for name in options.studies or (*STUDIES, "growth", *["pymc_posteriors"] * bool(options.data)):
+        text = measure(name, options)
+        print(text, end="\n\n", flush=True)
+        page = section(name).sub(rf"\1{text}\n\2", PAGE.read_text(encoding="utf-8"))
+        PAGE.write_text(page, encoding="utf-8")
+    draw_chart(page)

@@ -1,0 +1,41 @@
+"""How every ratio is taken: on pinned cores, with the two sides interleaved."""
+
+import os
+import time
+from contextlib import contextmanager
+
+import numpy as np
+
+CORES = sorted(os.sched_getaffinity(0))
+
+
+@contextmanager
+def on_cores(count):
+    """Pin this thread, and so those that it starts."""
+    os.sched_setaffinity(0, CORES[-count:])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, CORES[-1:])
+
+
+def race(*calls, rounds=9):
+    """Return each call's median seconds, and what each returned in an untimed first round."""
+    results, seconds = [call() for call in calls], np.empty((rounds, len(calls)))
+    for turn, index in np.ndindex(seconds.shape):
+        started = time.perf_counter()
+        calls[index]()
+        seconds[turn, index] = time.perf_counter() - started
+    return np.median(seconds, axis=0), results
+
+
+def duration(seconds):
+    unit = int(np.clip(-np.floor(np.log10(seconds) / 3), 0, 3))
+    return f"{float(f'{seconds * 1000**unit:.3g}'):g} {('s', 'ms', 'µs', 'ns')[unit]}"
+
+
+def effective(draws):
+    """Return the smallest bulk effective sample size in (chains, draws, quantities)."""
+    from arviz_stats.base import array_stats
+
+    return array_stats.ess(draws, chain_axis=0, draw_axis=1, method="bulk").min()
