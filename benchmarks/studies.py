@@ -247,8 +247,6 @@ def growth():
         *((10**4, 160, 100), (10**4, 16, 1000)),
     ):
         net, X, y = regression((20, width), "tanh", n_rows)
-        work = (
-            f"{n_rows:,} rows ({X.nbytes / 1e6:g} MB), {net.n_weights:,} weights"
+        work = f"{n_rows:,} rows ({X.nbytes / 1e6:g} MB), {net.n_weights:,} weights"
         work += f", {draws:,} draws"
-        )
         yield measure(work, partial(sample, net, X, y, draws))

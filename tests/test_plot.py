@@ -71,5 +71,5 @@ def test_pictures_of_estimators(clusters):
         curve = plot.calibration(model, X[800:], truth[800:], bins=5).lines[0]
         assert_allclose(*curve.get_data(), atol=0.08)
     mean = plot.prediction_bands(regressor, X[:99], noisy[:99], feature=1).lines[0]
-    assert_allclose(*mean.get_data(), atol=0.15)
+    assert_array_equal(mean.get_ydata(), regressor.predict(X[:99])[X[:99, 1].argsort()])
     assert plot.relevance(regressor).patches[-1].get_width() == regressor.feature_relevance_[1]

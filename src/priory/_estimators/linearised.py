@@ -74,7 +74,8 @@ def _fit_one(
     effort: float,
     n_threads: int,
     rng: np.random.Generator,
-) -> tuple[Member, bool]:
+) -> tuple[Member, float]:
+    """Return a linearised network, and the nats that its last refit gained."""
     prior, is_regression = Prior.of(network, problem.source, scales), not problem.n_classes
     precisions, total = prior.guess, float(problem.weights.sum())
     noise = max(0.2, problem.rounding) if is_regression else 1.0
@@ -100,7 +101,7 @@ def _fit_one(
     root = _root(target, x, n_threads)
     draws = _draws(x, root, rng)
     member = Member(network, draws, np.zeros(len(draws), np.int64), noise, mode=x)
-    return member, gain < 1 + 0.05 * total
+    return member, gain
 
 
 def fit(
@@ -122,4 +123,5 @@ def fit(
         _fit_one(problem, network, Scales(first), effort, n_threads, rng)
         for first, rng in zip(firsts if hidden else [1], generators, strict=False)
     ]
-    return [member for member, _ in fits], all(settled for _, settled in fits)
+    members, gains = zip(*fits, strict=True)
+    return list(members), bool(np.mean(gains) < 1 + 0.1 * problem.weights.sum())
