@@ -35,12 +35,12 @@ def walk(evaluator, AnyProposal proposal, state, Py_ssize_t n_steps, record, hal
     cdef Py_ssize_t ndim = native.ndim
     if proposal.ndim != ndim:
         raise ValueError(f"the chain has {proposal.ndim} coordinates and the target {ndim}")
-    workspace = aligned_zeros((3, ndim))
-    cdef double* x = doubles(workspace, 3 * ndim)
-    cdef double* candidate = x + ndim
-    cdef double* point = candidate + ndim
-    copy(x, doubles(state["position"], ndim), ndim)
-    cdef double current = state["log_density"][0]
+    workspace = aligned_zeros((2, ndim))
+    cdef double* points = doubles(workspace, 2 * ndim)  # the chain's, `here`, and the candidate
+    cdef double[2] values
+    cdef Py_ssize_t here = 0
+    copy(points, doubles(state["position"], ndim), ndim)
+    values[here] = state["log_density"][0]
     cdef volatile unsigned char* halted = flag(halt)
 
     cdef Py_ssize_t thin = 0, until_kept = -1, room = 0, kept = 0
@@ -50,42 +50,29 @@ def walk(evaluator, AnyProposal proposal, state, Py_ssize_t n_steps, record, hal
         thin, until_kept, room = record.thin, record.until_first, len(record.draws)
         draws, lp = doubles(record.draws, room * ndim), doubles(record.stats["lp"], room)
 
-    cdef double[BLOCK] log_uniform
-    cdef double value, log_hastings, log_jacobian = 0
-    cdef Py_ssize_t slot, block, n_accepted = 0, n_nan = 0
-    cdef bint accepted, moved = True
+    cdef double value, log_uniform, log_hastings
+    cdef Py_ssize_t n_accepted = 0, n_nan = 0
+    cdef bint accepted
     with nogil:
         while n_steps > 0 and not halted[0]:
-            # Random numbers drawn ahead are ready when the CPU has guessed a step's fate wrongly.
-            block = min(n_steps, proposal.block)
-            n_steps -= block
-            for slot in range(block):
-                log_uniform[slot] = -standard_exponential(proposal.bits)
-                proposal.prepare(slot)
+            n_steps -= 1
+            log_uniform = -standard_exponential(proposal.bits)
+            log_hastings = proposal.draw(points + here * ndim, points + (1 - here) * ndim)
+            values[1 - here] = value = native.evaluate(points + (1 - here) * ndim, NULL)
+            n_nan += isnan(value) != 0
+            accepted = value > values[here] - log_hastings + log_uniform  # False for NaN
+            # The CPU cannot guess a branch on this. With none, it draws the next step's random
+            # numbers while this step's density is still on its way.
+            here ^= accepted
+            n_accepted += accepted
+            proposal.observe(accepted)
 
-            for slot in range(block):
-                if halted[0]:
-                    break
-                log_hastings = proposal.draw(slot, x, candidate)
-                value = native.evaluate(candidate, NULL)
-                n_nan += isnan(value) != 0
-                accepted = value - current + log_hastings > log_uniform[slot]  # False for NaN
-                if accepted:
-                    x, candidate = candidate, x
-                    current, moved = value, True
-                    n_accepted += 1
-                proposal.observe(slot, accepted)
-
-                # After a rejection the current point is recorded again.
-                until_kept -= 1
-                if until_kept == 0 and kept < room:
-                    if moved:
-                        log_jacobian, moved = native.constrain(x, point), False
-                    copy(draws + kept * ndim, point, ndim)
-                    lp[kept] = current - log_jacobian
-                    kept += 1
-                    until_kept = thin
-    state["position"][:] = new_array(x, ndim)
-    state["log_density"][0] = current
+            # After a rejection the current point is recorded again.
+            until_kept -= 1
+            if until_kept == 0 and kept < room:
+                lp[kept] = values[here] - native.constrain(points + here * ndim, draws + kept * ndim)
+                kept += 1
+                until_kept = thin
+    state["position"][:], state["log_density"][0] = workspace[here], values[here]
     state["accepted"] += n_accepted
     state["nan"] += n_nan

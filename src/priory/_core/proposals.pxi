@@ -1,30 +1,18 @@
 # The proposals of metropolis.pyx. Each is built afresh for a chunk of steps, and keeps all that it
-# learns in the chain's state, so where a chunk ends changes nothing. Each has three methods, which
-# take a step's slot in the current block of steps:
+# learns in the chain's state, so where a chunk ends changes nothing. Each has two methods:
 #
-#   prepare   draw the step's random numbers, and do what can be done before x is known
 #   draw      write a candidate, and return log q(x | candidate) - log q(candidate | x)
 #   observe   learn the candidate's fate
 
-cdef enum:
-    BLOCK = 64
-
-
 cdef class Proposal:
-    cdef object state, rng, workspace
-    cdef Py_ssize_t ndim, block
+    cdef object state, rng
+    cdef Py_ssize_t ndim
     cdef bitgen_t* bits
-    cdef double* noise  # (block, ndim)
-    cdef double* moves  # (block, ndim)
 
     def __init__(self, state, rng):
         self.state, self.rng = dict(state), rng
         self.ndim = len(state["position"])
-        self.block = max(1, min(BLOCK, 1024 // self.ndim))
         self.bits = bits_of(rng)
-        self.workspace = aligned_zeros((2, self.block, self.ndim))
-        self.noise = doubles(self.workspace, 2 * self.block * self.ndim)
-        self.moves = self.noise + self.block * self.ndim
 
 
 @cython.final
@@ -37,18 +25,13 @@ cdef class FixedWidth(Proposal):
         Proposal.__init__(self, state, rng)
         self.width = doubles(state["width"], self.ndim)
 
-    cdef inline void prepare(self, Py_ssize_t slot) noexcept nogil:
+    cdef inline double draw(self, const double* x, double* candidate) noexcept nogil:
         cdef Py_ssize_t i
         for i in range(self.ndim):
-            self.moves[slot * self.ndim + i] = self.width[i] * normal(self.bits)
-
-    cdef inline double draw(self, Py_ssize_t slot, double* x, double* candidate) noexcept nogil:
-        cdef Py_ssize_t i
-        for i in range(self.ndim):
-            candidate[i] = x[i] + self.moves[slot * self.ndim + i]
+            candidate[i] = x[i] + self.width[i] * normal(self.bits)
         return 0
 
-    cdef inline void observe(self, Py_ssize_t slot, bint accepted) noexcept nogil:
+    cdef inline void observe(self, bint accepted) noexcept nogil:
         pass
 
 
@@ -60,18 +43,15 @@ cdef class Custom(Proposal):
 
     def __init__(self, state, rng, function):
         Proposal.__init__(self, state, rng)
-        self.function, self.block = function, 1
+        self.function = function
 
-    cdef inline void prepare(self, Py_ssize_t slot) noexcept nogil:
-        pass
-
-    cdef double draw(self, Py_ssize_t slot, double* x, double* candidate) except? 1e308 nogil:
+    cdef double draw(self, const double* x, double* candidate) except? 1e308 nogil:
         with gil:
             moved, log_hastings = self.function(new_array(x, self.ndim), self.rng)
             copy(candidate, doubles(moved, self.ndim), self.ndim)
             return log_hastings
 
-    cdef inline void observe(self, Py_ssize_t slot, bint accepted) noexcept nogil:
+    cdef inline void observe(self, bint accepted) noexcept nogil:
         pass
 
 
@@ -80,45 +60,44 @@ cdef class Shaped(Proposal):
 
     cdef const double* directions  # (ndim, ndim), upper triangular
     cdef double* scale
-    cdef double grow, shrink       # multiply a scale after an acceptance and after a rejection
+    cdef double[2] nudge           # multiplies a scale after a rejection and after an acceptance
+    cdef object workspace
+    cdef double* noise             # (ndim,)
 
     def __init__(self, state, rng, double grow=1, double shrink=1):
         Proposal.__init__(self, state, rng)
         self.directions = doubles(state["directions"], self.ndim * self.ndim)
         self.scale = doubles(state["scale"], 1)
-        self.grow, self.shrink = grow, shrink
+        self.nudge[0], self.nudge[1] = shrink, grow
+        self.workspace = aligned_zeros((self.ndim,))
+        self.noise = doubles(self.workspace, self.ndim)
 
     @cython.final
-    cdef inline void turn_noise(self, Py_ssize_t slot) noexcept nogil:
-        """moves[slot] = noise[slot] @ directions."""
-        cdef Py_ssize_t i, j, first = slot * self.ndim
+    cdef inline void displace(self, const double* origin, double by, double* candidate) noexcept nogil:
+        """candidate = origin + by * noise @ directions."""
+        cdef Py_ssize_t i, j
         cdef double total
         for i in range(self.ndim):
             total = 0
             for j in range(i + 1):
-                total += self.noise[first + j] * self.directions[j * self.ndim + i]
-            self.moves[first + i] = total
+                total += self.noise[j] * self.directions[j * self.ndim + i]
+            candidate[i] = origin[i] + by * total
 
 
 @cython.final
 cdef class Correlated(Shaped):
     """A normal step with the learnt covariance."""
 
-    cdef inline void prepare(self, Py_ssize_t slot) noexcept nogil:
+    cdef inline double draw(self, const double* x, double* candidate) noexcept nogil:
         cdef Py_ssize_t i
         for i in range(self.ndim):
-            self.noise[slot * self.ndim + i] = normal(self.bits)
-        self.turn_noise(slot)
-
-    cdef inline double draw(self, Py_ssize_t slot, double* x, double* candidate) noexcept nogil:
-        cdef Py_ssize_t i
-        for i in range(self.ndim):
-            candidate[i] = x[i] + self.scale[0] * self.moves[slot * self.ndim + i]
+            self.noise[i] = normal(self.bits)
+        self.displace(x, self.scale[0], candidate)
         return 0
 
-    cdef inline void observe(self, Py_ssize_t slot, bint accepted) noexcept nogil:
-        if self.grow != 1:
-            self.scale[0] *= self.grow if accepted else self.shrink
+    cdef inline void observe(self, bint accepted) noexcept nogil:
+        if self.nudge[0] != 1:
+            self.scale[0] *= self.nudge[accepted]
 
 
 @cython.final
@@ -131,6 +110,7 @@ cdef class Exploring(Shaped):
     cdef double* lengths   # (ndim,)
     cdef double* offset    # (ndim,): the way come since the window began, in directions
     cdef int64_t* turn
+    cdef double move
     cdef Moments moments   # of the offset, after each sweep
 
     def __init__(self, state, rng, double grow, double shrink):
@@ -142,25 +122,22 @@ cdef class Exploring(Shaped):
             raise ValueError(f"the chain has no direction {self.turn[0]}")
         self.moments = moments_of(state, "offset", self.ndim)
 
-    cdef inline void prepare(self, Py_ssize_t slot) noexcept nogil:
-        self.noise[slot] = normal(self.bits)
-
-    cdef inline double draw(self, Py_ssize_t slot, double* x, double* candidate) noexcept nogil:
+    cdef inline double draw(self, const double* x, double* candidate) noexcept nogil:
         cdef const double* direction = self.directions + self.turn[0] * self.ndim
         cdef Py_ssize_t i
-        self.noise[slot] *= self.lengths[self.turn[0]]
+        self.move = self.lengths[self.turn[0]] * normal(self.bits)
         for i in range(self.ndim):
-            candidate[i] = x[i] + self.noise[slot] * direction[i]
+            candidate[i] = x[i] + self.move * direction[i]
         return 0
 
-    cdef inline void observe(self, Py_ssize_t slot, bint accepted) noexcept nogil:
+    cdef inline void observe(self, bint accepted) noexcept nogil:
         if accepted:
-            self.offset[self.turn[0]] += self.noise[slot]
-        self.lengths[self.turn[0]] *= self.grow if accepted else self.shrink
+            self.offset[self.turn[0]] += self.move
+        self.lengths[self.turn[0]] *= self.nudge[accepted]
         self.turn[0] += 1
         if self.turn[0] == self.ndim:
             self.turn[0] = 0
-            add_point(self.moments, self.offset, self.moves)
+            add_point(self.moments, self.offset, self.noise)
 
 
 @cython.final
@@ -172,12 +149,10 @@ cdef class Independent(Shaped):
 
     cdef const double* centre
     cdef double* standard
-    cdef int64_t* turn   # in the period, of the next step to be prepared
+    cdef int64_t* turn
     cdef int64_t* jumps  # accepted independent draws
     cdef int64_t period
-    cdef double log_q
-    cdef double[BLOCK] candidate_log_q
-    cdef bint[BLOCK] walks
+    cdef double[2] log_q  # of the chain's point and of the candidate
 
     def __init__(self, state, rng, double grow=1, double shrink=1):
         Shaped.__init__(self, state, rng, grow, shrink)
@@ -186,7 +161,7 @@ cdef class Independent(Shaped):
         self.turn = integers(state["turn"], 1)
         self.jumps = integers(state["jumps"], 1)
         self.period = integers(state["period"], 1)[0]
-        self.log_q = self.log_t(self.standard)
+        self.log_q[0] = self.log_t(self.standard)
 
     cdef inline double log_t(self, const double* z) noexcept nogil:
         cdef double squared = 0
@@ -195,39 +170,30 @@ cdef class Independent(Shaped):
             squared += z[i] * z[i]
         return -0.5 * (4 + self.ndim) * log(4 + squared)
 
-    cdef inline void place(self, Py_ssize_t slot) noexcept nogil:
-        self.turn_noise(slot)
-        self.candidate_log_q[slot] = self.log_t(self.noise + slot * self.ndim)
-
-    cdef inline void prepare(self, Py_ssize_t slot) noexcept nogil:
+    cdef inline double draw(self, const double* x, double* candidate) noexcept nogil:
         cdef Py_ssize_t i
-        cdef double stretch = 1
-        self.walks[slot] = self.turn[0] == 0
-        self.turn[0] = self.turn[0] + 1 if self.turn[0] < self.period - 1 else 0
-        if not self.walks[slot]:
+        cdef double stretch
+        cdef bint walks = self.turn[0] == 0
+        if walks:
+            for i in range(self.ndim):
+                self.noise[i] = self.standard[i] + self.scale[0] * normal(self.bits)
+        else:
             # Half a chi-squared with 4 degrees of freedom is the sum of two exponentials.
             stretch = standard_exponential(self.bits)
             stretch = sqrt(2 / (stretch + standard_exponential(self.bits)))
-        for i in range(self.ndim):
-            self.noise[slot * self.ndim + i] = stretch * normal(self.bits)
-        if not self.walks[slot]:
-            self.place(slot)
-
-    cdef inline double draw(self, Py_ssize_t slot, double* x, double* candidate) noexcept nogil:
-        cdef Py_ssize_t i, first = slot * self.ndim
-        if self.walks[slot]:
             for i in range(self.ndim):
-                self.noise[first + i] = self.standard[i] + self.scale[0] * self.noise[first + i]
-            self.place(slot)
-        for i in range(self.ndim):
-            candidate[i] = self.centre[i] + self.moves[first + i]
-        return 0 if self.walks[slot] else self.log_q - self.candidate_log_q[slot]
+                self.noise[i] = stretch * normal(self.bits)
+        self.displace(self.centre, 1, candidate)
+        self.log_q[1] = self.log_t(self.noise)
+        return 0 if walks else self.log_q[0] - self.log_q[1]
 
-    cdef inline void observe(self, Py_ssize_t slot, bint accepted) noexcept nogil:
-        if accepted:
-            copy(self.standard, self.noise + slot * self.ndim, self.ndim)
-            self.log_q = self.candidate_log_q[slot]
-        if self.walks[slot]:
-            self.scale[0] *= self.grow if accepted else self.shrink
+    cdef inline void observe(self, bint accepted) noexcept nogil:
+        cdef double* points[2]
+        points[0], points[1] = self.standard, self.noise
+        copy(self.standard, points[accepted], self.ndim)
+        self.log_q[0] = self.log_q[accepted]
+        if self.turn[0] == 0:
+            self.scale[0] *= self.nudge[accepted]
         else:
             self.jumps[0] += accepted
+        self.turn[0] = self.turn[0] + 1 if self.turn[0] < self.period - 1 else 0
