@@ -95,15 +95,24 @@ def bde_score(python, X, y, X_test, y_test):
 
 def bde(options):
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    head("Data", "Log-likelihood", "bde's", "Seconds", "bde's", "Times as fast")
+    head("Data", "Log-likelihood", "bde's", "Seconds", "bde's", "Times as fast", "Laplace, seconds")
     for name in SMALL:
         results = [
-            (*score(*split)[::3], *bde_score(options.bde_python, *split))
+            (
+                *score(*split)[::3],
+                *bde_score(options.bde_python, *split),
+                score(*split, "laplace")[3],
+            )
             for split in splits(options.data, name, 5)
         ]
-        ours, seconds, theirs, their_seconds = np.mean(results, axis=0)
+        ours, seconds, theirs, their_seconds, laplace = np.mean(results, axis=0)
         cells = ours, theirs, seconds, their_seconds
-        row(name, *(f"{cell:.2f}" for cell in cells), f"{their_seconds / seconds:.1f}")
+        row(
+            name,
+            *(f"{cell:.2f}" for cell in cells),
+            f"{their_seconds / seconds:.1f}",
+            f"{laplace:.2f}",
+        )
 
 
 def classifiers():

@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import matplotlib
@@ -56,3 +57,9 @@ def dask_client():
     with LocalCluster(n_workers=2, processes=True, **options) as cluster, Client(cluster) as client:
         assert os.getpid() not in client.run(os.getpid).values()
         yield client
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ctrl_c_raises():
+    """A shell starts background jobs with Ctrl-C ignored, and tests that press it would hang."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)

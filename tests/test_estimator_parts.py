@@ -76,9 +76,9 @@ def test_a_trajectory_is_reversible_and_of_second_order():
 def test_the_chains_sample_their_hierarchical_model():
     """Logistic regression on one input: the posterior is known by quadrature."""
     rng = np.random.default_rng(0)
-    X = rng.normal(size=(15, 1))
-    y = (rng.random(15) < stats.logistic.cdf(1.5 * X[:, 0])).astype(float)
-    problem = Problem(X, y, np.ones(15), np.arange(1), 2)
+    X = rng.normal(size=(30, 1))
+    y = (rng.random(30) < stats.logistic.cdf(X[:, 0])).astype(float)
+    problem = Problem(X, y, np.ones(30), np.arange(1), 2)
     assert Prior.of(problem.network((), "tanh", ""), problem.source, Scales(3)).guess[0] == 1
     # The slope's precision is Exponential(rate), with rate ~ Gamma(1/2, 1/2).
     rates = stats.gamma.ppf(np.arange(0.5, 400) / 400, 0.5, scale=2)
@@ -86,6 +86,7 @@ def test_the_chains_sample_their_hierarchical_model():
     prior = stats.t.pdf(slope[:, None], 2, scale=np.sqrt(rates)).mean(axis=1)
     logits = (bias[:, None, None] + slope[:, None] * X[:, 0]) * (2 * y - 1)
     mass = stats.norm.pdf(bias, 0, 2) @ stats.logistic.cdf(logits).prod(axis=2) * prior
+    assert mass[[0, -1]].max() < 1e-6 * mass.max()
     below = (np.cumsum(mass) - mass / 2) / mass.sum()
     members = sampled.fit(problem, (), "tanh", 1, 1, False, private_generators(0, 40))
     levels = np.interp([member.draws[:, 1] for member in members], slope, below)

@@ -50,7 +50,7 @@ def walk(evaluator, AnyProposal proposal, state, Py_ssize_t n_steps, record, hal
         thin, until_kept, room = record.thin, record.until_first, len(record.draws)
         draws, lp = doubles(record.draws, room * ndim), doubles(record.stats["lp"], room)
 
-    cdef double value, log_uniform, log_hastings
+    cdef double value, log_uniform, log_hastings, log_jacobian
     cdef Py_ssize_t n_accepted = 0, n_nan = 0
     cdef bint accepted
     with nogil:
@@ -70,7 +70,8 @@ def walk(evaluator, AnyProposal proposal, state, Py_ssize_t n_steps, record, hal
             # After a rejection the current point is recorded again.
             until_kept -= 1
             if until_kept == 0 and kept < room:
-                lp[kept] = values[here] - native.constrain(points + here * ndim, draws + kept * ndim)
+                log_jacobian = native.constrain(points + here * ndim, draws + kept * ndim)
+                lp[kept] = values[here] - log_jacobian
                 kept += 1
                 until_kept = thin
     state["position"][:], state["log_density"][0] = workspace[here], values[here]

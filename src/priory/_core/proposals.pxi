@@ -73,15 +73,15 @@ cdef class Shaped(Proposal):
         self.noise = doubles(self.workspace, self.ndim)
 
     @cython.final
-    cdef inline void displace(self, const double* origin, double by, double* candidate) noexcept nogil:
-        """candidate = origin + by * noise @ directions."""
+    cdef inline void displace(self, const double* origin, double by, double* out) noexcept nogil:
+        """out = origin + by * noise @ directions."""
         cdef Py_ssize_t i, j
         cdef double total
         for i in range(self.ndim):
             total = 0
             for j in range(i + 1):
                 total += self.noise[j] * self.directions[j * self.ndim + i]
-            candidate[i] = origin[i] + by * total
+            out[i] = origin[i] + by * total
 
 
 @cython.final
