@@ -124,4 +124,7 @@ def fit(
         for first, rng in zip(firsts if hidden else [1], generators, strict=False)
     ]
     members, gains = zip(*fits, strict=True)
-    return list(members), bool(np.mean(gains) < 1 + 0.1 * problem.weights.sum())
+    # A gain matters more where little of y has been explained so far.
+    explained = -np.mean([math.log(member.noise) for member in members])
+    allowed = 0.1 if problem.n_classes else np.clip(0.1 * explained, 0.015, 0.1)  # nats a row
+    return list(members), bool(np.mean(gains) < 1 + allowed * problem.weights.sum())
