@@ -7,6 +7,7 @@ import argparse
 import logging
 import os
 import re
+import sys
 import warnings
 from pathlib import Path
 
@@ -37,7 +38,10 @@ def measure(name, options):
     if name == "growth":
         rows = [(w, duration(s), f"{peak / 1e6:,.1f} MB") for w, s, peak in studies.growth()]
         return table(("Work", "Time", "Peak memory"), rows)
-    results = list(getattr(studies, name)(options))
+    results = []
+    for result in getattr(studies, name)(options):
+        print(*result, sep="; ", file=sys.stderr)
+        results.append(result)
     rows = [(w, peer, duration(a), duration(b), ratio(b / a)) for w, peer, a, b in results]
     for peer in ("nutpie", "PyMC") * (name == "pymc_posteriors"):
         logs = [np.log(b / a) for _, other, a, b in results if other == peer]

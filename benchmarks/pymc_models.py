@@ -81,7 +81,7 @@ MODELS = {
     model.__name__: model
     for model in (
         *(eight_schools_noncentered, kidscore_momiq, kidscore_interaction, logearn_height),
-        *(logmesquite, sblrc_blr, nes2000, kilpisjarvi, diamonds, arK),
+        *(logmesquite, sblrc_blr, nes2000, kilpisjarvi, arK, diamonds),
     )
 }
 
