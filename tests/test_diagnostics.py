@@ -93,8 +93,10 @@ def trace():
 
 def test_the_summary_agrees_with_arviz(trace):
     table, theirs = trace.summary(), arviz.summary(trace.to_arviz(), "pair", round_to="none")
-    for column in ("mean", "sd", "mcse_mean", "mcse_sd", "ess_bulk", "ess_tail", "r_hat"):
+    for column in ("mean", "sd", "mcse_mean", "mcse_sd", "ess_bulk", "r_hat"):
         assert_allclose(table[column][1:], theirs[column].astype(float), rtol=0.02)
+    tails = arviz.ess(trace.to_arviz(), method="tail", prob=(0.05, 0.95))["pair"]
+    assert_allclose(table["ess_tail"][1:], tails, rtol=0.02)
     assert_allclose(table["upper"] / [1e-20, 1, 1e9], 1.645, atol=0.12)
     assert table["mcse_mean"][0] == pytest.approx(1e-20 / table["ess_bulk"][0] ** 0.5, 0.1, 0)
 
