@@ -44,8 +44,16 @@ cdef class NormalEvaluator(Evaluator):
 cdef class LogStdEvaluator(NormalEvaluator):
     """The same over (mean, log std), with the Jacobian; it needs no logarithm."""
 
+    # The last point constrained and the last evaluated. After a Metropolis step, the chain is at
+    # one of them, which saves an exponential.
+    cdef double[2] log_stds, stds
+
+    def __cinit__(self):
+        self.stds[0] = self.stds[1] = 1
+
     cdef double evaluate(self, const double* x, double* gradient) except? 1e308 nogil:
         cdef double std = exp(x[1])
+        self.log_stds[1], self.stds[1] = x[1], std
         if not 1e-300 < std < INFINITY:
             return -INFINITY
         cdef double value = self.at(x[0], std, x[1], gradient)
@@ -54,5 +62,7 @@ cdef class LogStdEvaluator(NormalEvaluator):
         return value + x[1]
 
     cdef double constrain(self, const double* x, double* point) noexcept nogil:
-        point[0], point[1] = x[0], exp(x[1])
+        cdef bint moved = x[1] == self.log_stds[1]
+        point[0], point[1] = x[0], self.stds[moved] if x[1] == self.log_stds[moved] else exp(x[1])
+        self.log_stds[0], self.stds[0] = x[1], point[1]
         return x[1]
