@@ -189,10 +189,12 @@ def test_a_linear_model_matches_least_squares(method, rng):
     design = np.column_stack([np.ones(2000), X])
     solution, (squares,), *_ = np.linalg.lstsq(design, y)
     leverage = np.einsum("ri,ij,rj->r", design, np.linalg.inv(design.T @ design), design)[:50]
-    model = regress(X, y, method, hidden_layer_sizes=(), effort=1)
-    errors = np.sqrt(squares / 1996 * leverage)
-    assert np.abs((model.predict(X[:50]) - design[:50] @ solution) / errors).max() < 1
-    assert_allclose(np.sqrt(model.uncertainty(X[:50]).epistemic), errors, rtol=0.15)
+    errors, variances = np.sqrt(squares / 1996 * leverage), []
+    for seed in range(3):  # one fit's 120 draws give a standard deviation only to 6%
+        model = BayesianMLPRegressor((), method=method, random_state=seed).fit(X, y)
+        assert np.abs((model.predict(X[:50]) - design[:50] @ solution) / errors).max() < 1
+        variances.append(model.uncertainty(X[:50]).epistemic)
+    assert_allclose(np.sqrt(np.mean(variances, axis=0)), errors, rtol=0.15)
 
 
 def test_rows_count_by_their_weight(method):

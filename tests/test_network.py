@@ -1,6 +1,8 @@
 """The network kernel against the reference, and the reference against SciPy."""
 
+import itertools
 import pickle
+import threading
 
 import numpy as np
 import pytest
@@ -11,9 +13,18 @@ from sklearn.metrics import log_loss
 
 import priory
 from priory import reference
+from priory._inference.optimize import shared_objective
 
 TOLERANCE = {"float64": 1e-10, "float32": 1e-4}
-SHAPES = [((), 1), ((5,), 1), ((5,), 49), ((1, 2, 3), 97), ((13, 6), 401), ((70, 41), 203)]
+SHAPES = [
+    ((), 1),
+    ((5,), 1),
+    ((5,), 49),
+    ((9,), 707),
+    ((1, 2, 3), 97),
+    ((13, 6), 401),
+    ((70, 41), 203),
+]
 
 
 def assert_matches_reference(arguments, weights, dtype, X, y, **options):
@@ -45,6 +56,39 @@ def test_value_and_gradient_match_reference(likelihood, activation, dtype, instr
 
 
 @pytest.mark.parametrize("dtype", TOLERANCE)
+def test_every_size_of_register_block(dtype, instruction_set):
+    for n_inputs, width in itertools.product(range(1, 18), range(1, 14)):
+        for hidden in ((width,), (n_inputs, width)):
+            arguments = "gaussian", "relu", hidden, 21, n_inputs
+            _, X, y, weights = problem(priory, *arguments)
+            assert_matches_reference(arguments, weights, dtype, X, y)
+
+
+@pytest.mark.parametrize("dtype", TOLERANCE)
+@pytest.mark.parametrize("weighted", [False, True])
+def test_batches_of_any_size_match_reference(weighted, dtype, instruction_set):
+    rng, arguments = np.random.default_rng(0), ("bernoulli", "relu", (5,), 1000)
+    net, X, y, weights = problem(priory, *arguments)
+    options = {"sample_weight": rng.uniform(0.1, 3, 1000) if weighted else None}
+    fast = net.posterior(X, y, dtype=dtype, **options)._evaluator()
+    plain = problem(reference, *arguments)[0].posterior(X, y, **options)._evaluator()
+    for size in (999, 1, 320, 161, 7):
+        rows = rng.permutation(1000)[:size]
+        results = (evaluator.value_and_gradient(weights, rows) for evaluator in (fast, plain))
+        for actual, expected in zip(*results, strict=True):
+            assert relative_error(actual, expected) < TOLERANCE[dtype]
+
+
+def test_many_even_odds_do_not_overflow_their_shared_logarithm(instruction_set):
+    net, y = priory.Network(1, ()), np.arange(1000) % 2
+    for logit in (0.0, 0.34, 0.35):
+        target = net.posterior(np.zeros((1000, 1)), y, dtype="float32")
+        expected = stats.bernoulli.logpmf(y, special.expit(logit)).sum()
+        expected += stats.norm.logpdf([logit, 0]).sum()
+        assert target.log_density([logit, 0]) == pytest.approx(expected, rel=1e-6)
+
+
+@pytest.mark.parametrize("dtype", TOLERANCE)
 @pytest.mark.parametrize("likelihood", ["bernoulli", "categorical"])
 def test_logits_of_a_thousand(likelihood, dtype, instruction_set):
     arguments = likelihood, "relu", (), 301
@@ -70,19 +114,20 @@ def test_log_density_keeps_every_constant(likelihood):
     assert priory.check_gradient(target, weights) < 1e-6
 
 
+@pytest.mark.parametrize("hidden", [(7,), (7, 5)])
 @pytest.mark.parametrize("activation", ["relu", "tanh"])
 @pytest.mark.parametrize("likelihood", LIKELIHOODS)
-def test_predictions_match_reference(likelihood, activation, instruction_set):
-    net, X, _, mode = problem(priory, likelihood, activation, n_rows=131)
-    plain = problem(reference, likelihood, activation)[0]
-    stack = mode + 0.1 * net.sample_prior(19, rng=0)
+def test_predictions_match_reference(likelihood, activation, hidden, instruction_set):
+    net, X, _, mode = problem(priory, likelihood, activation, hidden, n_rows=331)
+    plain = problem(reference, likelihood, activation, hidden)[0]
+    stack = mode + 0.1 * net.sample_prior(29, rng=0)
     for call in ("predict", "outputs"):
         for at in (None, mode):
             expected = getattr(plain, call)(stack, X, at)
             assert_allclose(getattr(net, call)(stack, X, at), expected, rtol=1e-10, atol=1e-13)
     last = (4,) if likelihood == "categorical" else ()
-    assert net.predict(mode, X).shape == (131, *last)
-    assert net.predict(stack, X).shape == (19, 131, *last)
+    assert net.predict(mode, X).shape == (331, *last)
+    assert net.predict(stack, X).shape == (29, 331, *last)
 
 
 def test_linearised_outputs_are_the_first_order_expansion():
@@ -146,3 +191,15 @@ def test_threads_do_not_change_results():
     linear = priory.Network(3, (), likelihood="gaussian").posterior(X.repeat(3, 0), y.repeat(3))
     assert len(linear._parts(False)) > 1
     assert_array_equal(*(priory.find_map(linear, n_jobs=n, rng=0).x for n in (1, 3)))
+
+
+@pytest.mark.parametrize("n_threads", [1, 2, 9])
+def test_parts_shared_among_threads_add_up_to_the_whole(n_threads):
+    net, X, y, _ = problem(priory, "gaussian", n_rows=50_000)
+    target, before = net.posterior(X, y), threading.active_count()
+    assert len(target._parts(False)) == 8
+    with shared_objective(target, False, n_threads) as objective:
+        for weights in net.sample_prior(100, rng=0):
+            pairs = zip(objective(weights), target.value_and_gradient(weights), strict=True)
+            assert max(relative_error(*pair) for pair in pairs) < 1e-12
+    assert threading.active_count() == before

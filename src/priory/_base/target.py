@@ -71,7 +71,7 @@ class Target:
         return self._unconstrained(self._evaluator(), lower, upper, jacobian)
 
     def _parts(self, jacobian: bool) -> list[Evaluator]:
-        """Return evaluators that add up to `_free_evaluator`, to be run side by side."""
+        """Return evaluators that add up to `_free_evaluator`. Several must all be compiled."""
         return [self._free_evaluator(jacobian)]
 
     def _start(self, rng: np.random.Generator) -> Floats:

@@ -5,19 +5,21 @@
 
 cdef extern from *:
     """
-    #define TILE (384 / VECTOR_BYTES)
+    #define TILE (1280 / VECTOR_BYTES)
     #define TILE_ROWS (TILE * LANES)
+    #define ROOMY (VECTOR_BYTES == 64)
+    #define RUN (ROOMY ? 4 : 8)
     """
     enum:
         TILE
         TILE_ROWS
-
-cdef enum:
-    RUN = 6
+        ROOMY  # 32 registers, not 16
+        RUN    # the most vectors in a block
 
 cdef enum Finish:  # what happens to a sum on its way out of the registers
     KEEP
     RECTIFY
+    RECTIFY_AND_PASS_ON
     TIMES_RELU_SLOPE
     TIMES_TANH_SLOPE
 
@@ -25,129 +27,201 @@ cdef struct Matrix:  # entry (unit, i) is values[unit * unit_stride + i * input_
     const real* values
     Py_ssize_t n_units, n_inputs, unit_stride, input_stride
 
+cdef struct Product:  # out[unit] = finish(sum over i of matrix[unit, i] * inputs[i])
+    Matrix matrix
+    const vec* inputs
+    vec* out
+    Py_ssize_t n_vectors
+    const vec* activations  # where slopes are taken; it may be `out`
+    # To pass on is to add outgoing[unit] * out[unit] to `next`. Then `out` may be NULL.
+    const real* outgoing
+    vec* next
 
-cdef inline vec finished(vec total, const vec* activation, Finish finish) noexcept nogil:
-    if finish == RECTIFY:
+
+cdef inline Product product_of(
+    Matrix matrix, const vec* inputs, vec* out, Py_ssize_t n_vectors, const vec* activations
+) noexcept nogil:
+    return Product(matrix, inputs, out, n_vectors, activations, NULL, NULL)
+
+
+cdef inline vec finished(
+    vec total, const vec* activations, Py_ssize_t at, Finish finish
+) noexcept nogil:
+    if finish == RECTIFY or finish == RECTIFY_AND_PASS_ON:
         return at_least(total, splat(0))
     if finish == TIMES_RELU_SLOPE:
-        return if_less(splat(0), activation[0], total, splat(0))
+        return if_less(splat(0), activations[at], total, splat(0))
     if finish == TIMES_TANH_SLOPE:
-        return total * (splat(1) - activation[0] * activation[0])
+        return total * (splat(1) - activations[at] * activations[at])
     return total
 
 
 cdef inline void multiply_block(
-    Matrix matrix, bint biased, const vec* inputs, vec* out, const vec* activations,
-    Finish finish, int height, int width,
+    Product product, bint biased, Finish finish, Py_ssize_t first_unit, Py_ssize_t first_vector,
+    int height, int width,
 ) noexcept nogil:
-    """The first `height` units and `width` vectors of the product; both are constants."""
-    cdef vec[4][RUN] total
-    cdef vec weight
-    cdef Py_ssize_t i
+    """`height` units and `width` vectors of the product; both are constants."""
+    cdef Matrix matrix = product.matrix
+    cdef const real* values = matrix.values + first_unit * matrix.unit_stride
+    cdef const vec* inputs = product.inputs + first_vector
+    cdef Py_ssize_t i, corner = first_unit * TILE + first_vector
+    cdef vec[6][8] total
+    cdef vec weight, passed
     cdef int unit, vector
     for unit in range(height):
         for vector in range(width):
-            total[unit][vector] = splat(matrix.values[unit * matrix.unit_stride] if biased else 0)
+            total[unit][vector] = splat(values[unit * matrix.unit_stride] if biased else 0)
     for i in range(biased, matrix.n_inputs):
         for unit in range(height):
-            weight = splat(matrix.values[unit * matrix.unit_stride + i * matrix.input_stride])
+            weight = splat(values[unit * matrix.unit_stride + i * matrix.input_stride])
             for vector in range(width):
                 total[unit][vector] += weight * inputs[i * TILE + vector]
     for unit in range(height):
         for vector in range(width):
-            out[unit * TILE + vector] = finished(
-                total[unit][vector], activations + unit * TILE + vector, finish
+            total[unit][vector] = finished(
+                total[unit][vector], product.activations, corner + unit * TILE + vector, finish
             )
+    if finish != RECTIFY_AND_PASS_ON or product.out != NULL:
+        for unit in range(height):
+            for vector in range(width):
+                product.out[corner + unit * TILE + vector] = total[unit][vector]
+    if finish == RECTIFY_AND_PASS_ON:
+        for vector in range(width):
+            passed = product.next[first_vector + vector]
+            for unit in range(height):
+                passed += splat(product.outgoing[first_unit + unit]) * total[unit][vector]
+            product.next[first_vector + vector] = passed
 
 
 cdef inline void multiply_units(
-    Matrix matrix, bint biased, const vec* inputs, vec* out, const vec* activations,
-    Finish finish, Py_ssize_t n_vectors, Py_ssize_t unit, int height, int width,
+    Product product, bint biased, Finish finish, Py_ssize_t unit, int height
 ) noexcept nogil:
-    cdef Py_ssize_t vector = 0, at
-    matrix.values += unit * matrix.unit_stride
-    while vector < n_vectors:
-        at = unit * TILE + vector
-        multiply_block(
-            matrix, biased, inputs + vector, out + at, activations + at, finish, height, width
-        )
+    cdef int width = 4 if ROOMY else 8 if height == 1 else 4 if height == 2 else 2
+    cdef Py_ssize_t vector = 0
+    while vector < product.n_vectors:
+        multiply_block(product, biased, finish, unit, vector, height, width)
         vector += width
 
 
-cdef inline void multiply(
-    Matrix matrix, bint biased, const vec* inputs, vec* out, const vec* activations,
-    Finish finish, Py_ssize_t n_vectors,
-) noexcept nogil:
-    """out[unit] = finish(sum over i of matrix[unit, i] * inputs[i]).
-
-    If `biased`, input 0 is taken to be 1. Slopes are those at `activations`, which may be `out`.
-    """
-    cdef Py_ssize_t unit = 0, left = matrix.n_units
-    while left >= 4:
-        multiply_units(matrix, biased, inputs, out, activations, finish, n_vectors, unit, 4, 3)
-        unit += 4
-        left -= 4
-    if left == 3:
-        multiply_units(matrix, biased, inputs, out, activations, finish, n_vectors, unit, 3, 3)
+cdef inline void multiply(Product product, bint biased, Finish finish) noexcept nogil:
+    """If `biased`, input 0 is taken to be 1."""
+    cdef Py_ssize_t unit = 0, left = product.matrix.n_units
+    while left >= 6:
+        multiply_units(product, biased, finish, unit, 6)
+        unit += 6
+        left -= 6
+    if left == 5:
+        multiply_units(product, biased, finish, unit, 5)
+    elif left == 4:
+        multiply_units(product, biased, finish, unit, 4)
+    elif left == 3:
+        multiply_units(product, biased, finish, unit, 3)
     elif left == 2:
-        multiply_units(matrix, biased, inputs, out, activations, finish, n_vectors, unit, 2, 6)
+        multiply_units(product, biased, finish, unit, 2)
     elif left == 1:
-        multiply_units(matrix, biased, inputs, out, activations, finish, n_vectors, unit, 1, 6)
+        multiply_units(product, biased, finish, unit, 1)
 
 
-cdef inline void accumulate_block(
-    const vec* deltas, const vec* inputs, vec* sums, Py_ssize_t n_inputs, Py_ssize_t n_vectors,
-    int height, int width,
-) noexcept nogil:
+cdef struct Outer:  # sums[unit, i] += deltas[unit] * inputs[i], for each vector; input 0 is 1
+    vec* sums
+    vec* deltas
+    const vec* inputs
+    Py_ssize_t n_units, n_inputs, n_vectors
+    # If not NULL, the deltas are first set to this one unit where `gates` are positive, else to 0.
+    const vec* gated
+    const vec* gates
+
+
+cdef enum Column:  # what a block of an outer product starts with
+    INPUT
+    BIAS
+    GATED_BIAS
+
+
+cdef inline void accumulate_block(Outer outer, Column start, int height, int width) noexcept nogil:
     """The first `height` units and `width` inputs of the sums; both are constants."""
-    cdef vec[4][RUN] total
+    cdef vec[5][8] total
+    cdef vec[8] inputs
+    cdef vec delta, gated
     cdef Py_ssize_t vector
     cdef int unit, i
     for unit in range(height):
         for i in range(width):
-            total[unit][i] = sums[unit * n_inputs + i]
-    for vector in range(n_vectors):
+            total[unit][i] = outer.sums[unit * outer.n_inputs + i]
+    for vector in range(outer.n_vectors):
+        for i in range(start != INPUT, width):
+            inputs[i] = outer.inputs[i * TILE + vector]
+        if start == GATED_BIAS:
+            gated = outer.gated[vector]
         for unit in range(height):
-            for i in range(width):
-                total[unit][i] += deltas[unit * TILE + vector] * inputs[i * TILE + vector]
+            if start == GATED_BIAS:
+                delta = finished(gated, outer.gates, unit * TILE + vector, TIMES_RELU_SLOPE)
+                outer.deltas[unit * TILE + vector] = delta
+            else:
+                delta = outer.deltas[unit * TILE + vector]
+            if start != INPUT:
+                total[unit][0] += delta
+            for i in range(start != INPUT, width):
+                total[unit][i] += delta * inputs[i]
     for unit in range(height):
         for i in range(width):
-            sums[unit * n_inputs + i] = total[unit][i]
+            outer.sums[unit * outer.n_inputs + i] = total[unit][i]
 
 
-cdef inline void accumulate_units(
-    const vec* deltas, const vec* inputs, vec* sums, Py_ssize_t n_inputs, Py_ssize_t n_vectors,
-    int height,
+cdef inline Py_ssize_t accumulate_inputs(
+    Outer outer, Py_ssize_t first, Column start, int height
 ) noexcept nogil:
-    cdef Py_ssize_t i = 0
-    while height <= 2 and i + 6 <= n_inputs:
-        accumulate_block(deltas, inputs + i * TILE, sums + i, n_inputs, n_vectors, height, 6)
-        i += 6
-    while i + 3 <= n_inputs:
-        accumulate_block(deltas, inputs + i * TILE, sums + i, n_inputs, n_vectors, height, 3)
-        i += 3
-    if n_inputs - i == 2:
-        accumulate_block(deltas, inputs + i * TILE, sums + i, n_inputs, n_vectors, height, 2)
-    elif n_inputs - i == 1:
-        accumulate_block(deltas, inputs + i * TILE, sums + i, n_inputs, n_vectors, height, 1)
+    """Take as many inputs from the `first` on as the registers hold, and return how many."""
+    cdef Py_ssize_t left = outer.n_inputs - first
+    outer.inputs += first * TILE
+    outer.sums += first
+    if height == 1 and left >= 8:
+        accumulate_block(outer, start, height, 8)
+        return 8
+    if (ROOMY or height <= 2) and left >= 5:
+        accumulate_block(outer, start, height, 5)
+        return 5
+    if (ROOMY or height <= 2) and left == 4:
+        accumulate_block(outer, start, height, 4)
+        return 4
+    if left >= 3:
+        accumulate_block(outer, start, height, 3)
+        return 3
+    if left == 2:
+        accumulate_block(outer, start, height, 2)
+        return 2
+    accumulate_block(outer, start, height, 1)
+    return 1
 
 
-cdef void accumulate(
-    const vec* deltas, const vec* inputs, vec* sums, Py_ssize_t n_units, Py_ssize_t n_inputs,
-    Py_ssize_t n_vectors,
-) noexcept nogil:
-    """sums[unit, i] += deltas[unit] * inputs[i], summed over vectors but not yet over lanes."""
-    while n_units >= 4:
-        accumulate_units(deltas, inputs, sums, n_inputs, n_vectors, 4)
-        deltas += 4 * TILE
-        sums += 4 * n_inputs
-        n_units -= 4
-    if n_units == 3:
-        accumulate_units(deltas, inputs, sums, n_inputs, n_vectors, 3)
-    elif n_units == 2:
-        accumulate_units(deltas, inputs, sums, n_inputs, n_vectors, 2)
-    elif n_units == 1:
-        accumulate_units(deltas, inputs, sums, n_inputs, n_vectors, 1)
+cdef inline void accumulate_units(Outer outer, Py_ssize_t unit, int height) noexcept nogil:
+    cdef Py_ssize_t done
+    outer.sums += unit * outer.n_inputs
+    outer.deltas += unit * TILE
+    if outer.gated == NULL:
+        done = accumulate_inputs(outer, 0, BIAS, height)
+    else:
+        outer.gates += unit * TILE
+        done = accumulate_inputs(outer, 0, GATED_BIAS, height)
+    while done < outer.n_inputs:
+        done += accumulate_inputs(outer, done, INPUT, height)
+
+
+cdef void accumulate(const Outer* outer) noexcept nogil:
+    cdef int tallest = 5 if ROOMY else 4
+    cdef Py_ssize_t unit = 0, left = outer.n_units
+    while left >= tallest:
+        accumulate_units(outer[0], unit, tallest)
+        unit += tallest
+        left -= tallest
+    if left == 4:
+        accumulate_units(outer[0], unit, 4)
+    elif left == 3:
+        accumulate_units(outer[0], unit, 3)
+    elif left == 2:
+        accumulate_units(outer[0], unit, 2)
+    elif left == 1:
+        accumulate_units(outer[0], unit, 1)
 
 
 cdef inline Py_ssize_t vectors_for(Py_ssize_t n_rows) noexcept nogil:

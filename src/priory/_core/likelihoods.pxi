@@ -1,59 +1,53 @@
-# Each likelihood takes a tile of outputs, adds the rows' weighted log-likelihood without its
-# constant to a tally, and replaces the outputs by the derivatives by them. Padding has no weight.
-
-cdef enum:
-    TALLIED = 48  # vectors, at most, before a tally is carried into a double
-
-cdef struct Tally:  # stands for total - log(divisor)
-    vec total, divisor
+# Each likelihood takes a tile of outputs, returns each lane's weighted log-likelihood without its
+# constant, and replaces the outputs by the derivatives by them. Padding has no weight.
 
 cdef struct Observed:
     const vec* y
     const vec* row_weight
     Py_ssize_t n_vectors, n_outputs
-    bint weighted      # False if every row weight is 0 or 1
-    double noise_std   # for `student`, the floor of the scale
+    Py_ssize_t n_unweighted  # leading vectors whose row weights are all 1
+    bint with_gradient       # if False, the outputs may be left as they are
+    double noise_std         # for `student`, the floor of the scale
     double df
 
-ctypedef void (*Likelihood)(vec* outputs, const Observed* rows, Tally* tally) noexcept nogil
+ctypedef vec (*Likelihood)(vec* outputs, const Observed* rows) noexcept nogil
 ctypedef void (*Response)(vec* outputs, Py_ssize_t n_outputs, Py_ssize_t n_vectors) noexcept nogil
 
 
-cdef inline double carry(Tally* tally) noexcept nogil:
-    """Return what a tally stands for, and clear it."""
-    cdef vec total = tally.total - positive_log(tally.divisor)
-    tally[0] = Tally(splat(0), splat(1))
-    return lane_sum(total)
-
-
-cdef void bernoulli(vec* outputs, const Observed* rows, Tally* tally) noexcept nogil:
-    # With m the logit of the observed label, log p = min(m, 0) - log(1 + exp(-|m|)). Without row
-    # weights the factors 1 + exp(-|m|), each at most 2, are multiplied and share one logarithm.
-    cdef vec total = splat(0), product = splat(1), one = splat(1), sign, margin, odds, weight
+cdef vec bernoulli(vec* outputs, const Observed* rows) noexcept nogil:
+    # With m the logit of the observed label, the likelier label has probability high / both, and
+    # log p = min(m, 0) + log(high / both). Rows of weight 1 share one logarithm; a tile's products
+    # stay within float32, since no factor exceeds 2.4.
+    cdef vec total = splat(0), highs = splat(1), boths = splat(1)
+    cdef vec side, margin, low, high, both, weight
     cdef Py_ssize_t vector
-    cdef vec[TILE] all_odds
-    for vector in range(rows.n_vectors):
-        all_odds[vector] = bounded_exp(-vabs(outputs[vector]))
-    for vector in range(rows.n_vectors):
-        weight, odds = rows.row_weight[vector], all_odds[vector]
-        sign = rows.y[vector] + rows.y[vector] - one
-        margin = sign * outputs[vector]
-        total += weight * at_most(margin, splat(0))
-        if rows.weighted:
-            total -= weight * positive_log(one + odds)
-        else:
-            product *= one + weight * odds
-        outputs[vector] = weight * sign * if_less(margin, splat(0), one, odds) / (one + odds)
-    tally.total += total
-    tally.divisor *= product
+    cdef bint with_gradient = rows.with_gradient
+    for vector in range(rows.n_unweighted):
+        side = rows.y[vector] - splat(0.5)
+        margin = times_sign(outputs[vector], side)
+        low = scaled_exp(-vabs(margin), &high)
+        both = low + high
+        total += at_most(margin, splat(0))
+        highs *= high
+        boths *= both
+        if with_gradient:
+            outputs[vector] = times_sign(if_less(margin, splat(0), high, low), side) / both
+    for vector in range(rows.n_unweighted, rows.n_vectors):
+        side, weight = rows.y[vector] - splat(0.5), rows.row_weight[vector]
+        margin = times_sign(outputs[vector], side)
+        low = scaled_exp(-vabs(margin), &high)
+        both = low + high
+        total += weight * (at_most(margin, splat(0)) + positive_log(high / both))
+        outputs[vector] = weight * times_sign(if_less(margin, splat(0), high, low), side) / both
+    return total + positive_log(highs / boths)
 
 
 cdef void sigmoid(vec* outputs, Py_ssize_t n_outputs, Py_ssize_t n_vectors) noexcept nogil:
-    cdef vec odds, one = splat(1)
+    cdef vec low, high
     cdef Py_ssize_t vector
     for vector in range(n_vectors):
-        odds = bounded_exp(-vabs(outputs[vector]))
-        outputs[vector] = if_less(outputs[vector], splat(0), odds, one) / (one + odds)
+        low = scaled_exp(-vabs(outputs[vector]), &high)
+        outputs[vector] = if_less(outputs[vector], splat(0), low, high) / (low + high)
 
 
 cdef inline vec normalise(vec* logits, Py_ssize_t n_classes) noexcept nogil:
@@ -82,7 +76,7 @@ cdef inline void centre(vec* logits, Py_ssize_t n_classes) noexcept nogil:
         logits[label * TILE] -= largest
 
 
-cdef void categorical(vec* outputs, const Observed* rows, Tally* tally) noexcept nogil:
+cdef vec categorical(vec* outputs, const Observed* rows) noexcept nogil:
     cdef vec total = splat(0), chosen, y, weight
     cdef vec* logits
     cdef Py_ssize_t vector, label
@@ -97,7 +91,7 @@ cdef void categorical(vec* outputs, const Observed* rows, Tally* tally) noexcept
             logits[label * TILE] = weight * (
                 if_equal(y, splat(label), splat(1), splat(0)) - logits[label * TILE]
             )
-    tally.total += total
+    return total
 
 
 cdef void softmax(vec* outputs, Py_ssize_t n_outputs, Py_ssize_t n_vectors) noexcept nogil:
@@ -107,7 +101,7 @@ cdef void softmax(vec* outputs, Py_ssize_t n_outputs, Py_ssize_t n_vectors) noex
         normalise(outputs + vector, n_outputs)
 
 
-cdef void gaussian(vec* outputs, const Observed* rows, Tally* tally) noexcept nogil:
+cdef vec gaussian(vec* outputs, const Observed* rows) noexcept nogil:
     cdef vec total = splat(0), inverse_std = splat(1 / rows.noise_std), z, weighted
     cdef Py_ssize_t vector
     for vector in range(rows.n_vectors):
@@ -115,10 +109,10 @@ cdef void gaussian(vec* outputs, const Observed* rows, Tally* tally) noexcept no
         weighted = rows.row_weight[vector] * z
         total += weighted * z
         outputs[vector] = weighted * inverse_std
-    tally.total -= splat(0.5) * total
+    return splat(-0.5) * total
 
 
-cdef void heteroscedastic(vec* outputs, const Observed* rows, Tally* tally) noexcept nogil:
+cdef vec heteroscedastic(vec* outputs, const Observed* rows) noexcept nogil:
     cdef vec total = splat(0), log_std, inverse_std, z, weight
     cdef Py_ssize_t vector
     for vector in range(rows.n_vectors):
@@ -128,10 +122,10 @@ cdef void heteroscedastic(vec* outputs, const Observed* rows, Tally* tally) noex
         total -= weight * (splat(0.5) * z * z + log_std)
         outputs[vector] = weight * z * inverse_std
         outputs[TILE + vector] = weight * (z * z - splat(1))
-    tally.total += total
+    return total
 
 
-cdef void student(vec* outputs, const Observed* rows, Tally* tally) noexcept nogil:
+cdef vec student(vec* outputs, const Observed* rows) noexcept nogil:
     # The scale is floor + exp(second output), and a row's term is -log(scale) - (df + 1) / 2 *
     # log(1 + z^2 / df). After overflow x - x is NaN; the logarithm alone would hide it.
     cdef vec total = splat(0), one = splat(1), power = splat(0.5 * (rows.df + 1))
@@ -148,7 +142,7 @@ cdef void student(vec* outputs, const Observed* rows, Tally* tally) noexcept nog
         pull = (one + inverse_df) * z / stretch
         outputs[vector] = weight * pull * inverse
         outputs[TILE + vector] = weight * (pull * z - one) * excess * inverse
-    tally.total += total
+    return total
 
 
 cdef void identity(vec* outputs, Py_ssize_t n_outputs, Py_ssize_t n_vectors) noexcept nogil:

@@ -28,7 +28,7 @@ tuning = {'metropolis': [gnu + '-fno-tree-vectorize']}
 # Compiled once. Without fused multiply-adds these round as the reference does on every CPU.
 foreach name : [
   'ascent', 'bounds', 'cpu', 'density', 'hessian', 'hmc', 'metropolis', 'normal', 'nuts',
-  'target',
+  'target', 'team',
 ]
   py.extension_module(
     name,
@@ -74,6 +74,6 @@ endforeach
 py.install_sources(
   '__init__.py', 'dispatch.py', 'memory.py', 'ziggurat.py',
   'ascent.pyi', 'bounds.pyi', 'cpu.pyi', 'density.pyi', 'hessian.pyi', 'hmc.pyi', 'metropolis.pyi',
-  'normal.pyi', 'nuts.pyi', 'target.pyi',
+  'normal.pyi', 'nuts.pyi', 'target.pyi', 'team.pyi',
   subdir: 'priory/_core',
 )

@@ -5,10 +5,10 @@ cimport numpy as cnp
 from libc.math cimport INFINITY, isfinite
 from libc.stdint cimport int64_t
 
-from priory._core.arrays cimport checked_data, doubles
+from priory._core.arrays cimport checked_data, dot, doubles
 from priory._core.simd cimport (
     LANES, REAL_BITS, VECTOR_BYTES, at_least, at_most, bounded_exp, if_equal, if_less, lane_sum,
-    positive_log, real, splat, vabs, vec, vexp, vtanh,
+    lane_sums, positive_log, real, scaled_exp, splat, times_sign, vabs, vec, vexp, vtanh,
 )
 from priory._core.target cimport Evaluator
 
@@ -30,9 +30,19 @@ cdef enum:  # the units of a tile of data; the features follow the ones
     ONES
 
 
+cdef inline void pick(
+    real* out, const real* column, const size_t* places, Py_ssize_t n_rows
+) noexcept nogil:
+    """out = column[places], for whole vectors of rows."""
+    cdef Py_ssize_t vector, lane
+    for vector in range(n_rows // LANES):
+        for lane in range(LANES):
+            out[vector * LANES + lane] = column[places[vector * LANES + lane]]
+
+
 @cython.final
 cdef class NetworkEvaluator(Evaluator):
-    """Takes each tile through both passes and the likelihood while it is in the L1 cache."""
+    """Takes each tile through both passes and the likelihood while it is in the cache."""
 
     cdef list owner
     cdef Shape shape
@@ -51,13 +61,15 @@ cdef class NetworkEvaluator(Evaluator):
     cdef const double* precisions
 
     cdef real* weights
+    cdef double* pull            # of the prior: precision times weight
     cdef vec* units
     cdef vec* sums               # the gradient, one vector for each weight
+    cdef real* slopes            # and summed over the lanes
     cdef const real* frozen_at   # NULL, or the weights whose ReLU pattern holds everywhere
     cdef vec* pattern
     cdef const int64_t* batch    # NULL, or the selected rows
     cdef Py_ssize_t batch_size
-    cdef vec* gathered           # one tile of them
+    cdef vec* gathered           # one tile of them, without the ones, which no pass reads
 
     def __init__(self, network, tiles, Py_ssize_t n_rows, terms, frozen_at=None):
         self.owner = [tiles]
@@ -75,8 +87,10 @@ cdef class NetworkEvaluator(Evaluator):
         self.prior_constant, self.prior_share = terms.prior_constant, terms.prior_share
 
         self.weights = <real*>new_vectors(self.owner, self.ndim // LANES + 1)
+        self.pull = <double*>new_vectors(self.owner, self.ndim * 8 // VECTOR_BYTES + 1)
         self.units = new_units(self.owner, &self.shape)
-        self.sums = new_vectors(self.owner, self.ndim)
+        self.sums = new_vectors(self.owner, self.ndim + LANES)
+        self.slopes = <real*>new_vectors(self.owner, self.ndim // LANES + 1)
         self.gathered = new_vectors(self.owner, self.tile_size)
         if frozen_at is not None and not self.shape.tanh:
             frozen_at = aligned_copy(frozen_at, f"float{REAL_BITS}")
@@ -98,73 +112,79 @@ cdef class NetworkEvaluator(Evaluator):
         return 0
 
     cdef double gather(self, const int64_t* rows, Py_ssize_t n_rows) noexcept nogil:
-        """Copy the first of `n_rows` rows into `gathered`, and return their total row weight."""
+        """Copy some rows into `gathered`, and return their total row weight."""
         cdef real* tile = <real*>self.gathered
         cdef const real* data = <const real*>self.tiles
-        cdef size_t[TILE_ROWS] source
-        cdef size_t chosen
+        cdef size_t[TILE_ROWS] places  # of each row's first column in `data`
+        cdef size_t chosen, skipped = self.tile_size * LANES - TILE_ROWS
         cdef Py_ssize_t row, column, used = vectors_for(n_rows) * LANES
-        cdef vec total = splat(0)
-        for row in range(used):
-            chosen = rows[min(row, n_rows - 1)]
-            source[row] = chosen // TILE_ROWS * self.tile_size * LANES + chosen % TILE_ROWS
-        for column in range(self.tile_size // TILE):
-            if column == ONES or (column == ROW_WEIGHT and not self.weighted):
-                for row in range(used):
-                    tile[column * TILE_ROWS + row] = 1
-            else:
-                for row in range(used):
-                    tile[column * TILE_ROWS + row] = data[source[row] + column * TILE_ROWS]
+        cdef double total = 0 if self.weighted else n_rows
+        for row in range(n_rows):
+            chosen = rows[row]
+            places[row] = chosen + chosen // TILE_ROWS * skipped
+        for row in range(n_rows, used):
+            places[row] = places[0]
+        pick(tile + Y * TILE_ROWS, data + Y * TILE_ROWS, places, used)
+        for column in range(ONES + 1, ONES + 1 + self.shape.n_features):
+            pick(tile + column * TILE_ROWS, data + column * TILE_ROWS, places, used)
+        if self.weighted:
+            pick(tile + ROW_WEIGHT * TILE_ROWS, data + ROW_WEIGHT * TILE_ROWS, places, used)
+        else:
+            for row in range(n_rows):
+                tile[ROW_WEIGHT * TILE_ROWS + row] = 1
         for row in range(n_rows, used):
             tile[ROW_WEIGHT * TILE_ROWS + row] = 0
-        for row in range(used // LANES):
-            total += self.gathered[ROW_WEIGHT * TILE + row]
-        return lane_sum(total)
+        for row in range(n_rows if self.weighted else 0):
+            total += tile[ROW_WEIGHT * TILE_ROWS + row]
+        return total
 
-    cdef inline void add_tile(
-        self, const vec* tile, Py_ssize_t n_vectors, bint with_gradient, Tally* tally
+    cdef inline double add_tile(
+        self, const vec* tile, Py_ssize_t n_rows, bint with_gradient
     ) noexcept nogil:
+        """Return the log-likelihood of a tile, and add its gradient to `sums`."""
         cdef const vec* features = tile + ONES * TILE
+        cdef Py_ssize_t n_vectors = vectors_for(n_rows)
         cdef Observed rows = Observed(
             tile + Y * TILE, tile + ROW_WEIGHT * TILE, n_vectors, self.shape.n_outputs,
-            self.weighted, self.noise_std, self.df,
+            0 if self.weighted else n_rows // LANES, with_gradient, self.noise_std, self.df,
         )
         if self.pattern != NULL:
-            forward(&self.shape, self.frozen_at, features, self.pattern, NULL, n_vectors)
-        forward(&self.shape, self.weights, features, self.units, self.pattern, n_vectors)
-        self.likelihood(outputs_in(&self.shape, self.units), &rows, tally)
+            forward(&self.shape, self.frozen_at, features, self.pattern, NULL, True, n_vectors)
+        cdef vec* outputs = forward(
+            &self.shape, self.weights, features, self.units, self.pattern, with_gradient, n_vectors
+        )
+        cdef vec value = self.likelihood(outputs, &rows)
         if with_gradient:
             backward(
                 &self.shape, self.weights, features, self.units, self.pattern, self.sums, n_vectors
             )
+        return lane_sum(value)
 
     cdef double evaluate(self, const double* x, double* gradient) except? 1e308 nogil:
-        cdef Py_ssize_t i, first = 0
+        cdef Py_ssize_t i, count, first = 0
         cdef Py_ssize_t n_rows = self.n_rows if self.batch == NULL else self.batch_size
-        cdef double value = 0, penalty = 0
-        cdef double total_weight = self.total_weight if self.batch == NULL else 0
-        cdef Tally tally = Tally(splat(0), splat(1))
+        cdef double value = 0, total_weight = self.total_weight if self.batch == NULL else 0
         cdef const vec* tile = self.tiles if self.batch == NULL else self.gathered
         for i in range(self.ndim):
             self.weights[i] = x[i]
-            penalty += self.precisions[i] * x[i] * x[i]
+            self.pull[i] = self.precisions[i] * x[i]
 
         while first < n_rows:
+            count = min(n_rows - first, <Py_ssize_t>TILE_ROWS)
             if self.batch != NULL:
-                total_weight += self.gather(self.batch + first, n_rows - first)
-            self.add_tile(tile, vectors_for(n_rows - first), gradient != NULL, &tally)
-            first += TILE_ROWS
-            if first % (TALLIED * LANES) == 0 or first >= n_rows:
-                value += carry(&tally)
+                total_weight += self.gather(self.batch + first, count)
+            value += self.add_tile(tile, count, gradient != NULL)
+            first += count
             if self.batch == NULL:
                 tile += self.tile_size
 
         # A batch carries its share of the prior, so that the batches add up to the whole.
         cdef double share = self.prior_share * n_rows / self.n_rows
         if gradient != NULL:
+            collect(&self.shape, self.weights, self.sums, self.slopes)
             for i in range(self.ndim):
-                gradient[i] = lane_sum(self.sums[i]) - share * self.precisions[i] * x[i]
-                self.sums[i] = splat(0)
-        value += total_weight * self.row_constant + share * (self.prior_constant - 0.5 * penalty)
+                gradient[i] = self.slopes[i] - share * self.pull[i]
+        value += total_weight * self.row_constant
+        value += share * (self.prior_constant - 0.5 * dot(self.pull, x, self.ndim))
         # The data are finite, so anything else is an overflow, far from any weight worth having.
         return value if isfinite(value) else -INFINITY

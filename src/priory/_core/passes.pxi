@@ -14,6 +14,7 @@ cdef struct Shape:
     Py_ssize_t n_layers, n_weights, n_features, n_outputs
     Py_ssize_t n_vectors     # in a tile of all units
     bint tanh
+    bint shallow             # one hidden layer, of ReLU units, and one output; see `collect`
 
 
 cdef Shape shape_of(list owner, network) except *:
@@ -24,6 +25,7 @@ cdef Shape shape_of(list owner, network) except *:
         len(sizes) - 1, network.n_inputs, network.n_outputs
     )
     shape.tanh = network.activation == "tanh"
+    shape.shallow = shape.n_layers == 2 and shape.n_outputs == 1 and not shape.tanh
     shape.n_weights = shape.n_vectors = 0
     cdef Layer* layers = <Layer*>new_vectors(
         owner, shape.n_layers * sizeof(Layer) // VECTOR_BYTES + 1
@@ -57,36 +59,60 @@ cdef inline const vec* inputs_of(
     return features if layer == 0 else units + shape.layers[layer - 1].first_vector - TILE
 
 
-cdef vec* forward(
-    const Shape* shape, const real* weights, const vec* features, vec* units, const vec* pattern,
+cdef inline Product layer_product(
+    const Shape* shape, Py_ssize_t layer, const real* weights, const vec* features, vec* units,
     Py_ssize_t n_vectors,
 ) noexcept nogil:
-    """Fill `units` and return the outputs among them.
+    cdef Layer this = shape.layers[layer]
+    return product_of(
+        Matrix(weights + this.first_weight, this.n_units, this.n_inputs, this.n_inputs, 1),
+        inputs_of(shape, layer, features, units), units + this.first_vector, n_vectors, NULL,
+    )
+
+
+cdef vec* forward_shallow(
+    const Shape* shape, const real* weights, const vec* features, vec* units, bint keep_hidden,
+    Py_ssize_t n_vectors,
+) noexcept nogil:
+    """Each hidden unit goes from the registers straight into the output."""
+    cdef const real* last = weights + shape.layers[1].first_weight
+    cdef Product hidden = layer_product(shape, 0, weights, features, units, n_vectors)
+    cdef vec bias = splat(last[0])
+    cdef Py_ssize_t vector
+    hidden.outgoing, hidden.next = last + 1, outputs_in(shape, units)
+    if not keep_hidden:
+        hidden.out = NULL
+    for vector in range(n_vectors):
+        hidden.next[vector] = bias
+    multiply(hidden, True, RECTIFY_AND_PASS_ON)
+    return hidden.next
+
+
+cdef vec* forward(
+    const Shape* shape, const real* weights, const vec* features, vec* units, const vec* pattern,
+    bint keep_hidden, Py_ssize_t n_vectors,
+) noexcept nogil:
+    """Fill `units`, or only the outputs if not `keep_hidden`, and return the outputs among them.
 
     If `pattern` is not NULL, a ReLU unit is on exactly where it is on in that tile of all units.
     """
+    if shape.shallow and pattern == NULL:
+        return forward_shallow(shape, weights, features, units, keep_hidden, n_vectors)
     cdef Py_ssize_t layer, unit, at
-    cdef Layer this
-    cdef Matrix matrix
-    cdef const vec* inputs
-    cdef vec* out
+    cdef Product sums
     for layer in range(shape.n_layers):
-        this = shape.layers[layer]
-        matrix = Matrix(weights + this.first_weight, this.n_units, this.n_inputs, this.n_inputs, 1)
-        inputs = inputs_of(shape, layer, features, units)
-        out = units + this.first_vector
+        sums = layer_product(shape, layer, weights, features, units, n_vectors)
         if layer == shape.n_layers - 1 or shape.tanh:
-            multiply(matrix, True, inputs, out, out, KEEP, n_vectors)
+            multiply(sums, True, KEEP)
         elif pattern == NULL:
-            multiply(matrix, True, inputs, out, out, RECTIFY, n_vectors)
+            multiply(sums, True, RECTIFY)
         else:
-            multiply(
-                matrix, True, inputs, out, pattern + this.first_vector, TIMES_RELU_SLOPE, n_vectors
-            )
+            sums.activations = pattern + shape.layers[layer].first_vector
+            multiply(sums, True, TIMES_RELU_SLOPE)
         if layer < shape.n_layers - 1 and shape.tanh:
-            for unit in range(this.n_units):
+            for unit in range(sums.matrix.n_units):
                 for at in range(unit * TILE, unit * TILE + n_vectors):
-                    out[at] = vtanh(out[at])
+                    sums.out[at] = vtanh(sums.out[at])
     return outputs_in(shape, units)
 
 
@@ -100,41 +126,66 @@ cdef void propagate(
     """
     cdef Layer this = shape.layers[layer]
     cdef Py_ssize_t before = shape.layers[layer - 1].first_vector
-    cdef const vec* known = deltas + this.first_vector
-    cdef Matrix transposed = Matrix(
-        weights + this.first_weight + 1, this.n_inputs - 1, this.n_units, 1, this.n_inputs
+    cdef Product back = product_of(
+        Matrix(weights + this.first_weight + 1, this.n_inputs - 1, this.n_units, 1, this.n_inputs),
+        deltas + this.first_vector, deltas + before, n_vectors, units + before,
     )
     if shape.tanh:
-        multiply(
-            transposed, False, known, deltas + before, units + before, TIMES_TANH_SLOPE, n_vectors
-        )
+        multiply(back, False, TIMES_TANH_SLOPE)
     else:
-        multiply(
-            transposed, False, known, deltas + before, units + before, TIMES_RELU_SLOPE, n_vectors
-        )
+        multiply(back, False, TIMES_RELU_SLOPE)
 
 
 cdef void backward(
     const Shape* shape, const real* weights, const vec* features, vec* units, const vec* pattern,
     vec* sums, Py_ssize_t n_vectors,
 ) noexcept nogil:
-    """Add the tile's gradient to `sums`, one vector for each weight.
+    """Add the tile's share of the gradient to `sums`, one vector for each weight.
 
     The outputs in `units` must have been replaced by the derivatives by them. Each layer's
     activations are replaced in the same way, once they have been used.
     """
     cdef Py_ssize_t layer
     cdef Layer this
+    cdef Outer outer
     if pattern == NULL:
         pattern = units
     for layer in range(shape.n_layers - 1, -1, -1):
         this = shape.layers[layer]
-        accumulate(
-            units + this.first_vector, inputs_of(shape, layer, features, units),
-            sums + this.first_weight, this.n_units, this.n_inputs, n_vectors,
+        outer = Outer(
+            sums + this.first_weight, units + this.first_vector,
+            inputs_of(shape, layer, features, units), this.n_units, this.n_inputs, n_vectors,
+            NULL, NULL,
         )
-        if layer > 0:
+        if shape.shallow and layer == 1:
+            outer.n_inputs = 1
+        elif shape.shallow:
+            outer.gated, outer.gates = outputs_in(shape, units), pattern + this.first_vector
+        accumulate(&outer)
+        if layer > 0 and not shape.shallow:
             propagate(shape, layer, weights, pattern, units, n_vectors)
+
+
+cdef void collect(const Shape* shape, const real* weights, vec* sums, real* slopes) noexcept nogil:
+    """After `backward` on every tile, write the gradient to `slopes` and clear `sums`.
+
+    A shallow network's pass leaves out two products for each unit and row, which are made up here.
+    With d the derivative by the output, a unit sums only S = d * inputs over the rows where it is
+    on. Its incoming weights w have the gradient v * S, and its outgoing weight v has w . S.
+    """
+    cdef Py_ssize_t group, i, unit, outgoing
+    cdef double total
+    for group in range((shape.n_weights + LANES - 1) // LANES):
+        (<vec*>slopes)[group] = lane_sums(sums + group * LANES)
+        for i in range(LANES):
+            sums[group * LANES + i] = splat(0)
+    cdef Layer hidden = shape.layers[0]
+    for unit in range(hidden.n_units if shape.shallow else 0):
+        outgoing, total = shape.layers[1].first_weight + 1 + unit, 0
+        for i in range(unit * hidden.n_inputs, (unit + 1) * hidden.n_inputs):
+            total += weights[i] * slopes[i]
+            slopes[i] *= weights[outgoing]
+        slopes[outgoing] = total
 
 
 cdef void differentiate(

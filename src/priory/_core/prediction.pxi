@@ -1,7 +1,11 @@
 # A network's outputs and their Jacobian for new rows, which are packed one tile at a time.
 
 cdef enum:
-    GROUP = 16  # weight vectors that share one pass over a Jacobian tile
+    GROUP = 24  # weight vectors that share one pass over a Jacobian tile
+
+
+cdef extern from * nogil:
+    void prefetch "__builtin_prefetch"(const void* address, int to_write)
 
 
 cdef void spread(
@@ -55,9 +59,12 @@ cdef class Predictor:
                 zero_if_finite += outputs[vector] - outputs[vector]
         if respond:
             self.response(outputs, self.shape.n_outputs, n_vectors)
-        for column in range(width):
-            for row in range(min(n_rows, <Py_ssize_t>TILE_ROWS)):
-                out[row * width + column] = tile[column * TILE_ROWS + row]
+        if width == 1:
+            spread(outputs, 1, n_rows, out, 0)
+        else:
+            for column in range(width):
+                for row in range(min(n_rows, <Py_ssize_t>TILE_ROWS)):
+                    out[row * width + column] = tile[column * TILE_ROWS + row]
         return lane_sum(zero_if_finite) == 0
 
     def predict(self, weights, X, out, Py_ssize_t first, Py_ssize_t last, bint respond, mode=None):
@@ -83,7 +90,8 @@ cdef class Predictor:
             jacobians = new_vectors(workspace, shape.n_outputs * n_weights * TILE)
             changes = new_vectors(workspace, shape.n_outputs * GROUP * TILE)
 
-        cdef Py_ssize_t draw, n_vectors
+        cdef Py_ssize_t draw, line, n_vectors
+        cdef double* ahead
         cdef vec* outputs
         cdef bint finite = True
         with nogil:
@@ -92,10 +100,14 @@ cdef class Predictor:
                 if origin != NULL:
                     self.linearise(origin, jacobians, n_vectors)
                 for draw in range(n_draws):
+                    # Each draw's results lie far from the last one's, where the CPU does not look.
+                    ahead = results + (draw * n_rows + first) * width
+                    for line in range(min(last - first, <Py_ssize_t>TILE_ROWS) * width // 8):
+                        prefetch(ahead + 8 * line, True)
                     if origin == NULL:
                         outputs = forward(
                             shape, stack + draw * n_weights, self.features, self.units, NULL,
-                            n_vectors,
+                            False, n_vectors,
                         )
                     else:
                         if draw % GROUP == 0:
@@ -113,7 +125,7 @@ cdef class Predictor:
 
     cdef void linearise(self, const real* weights, vec* jacobians, Py_ssize_t n) noexcept nogil:
         cdef Py_ssize_t output
-        forward(&self.shape, weights, self.features, self.units, NULL, n)
+        forward(&self.shape, weights, self.features, self.units, NULL, True, n)
         for output in range(self.shape.n_outputs):
             differentiate(
                 &self.shape, weights, self.features, self.units, self.deltas, output,
@@ -126,12 +138,14 @@ cdef class Predictor:
     ) noexcept nogil:
         """changes[output] = shifts @ jacobians[output]."""
         cdef Py_ssize_t output, n_weights = self.shape.n_weights
+        cdef Product change
         for output in range(self.shape.n_outputs):
-            multiply(
-                Matrix(shifts, n_shifts, n_weights, n_weights, 1), False,
-                jacobians + output * n_weights * TILE, changes + output * GROUP * TILE, changes,
-                KEEP, n_vectors,
+            change = product_of(
+                Matrix(shifts, n_shifts, n_weights, n_weights, 1),
+                jacobians + output * n_weights * TILE, changes + output * GROUP * TILE, n_vectors,
+                NULL,
             )
+            multiply(change, False, KEEP)
 
     cdef vec* shifted(self, const vec* change, Py_ssize_t n_vectors) noexcept nogil:
         """Return the outputs at the mode plus one draw's change."""
@@ -163,7 +177,7 @@ cdef class Predictor:
             while first < n_rows:
                 count = min(n_rows - first, <Py_ssize_t>TILE_ROWS)
                 n_vectors = self.pack(rows + first * shape.n_features, count)
-                forward(shape, origin, self.features, self.units, NULL, n_vectors)
+                forward(shape, origin, self.features, self.units, NULL, True, n_vectors)
                 for unit in range(shape.n_outputs):
                     for row in range(count):
                         last[unit * TILE_ROWS + row] = known[(first + row) * shape.n_outputs + unit]

@@ -58,6 +58,7 @@ INLINE vec blend(words mask, vec yes, vec no) {
 INLINE vec if_less(vec a, vec b, vec yes, vec no) { return blend((words)(a < b), yes, no); }
 INLINE vec if_equal(vec a, vec b, vec yes, vec no) { return blend((words)(a == b), yes, no); }
 INLINE vec vabs(vec x) { return (vec)((words)x & ~(words)splat(-0.0)); }
+INLINE vec times_sign(vec x, vec of) { return (vec)((words)x ^ ((words)of & (words)splat(-0.0))); }
 
 /* A NaN in `x` comes through. */
 #if defined(__x86_64__)
@@ -74,6 +75,30 @@ INLINE double lane_sum(vec x) {
     for (int half = LANES / 2; half > 0; half /= 2)
         for (int i = 0; i < half; i++) lane[i] += lane[i + half];
     return lane[0];
+}
+
+/* Every other lane of `a` from the i-th on, then those of `b`. */
+#define FOUR_LANES(x, i) x[i], x[i + 2], x[i + 4], x[i + 6]
+#if LANES == 2
+#define EVERY_OTHER(a, b, i) (vec){a[i], b[i]}
+#elif LANES == 4
+#define EVERY_OTHER(a, b, i) (vec){a[i], a[i + 2], b[i], b[i + 2]}
+#elif LANES == 8
+#define EVERY_OTHER(a, b, i) (vec){FOUR_LANES(a, i), FOUR_LANES(b, i)}
+#else
+#define EVERY_OTHER(a, b, i) \
+    (vec){FOUR_LANES(a, i), FOUR_LANES(a, i + 8), FOUR_LANES(b, i), FOUR_LANES(b, i + 8)}
+#endif
+
+INLINE vec pair_sums(vec a, vec b) { return EVERY_OTHER(a, b, 0) + EVERY_OTHER(a, b, 1); }
+
+/* Lane i of the result is the sum of the lanes of x[i]. */
+INLINE vec lane_sums(const vec *x) {
+    vec sums[LANES];
+    for (int i = 0; i < LANES; i++) sums[i] = x[i];
+    for (int count = LANES / 2; count > 0; count /= 2)
+        for (int i = 0; i < count; i++) sums[i] = pair_sums(sums[2 * i], sums[2 * i + 1]);
+    return sums[0];
 }
 
 /* Returns the r in x = k log(2) + r, |r| <= log(2) / 2, and sets `power` to 2^k. Adding a large
@@ -132,15 +157,31 @@ INLINE vec vlog(vec x) {
     return if_less(splat(0), x, y, if_equal(x, splat(0), splat(-INFINITY), splat(NAN)));
 }
 
-#if REAL_BITS == 64
-/* (exp(2x) - 1) / (exp(2x) + 1), where exp(r) is its Pade approximant (even + odd) / (even - odd).
- * The two quotients merge into one, which is also accurate near zero. */
-INLINE vec vtanh(vec x) {
-    vec power, r = split_exponent(at_most(at_least(x + x, splat(-40)), splat(40)), &power);
+/* exp(r) = (even + odd) / (even - odd) for |r| <= log(2) / 2: the Pade approximant. It takes half
+ * the work of a series, and a caller that divides anyway gets its division for nothing. */
+INLINE vec pade_exp(vec r, vec *odd) {
     vec s = r * r;
-    vec even = splat(665280) + s * (splat(75600) + s * (splat(840) + s));
-    vec odd = r * (splat(332640) + s * (splat(10080) + s * splat(42)));
-    vec below = power - splat(1), above = power + splat(1);
+#if REAL_BITS == 64
+    *odd = r * (splat(1.0 / 2) + s * (splat(1.0 / 66) + s * splat(1.0 / 15840)));
+    return splat(1) + s * (splat(5.0 / 44) + s * (splat(1.0 / 792) + s * splat(1.0 / 665280)));
+#else
+    *odd = r * (splat(1.0 / 2) + s * splat(1.0 / 120));
+    return splat(1) + s * splat(1.0 / 10);
+#endif
+}
+
+/* For x <= 0, returns exp(x) times `*scale`, which it sets to a number from 0.8 to 1.2. */
+INLINE vec scaled_exp(vec x, vec *scale) {
+    vec power, odd, even = pade_exp(split_exponent(at_least(x, splat(EXP_LOWEST)), &power), &odd);
+    *scale = even - odd;
+    return if_less(x, splat(EXP_LOWEST), splat(0), power * (even + odd));
+}
+
+#if REAL_BITS == 64
+/* (exp(2x) - 1) / (exp(2x) + 1), in a form that is also accurate near zero. */
+INLINE vec vtanh(vec x) {
+    vec power, odd, r = split_exponent(at_most(at_least(x + x, splat(-40)), splat(40)), &power);
+    vec even = pade_exp(r, &odd), below = power - splat(1), above = power + splat(1);
     return (below * even + above * odd) / (above * even + below * odd);
 }
 #else

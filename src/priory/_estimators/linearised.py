@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 
 from priory._base.limits import check_dense
-from priory._base.threads import mapper
 from priory._base.types import Floats
 from priory._estimators.ensemble import Member
 from priory._estimators.priors import Prior, Scales
 from priory._estimators.problem import WILD, EstimatorNetwork, Problem
 from priory._inference.bfgs import climb
 from priory._inference.laplace import covariance_root
-from priory._inference.optimize import summed
+from priory._inference.optimize import shared_objective
 from priory._models.network_posterior import NetworkPosterior
 
 # The hidden widths, and each network's first guess at the scale of its first layer.
@@ -37,9 +36,7 @@ def _refit(
     target: NetworkPosterior, x: Floats, root: Floats, iterations: int, n_threads: int
 ) -> tuple[Floats, float]:
     """Climb in the coordinates that the last Gaussian makes round; return the mode and the gain."""
-    parts = target._parts(False)
-    with mapper(min(n_threads, len(parts))) as run:
-        whole = summed(parts, run, min(n_threads, len(parts)))
+    with shared_objective(target, False, n_threads) as whole:
 
         def objective(z: Floats) -> tuple[float, Floats]:
             value, gradient = whole(x + z @ root)

@@ -1,7 +1,9 @@
 """Finds the mode of a target."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,10 +13,11 @@ from numpy.typing import ArrayLike
 from priory._backend import as_target, backend
 from priory._base.alerts import ConvergenceWarning, warn
 from priory._base.limits import check_memory
-from priory._base.target import Evaluator, Target
-from priory._base.threads import Mapper, mapper, thread_count
+from priory._base.target import Target
+from priory._base.threads import thread_count
 from priory._base.types import Floats, Seed
 from priory._base.validation import as_count, as_positive, private_generators
+from priory._core.team import Team
 from priory._inference.bfgs import Climb, Objective, climb
 from priory._inference.differences import Differenced, widths
 from priory._inference.starts import starting_point
@@ -115,18 +118,21 @@ def gradient_ascent(
     return Optimum(target._bounds.to_user_scale(x), float(history[-1]), history, bool(settled))
 
 
-def summed(parts: list[Evaluator], run: Mapper, n_groups: int) -> Objective:
+@contextmanager
+def shared_objective(target: Target, jacobian: bool, n_threads: int) -> Iterator[Objective]:
+    """Give the target's value and gradient, with its parts shared among threads."""
+    parts = target._parts(jacobian)
     if len(parts) == 1:
-        return parts[0].value_and_gradient
-    size = -(-len(parts) // n_groups)
-    groups = [parts[start : start + size] for start in range(0, len(parts), size)]
-
-    def objective(x: Floats) -> tuple[float, Floats]:
-        done = run(lambda group: [part.value_and_gradient(x) for part in group], groups)
-        values, gradients = zip(*(result for group in done for result in group), strict=True)
-        return sum(values), sum(gradients[1:], gradients[0])
-
-    return objective
+        yield parts[0].value_and_gradient
+        return
+    team, n_threads = Team(parts), min(n_threads, len(parts))
+    with ThreadPoolExecutor(n_threads, "priory") as pool:
+        try:
+            for _ in range(n_threads - 1):
+                pool.submit(team.help)
+            yield team.value_and_gradient
+        finally:
+            team.dismiss()
 
 
 def ascend_from(
@@ -138,10 +144,8 @@ def ascend_from(
     max_iterations: int = MAX_ITERATIONS,
 ) -> Climb:
     """Climb from a point of the unconstrained scale."""
-    parts, scales = target._parts(jacobian), target._scales()
-    n_threads = min(n_threads, len(parts))
-    with np.errstate(all="ignore"), mapper(n_threads) as run:
-        objective = summed(parts, run, n_threads)
+    scales = target._scales()
+    with np.errstate(all="ignore"), shared_objective(target, jacobian, n_threads) as objective:
         if scales is not None:
             return climb(objective, x, scales, tolerance, max_iterations)
         # Widths probed far from the mode may be far off, so probe again until they no longer help.

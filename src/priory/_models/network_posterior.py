@@ -17,7 +17,8 @@ from priory._models.tiles import FEATURES, ROW_WEIGHT, TILE_ROWS, Tiles
 if TYPE_CHECKING:
     from priory._models.network import Network
 
-_PART = 2**21  # the fewest weights times rows that are worth a trip to another thread
+# The fewest weights times rows that are worth handing to a thread that is awake, and to one asleep.
+_PART, _TASK = 2**19, 2**21
 _MOST_PARTS = 16
 _JACOBIAN_BLOCK = 2**18  # entries; a block should stay in cache
 
@@ -80,14 +81,14 @@ class NetworkPosterior(Target):
     def _evaluator(self) -> Evaluator:
         return self._evaluator_for(0, self._n_rows)
 
-    def _shares(self, cost_per_row: int) -> list[tuple[int, int]]:
+    def _shares(self, least_rows: int) -> list[tuple[int, int]]:
         """Cut the rows into a power of two of equal spans, the same on every machine."""
-        worth = max(1, min(_MOST_PARTS, self._n_rows * cost_per_row // _PART))
+        worth = max(1, min(_MOST_PARTS, self._n_rows // max(1, least_rows)))
         count, step = 2 ** int(math.log2(worth)), 2 * TILE_ROWS
         return spans(self._n_rows, step * math.ceil(self._n_rows / count / step))
 
     def _parts(self, jacobian: bool) -> list[Evaluator]:
-        return [self._evaluator_for(*span) for span in self._shares(self.ndim + 25)]
+        return [self._evaluator_for(*span) for span in self._shares(_PART // (self.ndim + 25))]
 
     def _start(self, rng: np.random.Generator) -> Floats:
         return rng.standard_normal(self.ndim) * math.sqrt(0.1)
@@ -122,7 +123,7 @@ class NetworkPosterior(Target):
     def _fisher(self, x: Floats, n_threads: int) -> Floats:
         """Return the Gauss-Newton curvature, with the likelihood's Fisher information."""
         lines = self.ndim * self._network.n_outputs
-        block = TILE_ROWS * max(8, _JACOBIAN_BLOCK // (TILE_ROWS * lines))
+        block = TILE_ROWS * max(2, _JACOBIAN_BLOCK // (TILE_ROWS * lines))
 
         def curvature(span: tuple[int, int]) -> Floats:
             total = np.zeros((self.ndim, self.ndim))
@@ -131,6 +132,6 @@ class NetworkPosterior(Target):
                     total += J @ J.T
             return total
 
-        shares = self._shares(min(20 * lines, _PART // block))
+        shares = self._shares(max(_TASK // (20 * lines), block))
         with mapper(min(n_threads, len(shares)), uses_blas=len(shares) > 1) as run:
             return sum(run(curvature, shares), np.diag(self._precision))

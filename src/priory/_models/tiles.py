@@ -8,7 +8,7 @@ from priory._base.threads import spans
 from priory._base.types import Array, Floats
 from priory._core.memory import aligned_copy, aligned_zeros
 
-TILE_BYTES = 384  # of one column of a tile, for every instruction set; see _core/blocks.pxi
+TILE_BYTES = 1280  # of one column of a tile, for every instruction set; see _core/blocks.pxi
 TILE_ROWS = TILE_BYTES // 8
 Y, ROW_WEIGHT, ONES, FEATURES = range(4)
 
@@ -26,7 +26,7 @@ class Tiles:
         self.n_rows = len(kept)
         n_tiles = 2 * -(-self.n_rows // (2 * TILE_ROWS))  # two make a tile of float32
         double = aligned_zeros((n_tiles, FEATURES + X.shape[1], TILE_ROWS))
-        for start, stop in spans(n_tiles, 256):
+        for start, stop in spans(n_tiles, 64):
             slots = np.arange(start * TILE_ROWS, stop * TILE_ROWS).reshape(-1, TILE_ROWS)
             rows = kept[np.minimum(slots, self.n_rows - 1)]
             double[start:stop, Y] = y[rows]

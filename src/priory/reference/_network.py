@@ -146,6 +146,9 @@ class NetworkPosterior(network_posterior.NetworkPosterior):
     def _evaluator_for(self, start: int, stop: int) -> Evaluator:
         return NetworkEvaluator(self, start, stop)
 
+    def _parts(self, jacobian: bool) -> list[Evaluator]:
+        return [self._evaluator()]
+
 
 class Network(network.Network):
     """`priory.Network`, evaluated in NumPy."""
