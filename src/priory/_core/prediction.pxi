@@ -28,6 +28,7 @@ cdef class Predictor:
     cdef vec* features
     cdef vec* units
     cdef vec* deltas
+    cdef vec* jacobians  # (outputs, weights, TILE); large, so made when first needed
 
     def __init__(self, network):
         self.owner = []
@@ -36,6 +37,12 @@ cdef class Predictor:
         self.features = new_vectors(self.owner, (1 + self.shape.n_features) * TILE)
         self.units = new_units(self.owner, &self.shape)
         self.deltas = new_units(self.owner, &self.shape)
+
+    cdef int make_jacobians(self) except -1:
+        cdef Py_ssize_t n_lines = self.shape.n_outputs * self.shape.n_weights
+        if self.jacobians == NULL:
+            self.jacobians = new_vectors(self.owner, n_lines * TILE)
+        return 0
 
     cdef Py_ssize_t pack(self, const double* X, Py_ssize_t n_rows) noexcept nogil:
         """Fill `features` from the first of `n_rows` rows, and return how many vectors that is."""
@@ -83,11 +90,10 @@ cdef class Predictor:
 
         cdef list workspace = []
         cdef const real* origin = NULL
-        cdef vec* jacobians = NULL  # (outputs, weights, TILE)
-        cdef vec* changes = NULL    # (outputs, GROUP, TILE)
+        cdef vec* changes = NULL  # (outputs, GROUP, TILE)
         if mode is not None:
             origin = reals(mode, n_weights)
-            jacobians = new_vectors(workspace, shape.n_outputs * n_weights * TILE)
+            self.make_jacobians()
             changes = new_vectors(workspace, shape.n_outputs * GROUP * TILE)
 
         cdef Py_ssize_t draw, line, n_vectors
@@ -98,7 +104,7 @@ cdef class Predictor:
             while first < last:
                 n_vectors = self.pack(rows + first * shape.n_features, last - first)
                 if origin != NULL:
-                    self.linearise(origin, jacobians, n_vectors)
+                    self.linearise(origin, n_vectors)
                 for draw in range(n_draws):
                     # Each draw's results lie far from the last one's, where the CPU does not look.
                     ahead = results + (draw * n_rows + first) * width
@@ -113,7 +119,7 @@ cdef class Predictor:
                         if draw % GROUP == 0:
                             self.extrapolate(
                                 stack + draw * n_weights, min(<Py_ssize_t>GROUP, n_draws - draw),
-                                jacobians, changes, n_vectors,
+                                changes, n_vectors,
                             )
                         outputs = self.shifted(changes + draw % GROUP * TILE, n_vectors)
                     finite &= self.unpack(
@@ -123,18 +129,17 @@ cdef class Predictor:
                 first += TILE_ROWS
         return finite
 
-    cdef void linearise(self, const real* weights, vec* jacobians, Py_ssize_t n) noexcept nogil:
+    cdef void linearise(self, const real* weights, Py_ssize_t n) noexcept nogil:
         cdef Py_ssize_t output
         forward(&self.shape, weights, self.features, self.units, NULL, True, n)
         for output in range(self.shape.n_outputs):
             differentiate(
                 &self.shape, weights, self.features, self.units, self.deltas, output,
-                jacobians + output * self.shape.n_weights * TILE, n,
+                self.jacobians + output * self.shape.n_weights * TILE, n,
             )
 
     cdef void extrapolate(
-        self, const real* shifts, Py_ssize_t n_shifts, const vec* jacobians, vec* changes,
-        Py_ssize_t n_vectors,
+        self, const real* shifts, Py_ssize_t n_shifts, vec* changes, Py_ssize_t n_vectors
     ) noexcept nogil:
         """changes[output] = shifts @ jacobians[output]."""
         cdef Py_ssize_t output, n_weights = self.shape.n_weights
@@ -142,8 +147,8 @@ cdef class Predictor:
         for output in range(self.shape.n_outputs):
             change = product_of(
                 Matrix(shifts, n_shifts, n_weights, n_weights, 1),
-                jacobians + output * n_weights * TILE, changes + output * GROUP * TILE, n_vectors,
-                NULL,
+                self.jacobians + output * n_weights * TILE, changes + output * GROUP * TILE,
+                n_vectors, NULL,
             )
             multiply(change, False, KEEP)
 
@@ -188,21 +193,16 @@ cdef class Predictor:
                 first += TILE_ROWS
         return result
 
-    def jacobian(self, weights, X):
-        """Return the derivatives of the outputs by the weights, as (outputs, weights, rows)."""
+    def jacobian(self, weights, X, out):
+        """Fill `out`, (outputs, weights, rows), with the outputs' derivatives by the weights."""
         cdef const Shape* shape = &self.shape
-        cdef Py_ssize_t n_rows = len(X), n_lines = shape.n_outputs * shape.n_weights
-        cdef Py_ssize_t first = 0, n_vectors
-        cdef list workspace = []
-        result = np.empty((shape.n_outputs, shape.n_weights, n_rows))
-        cdef double* out = doubles(result, n_lines * n_rows)
+        cdef Py_ssize_t first = 0, n_rows = len(X), n_lines = shape.n_outputs * shape.n_weights
+        cdef double* results = doubles(out, n_lines * n_rows)
         cdef const real* origin = reals(weights, shape.n_weights)
         cdef const double* rows = doubles(X, n_rows * shape.n_features)
-        cdef vec* jacobians = new_vectors(workspace, n_lines * TILE)
+        self.make_jacobians()
         with nogil:
             while first < n_rows:
-                n_vectors = self.pack(rows + first * shape.n_features, n_rows - first)
-                self.linearise(origin, jacobians, n_vectors)
-                spread(jacobians, n_lines, n_rows - first, out + first, n_rows)
+                self.linearise(origin, self.pack(rows + first * shape.n_features, n_rows - first))
+                spread(self.jacobians, n_lines, n_rows - first, results + first, n_rows)
                 first += TILE_ROWS
-        return result

@@ -81,7 +81,7 @@ class Gaussian(Likelihood):
         return -LOG_ROOT_2PI - math.log(noise_std)
 
     def whiten(self, jacobian: Floats, outputs: Floats, noise_std: float) -> None:
-        jacobian /= noise_std
+        jacobian *= 1 / noise_std
 
 
 class Heteroscedastic(Likelihood):

@@ -2,6 +2,7 @@
 
 import copy
 import math
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 # The fewest weights times rows that are worth handing to a thread that is awake, and to one asleep.
 _PART, _TASK = 2**19, 2**21
 _MOST_PARTS = 16
-_JACOBIAN_BLOCK = 2**18  # entries; a block should stay in cache
+_JACOBIAN_BLOCK = 2**17  # entries; a block should stay in cache
 
 
 class Terms(NamedTuple):
@@ -108,30 +109,31 @@ class NetworkPosterior(Target):
         smooth._frozen_at = x.copy()
         return smooth
 
-    def _whitened_jacobian(self, x: Floats, start: int, stop: int) -> Floats:
-        """Return J, as (outputs, weights, rows), such that the sum of J J' is the rows' Fisher."""
+    def _fisher_of_span(self, x: Floats, block: int, span: tuple[int, int]) -> Floats:
+        """Return the sum of J J' over blocks of rows, where J is their whitened Jacobian."""
         network, weights = self._network, aligned_copy(x)
-        X, _, row_weights = self._tiles.rows(start, stop)
-        predictor, outputs = network._predictor(), np.empty((1, len(X), network.n_outputs))
-        predictor.predict(weights[None], X, outputs, 0, len(X), False)
-        jacobian: Floats = predictor.jacobian(weights, X)
-        network._family.whiten(jacobian, outputs[0].T, self._noise_std)
-        if self._weighted:
-            jacobian *= np.sqrt(row_weights)
-        return jacobian
+        predictor, shape = network._predictor(), (network.n_outputs, self.ndim)
+        # Reused, because threads queue for fresh pages of memory.
+        workspace = np.empty(math.prod(shape) * min(block, span[1] - span[0]))
+        total, product = np.zeros((self.ndim, self.ndim)), np.empty((self.ndim, self.ndim))
+        for start in range(*span, block):
+            X, _, row_weights = self._tiles.rows(start, min(start + block, span[1]))
+            outputs = np.empty((1, len(X), network.n_outputs))
+            predictor.predict(weights[None], X, outputs, 0, len(X), False)
+            jacobian = workspace[: math.prod(shape) * len(X)].reshape(*shape, len(X))
+            predictor.jacobian(weights, X, jacobian)
+            network._family.whiten(jacobian, outputs[0].T, self._noise_std)
+            if self._weighted:
+                jacobian *= np.sqrt(row_weights)
+            for J in jacobian:
+                total += np.matmul(J, J.T, out=product)
+        return total
 
     def _fisher(self, x: Floats, n_threads: int) -> Floats:
         """Return the Gauss-Newton curvature, with the likelihood's Fisher information."""
         lines = self.ndim * self._network.n_outputs
-        block = TILE_ROWS * max(2, _JACOBIAN_BLOCK // (TILE_ROWS * lines))
-
-        def curvature(span: tuple[int, int]) -> Floats:
-            total = np.zeros((self.ndim, self.ndim))
-            for start, stop in spans(span[1] - span[0], block):
-                for J in self._whitened_jacobian(x, span[0] + start, span[0] + stop):
-                    total += J @ J.T
-            return total
-
+        block = TILE_ROWS * max(3, _JACOBIAN_BLOCK // (TILE_ROWS * lines))
         shares = self._shares(max(_TASK // (20 * lines), block))
         with mapper(min(n_threads, len(shares)), uses_blas=len(shares) > 1) as run:
-            return sum(run(curvature, shares), np.diag(self._precision))
+            curvatures = run(partial(self._fisher_of_span, x, block), shares)
+            return sum(curvatures, np.diag(self._precision))

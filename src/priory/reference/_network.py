@@ -102,16 +102,14 @@ class Predictor:
     def __init__(self, net: network.Network) -> None:
         self.net = net
 
-    def jacobian(self, weights: Floats, X: Floats) -> Floats:
-        """Return the derivatives of the outputs by the weights, as (outputs, weights, rows)."""
+    def jacobian(self, weights: Floats, X: Floats, out: Floats) -> None:
+        """Fill `out`, (outputs, weights, rows), with the outputs' derivatives by the weights."""
         outputs, inputs, slopes = forward(self.net, weights, X)
         inputs = [np.column_stack([np.ones(len(X)), layer_inputs]) for layer_inputs in inputs]
-        result = []
-        for chosen in np.eye(self.net.n_outputs):
+        for chosen, result in zip(np.eye(self.net.n_outputs), out, strict=True):
             deltas = backward(self.net, weights, slopes, np.broadcast_to(chosen, outputs.shape))
             blocks = [np.einsum("ru,ri->uir", d, a) for d, a in zip(deltas, inputs, strict=True)]
-            result.append(np.concatenate([block.reshape(-1, len(X)) for block in blocks]))
-        return np.array(result)
+            result[:] = np.concatenate([block.reshape(-1, len(X)) for block in blocks])
 
     def predict(
         self,
@@ -129,7 +127,9 @@ class Predictor:
             if mode is None:
                 outputs = np.array([forward(self.net, draw, X)[0] for draw in weights])
             else:
-                changes = np.moveaxis(weights @ self.jacobian(mode, X), 0, -1)
+                jacobian = np.empty((self.net.n_outputs, len(mode), len(X)))
+                self.jacobian(mode, X, jacobian)
+                changes = np.moveaxis(weights @ jacobian, 0, -1)
                 outputs = forward(self.net, mode, X)[0] + changes
             finite = bool(np.isfinite(outputs).all())
             if respond and self.net.likelihood == "bernoulli":
