@@ -115,6 +115,15 @@ def take_covariance(state: State, name: str) -> tuple[int, Floats]:
     return count, covariance
 
 
+def check_spread(scales: Floats) -> None:
+    """Stop a warm-up whose learnt scales grow without end."""
+    if not np.abs(scales).max() < 1e100:
+        raise ValueError(
+            "the chain ran off to infinity in warm-up: the density does not seem to have a finite "
+            "integral. Add a prior, or pass bounds="
+        )
+
+
 def growing_windows(total: int, first: int, growth: float) -> list[int]:
     """Return the ends of windows that grow in length; the last takes what is left of `total`."""
     ends, size = [0], float(first)

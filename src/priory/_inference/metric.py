@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from priory._base.types import Floats, State
-from priory._inference.chain import take_covariance
+from priory._inference.chain import check_spread, take_covariance
 
 _RIDGE = 1e-6
 # Once a chain has arrived, a coordinate's spread times its gradient's is 1 / sqrt(1 - R^2), with R
@@ -41,11 +41,7 @@ def learn_metric(state: State, only_clear_directions: bool) -> None:
     scales = np.where(slope > 0, np.sqrt(spread / slope), spread)
     usable = (scales > 0) & (scales < math.inf)
     state["scales"][usable] = scales[usable]
-    if not state["scales"].max() < 1e100:
-        raise ValueError(
-            "the chain ran off to infinity in warm-up: the density does not seem to have a finite "
-            "integral. Add a prior, or pass bounds="
-        )
+    check_spread(state["scales"])
 
     state["rotated"][0] = 0
     ndim = len(scales)

@@ -26,6 +26,7 @@ from priory._base.validation import (
 from priory._inference.chain import (
     Record,
     Sampler,
+    check_spread,
     growing_windows,
     moment_entries,
     take_covariance,
@@ -160,11 +161,7 @@ class Metropolis(Sampler):
         directions = covariance
         if np.isfinite(covariance).all():
             directions = np.linalg.cholesky(covariance).T @ state["directions"]
-        if not np.abs(directions).max() < 1e100:
-            raise ValueError(
-                "the chain ran off to infinity in warm-up: the density does not seem to have a "
-                "finite integral. Add a prior, or pass bounds="
-            )
+        check_spread(directions)
         state["directions"][...] = directions
         state["lengths"][:] = _BEST_STEP
         state["offset"][:] = 0

@@ -98,8 +98,8 @@ def sample_posterior_predictive(
     if not isinstance(trace, Result) or "posterior" not in trace.groups():
         raise TypeError(f"trace must be what pm.sample returned, got {type(trace).__name__}")
     free = {str(variable.name) for variable in model.free_RVs}
-    chains, draws = next(iter(trace._free.values())).shape[:2]
-    known = {k: v.reshape(-1, *v.shape[2:]) for k, v in trace._free.items() if k in free}
+    chains, draws = next(iter(trace._whole_posterior.values())).shape[:2]
+    known = {k: v.reshape(-1, *v.shape[2:]) for k, v in trace._whole_posterior.items() if k in free}
     drawn = _simulate(model, var_names or observed_data(model), known, chains * draws, random_seed)
     group = {
         name: values.reshape(chains, draws, *values.shape[1:]) for name, values in drawn.items()

@@ -31,7 +31,7 @@ class Result:
 
     def __init__(self, model: Model, groups: Groups, trace: Trace | None = None) -> None:
         self._groups, self.trace = {name: group for name, group in groups.items() if group}, trace
-        self._free: dict[str, Array] = {}  # the whole posterior, whatever `var_names` kept of it
+        self._whole_posterior: dict[str, Array] = {}  # whatever `var_names` kept of it
         # `set_data` may change the labels, so each group keeps those that it was made with.
         self._labels = dict.fromkeys(self._groups, (dict(model.coords), dict(model._dims)))
 

@@ -139,7 +139,7 @@ def sample(
         "observed_data": observed_data(model),
     }
     result = Result(model, groups, trace)
-    result._free = named
+    result._whole_posterior = named
     return result
 
 

@@ -88,7 +88,10 @@ def concatenate(arrays: _Any, axis: int = 0) -> _Expression:
 
 
 def _leading(x: _Any, axis: int | None) -> _Expression:
-    return flatten(x) if axis is None else _moved(lambda places: _np.moveaxis(places, axis, 0), x)
+    """Bring the axis to the front. Its length is then fixed, whatever `set_data` does."""
+    x = flatten(x) if axis is None else _moved(lambda places: _np.moveaxis(places, axis, 0), x)
+    length = x.shape[0]
+    return _moved(lambda places: places.reshape(length, *places.shape[1:]), x)
 
 
 def _reduce(
@@ -96,8 +99,6 @@ def _reduce(
 ) -> _Expression:
     """Combine the halves of an axis until one entry is left."""
     rest = _leading(x, axis)
-    length = rest.shape[0]
-    rest = _moved(lambda places: places.reshape(length, *places.shape[1:]), rest)  # stays this long
     while (half := rest.shape[0] // 2) > 0:
         pairs = pair(rest[:half], rest[half : 2 * half])
         rest = concatenate([pairs, rest[-1:]]) if rest.shape[0] % 2 else pairs
@@ -120,9 +121,7 @@ def softmax(x: _Any, axis: int | None = None) -> _Expression:
 
 def cumsum(x: _Any, axis: int | None = None) -> _Expression:
     sums, shift = _leading(x, axis), 1
-    length = sums.shape[0]
-    sums = _moved(lambda places: places.reshape(length, *places.shape[1:]), sums)
-    while shift < length:
+    while shift < sums.shape[0]:
         sums, shift = concatenate([sums[:shift], sums[shift:] + sums[:-shift]]), 2 * shift
     return _moved(lambda places: _np.moveaxis(places, 0, axis or 0), sums)
 
