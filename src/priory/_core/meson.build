@@ -17,7 +17,7 @@ checked = get_option('debug') ? 'True' : 'False'
 cython_args = [
   '-I', meson.project_source_root() / 'src',
   '-X', 'language_level=3,cdivision=True,wraparound=False,auto_pickle=False',
-  '-X', 'boundscheck=@0@,nonecheck=@0@'.format(checked),
+  '-X', 'boundscheck=' + checked,
 ]
 gnu = cc.get_id() == 'clang-cl' ? '/clang:' : ''
 lean = [gnu + '-fno-math-errno'] + cc.get_supported_arguments('-fno-plt')
