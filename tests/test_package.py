@@ -69,7 +69,8 @@ def test_an_example_runs(script, capsys, tmp_path, monkeypatch):
 
 
 def test_the_demo_prints_its_results_and_saves_its_figures(tmp_path):
-    printed = python("-W", "error::UserWarning", "-m", "priory", "--plots", tmp_path / "plots")
+    strict = "-Werror::UserWarning", "-Wignore::DeprecationWarning"  # matplotlib 3.9 raises these
+    printed = python(*strict, "-m", "priory", "--plots", tmp_path / "plots")
     assert "quadrature 1.4422 +- 0.0371" in printed
     assert len(list((tmp_path / "plots").glob("*.png"))) == 13
 

@@ -1,5 +1,6 @@
 """Seeds, threads, executors, resuming, Ctrl-C and memory, for every sampler."""
 
+import multiprocessing
 import os
 import signal
 import threading
@@ -92,7 +93,8 @@ def test_a_dask_cluster_gives_the_local_draws(dask_client, normal_model, cluster
 
 
 def test_a_process_pool_gives_the_local_draws(run):
-    with ProcessPoolExecutor(2) as pool:
+    # Not forked: Dask's threads are running, and may hold a lock of AddressSanitizer's.
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
         assert_same(run(executor=pool), run())
 
 
