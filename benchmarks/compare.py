@@ -47,7 +47,7 @@ def measure(name, options):
     rows = [(w, peer, duration(a), duration(b), ratio(b / a)) for w, peer, a, b in results]
     for peer in ("nutpie", "PyMC") * (name == "pymc_posteriors"):
         logs = [np.log(b / a) for _, other, a, b in results if other == peer]
-        rows.append(("Geometric mean", peer, "", "", ratio(np.exp(np.mean(logs)))))
+        rows.append((f"Geometric mean of {len(logs)}", peer, "", "", ratio(np.exp(np.mean(logs)))))
     return table(("Work", "Peer", "priory", "Peer's", "Times as fast"), rows)
 
 

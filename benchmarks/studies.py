@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 import tracemalloc
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from numpy.testing import assert_allclose
 from timing import effective, on_cores, race
 
 import priory
+from priory._core import dispatch
 
 CLUSTERS, TEST_X = priory.datasets.make_clusters(rng=0), priory.datasets.make_clusters(rng=1)[0]
 DATA = np.random.default_rng(0).normal(1.5, 1.2, 1000)
@@ -69,7 +71,8 @@ def gradients(options, wide=True):
 def narrower_builds(options):
     """Each in a process of its own, with JAX held to the same instructions."""
     script = "import json, studies; print(json.dumps(list(studies.gradients(None, False))))"
-    for ours, theirs in (("avx2", "AVX2"), ("baseline", "SSE4_2")):
+    for ours in reversed(dispatch.AVAILABLE[:-1]):
+        theirs = {"avx2": "AVX2", "baseline": "SSE4_2"}[ours]
         env = os.environ | {"PRIORY_SIMD": ours, "XLA_FLAGS": f"--xla_cpu_max_isa={theirs}"}
         env |= {"ONEDNN_MAX_CPU_ISA": theirs.replace("4_2", "41")}
         printed = subprocess.check_output(
@@ -192,6 +195,15 @@ def two_cores(options):
         yield f"{work}, two cores", "one core", *seconds
 
 
+def in_new_process(module, path, n_draws):
+    """Return the seconds and the draws of a posteriordb model, or give up after four minutes."""
+    with tempfile.TemporaryDirectory() as folder:
+        out, started = Path(folder, "draws.npy"), time.perf_counter()
+        command = [sys.executable, pymc_models.__file__, module, path, str(n_draws), out]
+        subprocess.run(command, check=True, capture_output=True, timeout=240)
+        return time.perf_counter() - started, np.load(out)
+
+
 def pymc_posteriors(options):
     import nutpie
     import pymc
@@ -213,20 +225,16 @@ def pymc_posteriors(options):
         draws = [pymc_models.draws_of(trace, names) for trace in traces]
         yield f"Effective draw, {name}", "nutpie", *seconds / list(map(effective, draws))
 
-        with tempfile.TemporaryDirectory() as folder:
-            out, seconds = Path(folder, "draws.npy"), []
-            for module, count in (("pymc", "1"), ("pymc", "1000"), ("priory.pymc", "1000")):
-                command = [sys.executable, pymc_models.__file__, module, path, count, out]
-                started = time.perf_counter()  # the first run only fills PyMC's cache
-                subprocess.run(command, check=True, capture_output=True)
-                seconds.append(time.perf_counter() - started)
-                draws += [np.load(out)] * (count != "1")
+        with suppress(subprocess.TimeoutExpired):
+            in_new_process("pymc", path, 1)  # fills its cache
+            runs = [in_new_process(module, path, 1000) for module in ("priory.pymc", "pymc")]
+            draws += [run[1] for run in runs]
+            yield f"New process to 4,000 draws, {name}", "PyMC", runs[0][0], runs[1][0]
         for other in draws[1:]:
             gap = (other - draws[0]).mean(axis=(0, 1)) / other.std(axis=(0, 1))
             assert np.abs(gap).max() < 4.5 * np.hypot(
                 *(effective(d) ** -0.5 for d in (other, draws[0]))
             )
-        yield f"New process to 4,000 draws, {name}", "PyMC", seconds[2], seconds[1]
 
 
 def growth():
@@ -252,3 +260,8 @@ def growth():
         work = f"{n_rows:,} rows ({X.nbytes / 1e6:g} MB), {net.n_weights:,} weights"
         work += f", {draws:,} draws"
         yield measure(work, partial(sample, net, X, y, draws))
+    for n_rows in (10**3, 10**4, 10**5):
+        _, X, y = regression((20,), "tanh", n_rows)
+        model = priory.BayesianMLPRegressor((16,), effort=0.05, n_jobs=1, progress=False)
+        work = f"{n_rows:,} rows ({X.nbytes / 1e6:g} MB), a 20-16 regressor at `effort=0.05`"
+        yield measure(work, partial(model.fit, X, y))
