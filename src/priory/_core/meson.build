@@ -36,7 +36,6 @@ foreach name : [
     cython_args: cython_args + ['--module-name', 'priory._core.' + name],
     c_args: [gnu + '-ffp-contract=off'] + lean + tuning.get(name, []),
     dependencies: [numpy, numpy_random, libm],
-    limited_api: '3.11',
     install: true,
     subdir: 'priory/_core',
   )
@@ -64,7 +63,6 @@ foreach kernel : [['network', '64'], ['network', '32'], ['graph', '64'], ['mixtu
         '-DCYTHON_INLINE=inline __attribute__((always_inline))',
       ],
       dependencies: [numpy, libm],
-      limited_api: '3.11',
       install: true,
       subdir: 'priory/_core',
     )
