@@ -108,7 +108,7 @@ def network_nuts(options):
     mode = priory.find_map(target, rng=0).x
     warm = priory.nuts(target, mode, warmup=300, draws=1, chains=1, rng=0)
     theirs = [peer_jax.numpyro_nuts(net, *CLUSTERS, mode, way, 100, 60) for way in peer_jax.LAYOUTS]
-    seconds, (trace, *runs) = race(partial(priory.resume, warm, target, 300), *theirs, rounds=3)
+    seconds, (trace, *runs) = race(partial(priory.resume, warm, target, 300), *theirs, rounds=21)
     for draws, _ in runs:
         means = [net.predict(chain, TEST_X).mean(axis=0) for chain in (draws, trace.draws[0])]
         assert np.abs(np.subtract(*means)).mean() < 0.02
@@ -190,7 +190,7 @@ def two_cores(options):
         "`predict`, 100,000 rows": lambda n_jobs: net.predict(stack, X, n_jobs=n_jobs),
     }.items():
         with on_cores(2):
-            seconds, results = race(partial(call, 2), partial(call, 1), rounds=7)
+            seconds, results = race(partial(call, 2), partial(call, 1), rounds=21)
         assert np.array_equal(*results)
         yield f"{work}, two cores", "one core", *seconds
 
