@@ -59,11 +59,11 @@ def draw_chart(page):
     lines = [line for name in CHARTED for line in section(name).search(page)[0].split("\n")[3:-1]]
     cells = [line.strip("| ").split(" | ") for line in lines]
     ratios = [float(row[-1].strip("×").replace(",", "")) for row in cells]
-    figure, ax = pyplot.subplots(figsize=(10, 0.28 * len(cells) + 1), layout="constrained")
+    figure, ax = pyplot.subplots(figsize=(12, 0.28 * len(cells) + 1), layout="constrained")
     bars = ax.barh([f"{row[0]} / {row[1]}" for row in cells], np.subtract(ratios, 1), left=1)
     ax.bar_label(bars, [row[-1] for row in cells], padding=3)
     ax.axvline(1, color="black", lw=1)
-    ax.set(xscale="log", xlim=(0.3, 4 * max(ratios)), xlabel="times as fast as the peer")
+    ax.set(xscale="log", xlim=(0.1, 10 * max(ratios)), xlabel="times as fast as the peer")
     ax.invert_yaxis()
     figure.savefig(PAGE.with_suffix(".png"), dpi=90)
 
