@@ -13,7 +13,7 @@ from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 if "avx512dq" in Path("/proc/cpuinfo").read_text(encoding="utf-8"):
-    os.environ["OPENBLAS_CORETYPE"] = "SkylakeX"  # on some virtual CPUs it would settle for AVX2
+    os.environ["OPENBLAS_CORETYPE"] = "SkylakeX"  # whatever narrower set the environment names
 
 import numpy as np
 import studies
