@@ -7,7 +7,6 @@ import sys
 import tempfile
 import time
 import tracemalloc
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -225,11 +224,15 @@ def pymc_posteriors(options):
         draws = [pymc_models.draws_of(trace, names) for trace in traces]
         yield f"Effective draw, {name}", "nutpie", *seconds / list(map(effective, draws))
 
-        with suppress(subprocess.TimeoutExpired):
+        try:
             in_new_process("pymc", path, 1)  # fills its cache
-            runs = [in_new_process(module, path, 1000) for module in ("priory.pymc", "pymc")]
-            draws += [run[1] for run in runs]
-            yield f"New process to 4,000 draws, {name}", "PyMC", runs[0][0], runs[1][0]
+            pymc_seconds, pymc_draws = in_new_process("pymc", path, 1000)
+        except subprocess.TimeoutExpired:
+            print(f"PyMC ran out of time on {name}", file=sys.stderr)
+        else:
+            our_seconds, our_draws = in_new_process("priory.pymc", path, 1000)
+            draws += [our_draws, pymc_draws]
+            yield f"New process to 4,000 draws, {name}", "PyMC", our_seconds, pymc_seconds
         for other in draws[1:]:
             gap = (other - draws[0]).mean(axis=(0, 1)) / other.std(axis=(0, 1))
             assert np.abs(gap).max() < 4.5 * np.hypot(
