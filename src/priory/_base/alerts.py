@@ -13,6 +13,10 @@ class ConvergenceWarning(PrioryWarning):
     """A sampler or optimiser may not have found the answer."""
 
 
+class DataWarning(PrioryWarning):
+    """A table, its labels or its weights were read, but perhaps not as they were meant."""
+
+
 class NaNDensityWarning(PrioryWarning):
     """A log density was NaN, and was treated as minus infinity."""
 
