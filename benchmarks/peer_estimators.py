@@ -119,11 +119,12 @@ def forest(fold, levels):
 
 
 def negative_binomial(fold, levels):
-    from statsmodels.discrete.discrete_model import NegativeBinomial
+    from statsmodels.api import GLM, NegativeBinomial, families
 
     X, X_test = (np.column_stack([np.ones(len(table)), table]) for table in encoded(fold))
     basis = linalg.orth(X.T, rcond=1e-8)  # one-hot columns are collinear with the intercept
-    fit = NegativeBinomial(fold.y, X @ basis).fit(maxiter=500, disp=False)
+    poisson = GLM(fold.y, X @ basis, families.Poisson()).fit()  # the default start can overflow
+    fit = NegativeBinomial(fold.y, X @ basis).fit(np.r_[poisson.params, 1], maxiter=500, disp=False)
     mean, size = fit.predict(X_test @ basis), 1 / fit.params[-1]
     predictive = stats.nbinom(size, size / (size + mean))
     return predictive.ppf(levels[:, None]).T, predictive.logpmf(fold.y_test)

@@ -7,8 +7,8 @@ an array of rows × rows × columns, so that every training row of a wide table 
 
 import numpy as np
 from scipy import linalg, optimize
+from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator
-from sklearn.metrics.pairwise import euclidean_distances
 
 ITERATIONS = 50  # of L-BFGS, from one start: the only cap on the cost
 LOG_BOUNDS = np.log([1e-5, 1e5])  # scikit-learn's
@@ -16,7 +16,7 @@ LOG_BOUNDS = np.log([1e-5, 1e5])  # scikit-learn's
 
 def matern(A, B):
     """Return the correlations, and -2 times their derivatives by the squared distance."""
-    distance = np.sqrt(5) * euclidean_distances(A, B)
+    distance = np.sqrt(5) * cdist(A, B)
     decay = np.exp(-distance)
     return (1 + distance + distance**2 / 3) * decay, 5 / 3 * (1 + distance) * decay
 
