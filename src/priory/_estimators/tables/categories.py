@@ -117,7 +117,7 @@ class Categories:
     is_verbatim: bool = False  # as in files of format 1: names are only stripped, and "" is one
 
     def __post_init__(self) -> None:
-        if not all(isinstance(name, str) for name in self.levels):
+        if isinstance(self.levels, str) or not all(isinstance(name, str) for name in self.levels):
             raise TypeError(f"the levels {quote(self.levels)} are not all text")
         if len(set(self.levels)) != len(self.levels):
             raise ValueError(f"the levels {quote(self.levels)} repeat")

@@ -13,7 +13,7 @@ _MONTHS = {
     for number, name in enumerate(_MONTH_NAMES.split(), start=1)
     for spelling in (name, name[:3])
 } | {"sept": 9}
-_FIRST_SHORT_YEAR = 1969  # two digits stand for the century that starts here, as in POSIX
+FIRST_YEAR = 1969  # of the hundred that two digits usually stand for, as in POSIX
 
 _CLOCK = (
     r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
@@ -52,7 +52,7 @@ _DURATION = re.compile(
 _DIGIT = re.compile(r"\d")
 
 
-def parse_date(text: str, order: str) -> dt.datetime | None:
+def parse_date(text: str, order: str, first_year: int = FIRST_YEAR) -> dt.datetime | None:
     """Return the date that text spells, taking `order` where the text does not settle it."""
     try:
         if _ISO.fullmatch(text):
@@ -65,13 +65,15 @@ def parse_date(text: str, order: str) -> dt.datetime | None:
     for form in _DATE_FORMS:
         if match := form.fullmatch(text):
             try:
-                return dt.datetime.combine(_date(match.groupdict(), order), _time(match))
+                return dt.datetime.combine(
+                    _date(match.groupdict(), order, first_year), _time(match)
+                )
             except ValueError:
                 return None
     return None
 
 
-def _date(parts: dict[str, str], order: str) -> dt.date:
+def _date(parts: dict[str, str], order: str, first_year: int) -> dt.date:
     if "first" in parts:
         fields = dict(zip(order, (parts["first"], parts["middle"], parts["year"]), strict=True))
         year, month, day = fields["y"], fields["m"], fields["d"]
@@ -81,7 +83,7 @@ def _date(parts: dict[str, str], order: str) -> dt.date:
         year, month, day = parts["year"], parts["month"], parts.get("day", "1")
     full_year = int(year)
     if len(year) <= 2:
-        full_year = _FIRST_SHORT_YEAR + (full_year - _FIRST_SHORT_YEAR) % 100
+        full_year = first_year + (full_year - first_year) % 100
     return dt.date(full_year, _MONTHS.get(month) or int(month), int(day))
 
 

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import math
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +12,13 @@ import numpy as np
 
 from priory._base.types import Floats
 from priory._estimators.tables.columns import Column, Distinct, distinct, is_gap, quote
-from priory._estimators.tables.date_text import ORDERS, parse_date, parse_duration, parse_time
+from priory._estimators.tables.date_text import (
+    FIRST_YEAR,
+    ORDERS,
+    parse_date,
+    parse_duration,
+    parse_time,
+)
 
 # Times are whole microseconds in a float, which is exact from 1685 to 2255 and has NaN for a gap.
 _MICROSECOND = dt.timedelta(microseconds=1)
@@ -23,6 +30,7 @@ _LEAST_SPAN = 0.9  # of a cycle: twelve monthly rows span eleven months
 _LEAST_ARC = 1 / 8  # of a cycle that the rows must spread over; more than a change of clocks
 _SHORTEST_MONTH = 27 * _DAY  # monthly rows fall on every weekday, and say nothing of the week
 _OFFSET_STEP = 900 * _SECOND  # clocks change on a quarter of an hour
+_ASKABLE = -700_000 * _DAY, 2_900_000 * _DAY  # a little inside the years 1 to 9999 of `datetime`
 _WAY_OUT = "correct the cell or leave it empty, or give the column the dtype 'category'"
 
 
@@ -50,10 +58,20 @@ def _from_numpy(values: Any) -> Floats:
 
 def _offsets(zone: dt.tzinfo, utc: Floats) -> Floats:
     """Return how far a zone's clocks are ahead of UTC at each instant."""
-    steps, inverse = np.unique(np.nan_to_num(utc) // _OFFSET_STEP, return_inverse=True)
-    start = _EPOCH.replace(tzinfo=dt.UTC)
-    instants = (start + step * _OFFSET_STEP * _MICROSECOND for step in steps.tolist())
-    return np.array([_microseconds(t.astimezone(zone).utcoffset()) for t in instants])[inverse]
+    epoch = _EPOCH.replace(tzinfo=dt.UTC)
+
+    def at_start_of(step: float, times: Floats) -> Floats:
+        starts, inverse = np.unique(times // step * step, return_inverse=True)
+        instants = (epoch + start * _MICROSECOND for start in starts.tolist())
+        return np.array([_microseconds(t.astimezone(zone).utcoffset()) for t in instants])[inverse]
+
+    # The zone is asked once a day, and more often only on the days when its clocks change.
+    utc = np.clip(np.nan_to_num(utc), *_ASKABLE)
+    offsets = at_start_of(_DAY, utc)
+    changes = offsets != at_start_of(_DAY, utc + _DAY)
+    if changes.any():
+        offsets[changes] = at_start_of(_OFFSET_STEP, utc[changes])
+    return offsets
 
 
 def _sine_and_cosine(times: Floats, period: float) -> list[Floats]:
@@ -88,17 +106,30 @@ def _order_of(column: Distinct) -> str:
     return best[0] if len(best) == 1 else ""
 
 
-def _clock_times(column: Column, order: str) -> tuple[Floats, Floats, dt.tzinfo | None, str]:
-    """Return the times on the clock, their offsets from UTC or NaN, a zone, and the order used."""
+def _first_year_of(column: Distinct, order: str) -> int:
+    """Return the start of the hundred years that keep a column's two-digit years together."""
+    texts = (c for c in column.cells if isinstance(c, str) and not re.search(r"\d{4}", c))
+    years = sorted({date.year for text in texts if (date := parse_date(text, order or ORDERS[0]))})
+    if not years:
+        return FIRST_YEAR
+    holes = np.diff(years, prepend=years[-1] - 100)
+    widest = int(holes.argmax())
+    return FIRST_YEAR if widest == 0 else 1900 + int(years[widest] - holes[widest] // 2) % 100
+
+
+def _clock_times(
+    column: Column, order: str, first_year: int
+) -> tuple[Floats, Floats, dt.tzinfo | None]:
+    """Return the times on the clock, their offsets from UTC or NaN, and their zone if it is one."""
     if column.values.dtype.kind == "M":
         times = _from_numpy(column.values)
         if column.zone is None:
-            return times, np.full(len(times), np.nan), None, order
+            return times, np.full(len(times), np.nan), None
         offsets = np.where(np.isnan(times), np.nan, _offsets(column.zone, times))
-        return times + offsets, offsets, column.zone, order
+        return times + offsets, offsets, column.zone
     cells = distinct(column.values).cleaned()
-    order = order or _order_of(cells)
-    dates = _parsed(cells, dt.date, lambda text: parse_date(text, order or ORDERS[0]), "dates")
+    order = order or _order_of(cells) or ORDERS[0]
+    dates = _parsed(cells, dt.date, lambda text: parse_date(text, order, first_year), "dates")
     times, offsets = np.full((2, len(dates)), np.nan)
     zones = set()
     for index, date in enumerate(dates):
@@ -110,7 +141,7 @@ def _clock_times(column: Column, order: str) -> tuple[Floats, Floats, dt.tzinfo 
                 offsets[index] = _microseconds(date.utcoffset())
                 zones.add(_zone_name(date.tzinfo))
     zone = ZoneInfo(zones.pop()) if len(zones) == 1 and "" not in zones else None
-    return times[cells.inverse], offsets[cells.inverse], zone, order
+    return times[cells.inverse], offsets[cells.inverse], zone
 
 
 def _zone_name(zone: dt.tzinfo | None) -> str:
@@ -139,12 +170,15 @@ class Dates:
 
     cycles: tuple[str, ...] = ()
     order: str = ""
+    first_year: int = FIRST_YEAR  # of those that two digits stand for
     zone: str = ""  # its name, if it has one
     offsets: tuple[float, ...] = ()  # otherwise those seen, the commonest first
 
     def __post_init__(self) -> None:
         if not set(self.cycles) <= set(_CYCLES) or self.order not in ("", *ORDERS):
             raise ValueError(f"{quote(self)} is not a format of dates")
+        if self.first_year not in range(1900, 2000):
+            raise ValueError(f"two-digit years cannot start in {quote(self.first_year)}")
         if not all(abs(offset) < _DAY for offset in self.offsets):
             raise ValueError(f"{quote(self.offsets)} are not offsets from UTC")
         if self.zone:
@@ -156,14 +190,20 @@ class Dates:
 
     @classmethod
     def learn(cls, column: Column) -> "Dates":
-        times, offsets, zone, order = _clock_times(column, "")
+        order, first_year = "", FIRST_YEAR
+        if column.values.dtype.kind != "M":
+            cells = distinct(column.values).cleaned()
+            order = _order_of(cells)
+            first_year = _first_year_of(cells, order)
+        times, offsets, zone = _clock_times(column, order, first_year)
         times = np.unique(times[~np.isnan(times)])
         seen, counts = np.unique(offsets[~np.isnan(offsets)], return_counts=True)
         cycles = tuple(cycle for cycle in _CYCLES if _resolves(times, cycle))
-        return cls(cycles, order, _zone_name(zone), tuple(seen[np.argsort(-counts)].tolist()))
+        commonest_first = tuple(seen[np.argsort(-counts)].tolist())
+        return cls(cycles, order, first_year, _zone_name(zone), commonest_first)
 
     def read(self, column: Column, notes: list[str]) -> Floats:
-        times, offsets, _, _ = _clock_times(column, self.order)
+        times, offsets, _ = _clock_times(column, self.order, self.first_year)
         if self.zone:
             utc = times - offsets
             times = np.where(np.isnan(utc), times, utc + _offsets(ZoneInfo(self.zone), utc))

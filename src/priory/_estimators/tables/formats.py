@@ -17,7 +17,7 @@ from priory._estimators.tables.columns import (
 )
 from priory._estimators.tables.date_text import ORDERS, parse_date, parse_duration, parse_time
 from priory._estimators.tables.dates import Dates, Durations, TimesOfDay
-from priory._estimators.tables.numerals import Numbers, are_codes, parse_numerals, stray_error
+from priory._estimators.tables.numerals import STRAY, Numbers, are_codes, parse_numerals
 
 # Each has `seasons`, which says of each number that it gives whether it is a sine or a cosine.
 Format: TypeAlias = Numbers | Dates | TimesOfDay | Durations | Categories | LeftOut
@@ -81,7 +81,7 @@ def _as_times(column: Column, cells: Distinct) -> Dates | TimesOfDay | Durations
     def any_date(text: str) -> dt.datetime | None:
         return next(filter(None, (parse_date(text, order) for order in ORDERS)), None)
 
-    if not any(not isinstance(c, str | float) or re.search(r"\d", str(c)) for c in sample):
+    if not any(re.search(r"\d", str(cell)) for cell in sample):
         return None
     if holds(dt.date, any_date):
         return Dates.learn(column)
@@ -108,12 +108,13 @@ def _as_numbers(column: Distinct) -> Numbers | None:
 
     if len(strays) > _STRAY_SHARE * len(cells) and _are_serial_numbers(column, numbers):
         return None
+    # A few stray cells among numbers are mistakes; a few numbers among words are levels.
     bare = [i for i in numbers if i not in numerals or _is_bare(cells[i])]
     n_filled = counts[[cell is not None for cell in cells]].sum()
     is_mostly_bare = counts[bare].sum() >= n_filled / 2
     is_varied = len(numbers) > FEW_LEVELS and counts[numbers].sum() >= counts[strays].sum()
     if is_mostly_bare or is_varied:
-        raise stray_error(column, strays[0])
+        raise column.error(strays[0], STRAY)
     return None
 
 

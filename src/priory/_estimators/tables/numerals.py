@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -59,7 +60,7 @@ _UNITS = (
 _SHORTEST_PLURAL = 3  # "lbs" and "days" are plurals, and "ms" is not
 _BOOLEANS = {"true": 1.0, "false": 0.0}
 
-_STRAY = (
+STRAY = (
     ", among numbers; correct the cell or leave it empty, or give the column the dtype 'category'"
 )
 _AMBIGUOUS = (
@@ -130,14 +131,20 @@ def parse_numerals(column: Distinct) -> dict[int, Numeral]:
 
 def are_codes(numerals: dict[int, Numeral]) -> bool:
     """Return whether the letters after the digits name things, and are not units."""
-    units = {numeral.unit for numeral in numerals.values()} - {""}
+    units = Counter(numeral.unit for numeral in numerals.values() if numeral.unit)
     is_few = len(numerals) <= FEW_LEVELS
     if len(units) > 1:
-        is_choice_of_terms = is_few and units <= _PERIODS  # "6 months", "1 year"
-        return is_choice_of_terms or sum(map(_is_known, units)) <= len(units) / 2
+        if is_few and set(units) <= _PERIODS:  # a choice of terms: "6 months" or "1 year"
+            return True
+        if is_few:
+            return sum(map(_is_known, units)) <= len(units) / 2
+        return sum(count for unit, count in units.items() if _is_known(unit)) < units.total() / 2
     if not any(numeral.is_code_like for numeral in numerals.values()):
         return False
-    return is_few or not all(numeral.unit for numeral in numerals.values())
+    # An unknown unit that touches the digits is believed if it follows many numbers, and all.
+    is_whole = all(numeral.with_point == numeral.with_comma for numeral in numerals.values())
+    is_letter = len(next(iter(units))) == 1
+    return is_few or units.total() < len(numerals) or (is_whole and is_letter)
 
 
 @dataclass(frozen=True)
@@ -211,7 +218,7 @@ class Numbers:
                 try:
                     values[index] = _BOOLEANS.get(str(cell).lower(), cell)
                 except (TypeError, ValueError):
-                    raise column.error(index, _STRAY) from None
+                    raise column.error(index, STRAY) from None
         return values[column.inverse]
 
     def _value(self, text: str, numeral: Numeral) -> float | None:
@@ -225,10 +232,11 @@ def _common_unit(column: Distinct, numerals: dict[int, Numeral], learnt: str = "
     """Return the unit of the cells that have one, and refuse a second."""
     units = [numeral.unit for numeral in numerals.values() if numeral.unit]
     unit = learnt or next(iter(units), "")
-    # Beside "20 kg", "21" has lost its unit. Beside "20k", "500" is on another scale.
-    needs_unit = not learnt and not _MULTIPLES.isdisjoint(unit.split())
-    for index, numeral in numerals.items():
-        if numeral.unit != unit and (numeral.unit or needs_unit):
+    for index, cell in enumerate(column.cells if unit else []):
+        numeral = Numeral(cell, cell) if isinstance(cell, float) else numerals.get(index)
+        if numeral is None or numeral.unit == unit:
+            continue
+        if numeral.unit or (not learnt and _is_on_another_scale(numeral, unit)):
             raise column.error(
                 index,
                 f", among numbers in {unit!r}; convert the column to one unit, or give it the "
@@ -237,5 +245,7 @@ def _common_unit(column: Distinct, numerals: dict[int, Numeral], learnt: str = "
     return unit
 
 
-def stray_error(column: Distinct, index: int) -> Exception:
-    return column.error(index, _STRAY)
+def _is_on_another_scale(bare: Numeral, unit: str) -> bool:
+    """Beside "20 kg", "21" has only lost its unit. Not so "500" by "20k", or "0.2" by "20%"."""
+    size = abs(bare.with_point or bare.with_comma or 0)
+    return 0 < size < 1 if unit == "%" else size > 0 and not _MULTIPLES.isdisjoint(unit.split())

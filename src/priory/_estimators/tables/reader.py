@@ -13,15 +13,15 @@ from priory._base.limits import MAX_PARAMETERS
 from priory._base.types import Array, Floats
 from priory._base.validation import as_count
 from priory._estimators.tables.categories import Categories, LeftOut
-from priory._estimators.tables.columns import CellError, Column, quote
+from priory._estimators.tables.columns import CellError, quote
 from priory._estimators.tables.formats import FORMATS, Format, learn_format
 from priory._estimators.tables.numerals import INFINITE, Numbers
 from priory._estimators.tables.sources import (
-    FrameSource,
     Source,
     SparseSource,
     open_table,
     row_label,
+    with_dates_as_counts,
     without_dtypes,
 )
 
@@ -150,7 +150,7 @@ class TableReader:
         rows = np.arange(source.shape[0]) if kept is None else np.flatnonzero(kept)
         findings = _Findings(source)
         formats: dict[int, Format] = {}
-        for column in np.flatnonzero(~source.numeric_columns()).tolist():
+        for column in np.flatnonzero(~source.is_numeric).tolist():
             try:
                 format = learn_format(source.column(column).take(rows), findings.notes[column])
             except CellError as error:
@@ -172,8 +172,9 @@ class TableReader:
         source = open_table(X)
         if source.shape[1] != self.n_columns:
             raise ValueError(f"X has {source.shape[1]} columns, and had {self.n_columns} in fit")
-        if not self._counts_ticks(source):
-            source = without_dtypes(source, all_numbers=not self.formats)
+        if self.is_version1:
+            source = with_dates_as_counts(source)
+        source = without_dtypes(source, all_numbers=not self.formats)
         findings = _Findings(source)
         table = self._read(source, findings)
         if findings.notes and not quiet and (doubts := findings.doubts()):
@@ -210,7 +211,7 @@ class TableReader:
                 if isinstance(format, Categories | LeftOut):
                     continue
                 try:
-                    block = format.read(self._column(source, column), findings.notes[column])
+                    block = format.read(source.column(column), findings.notes[column])
                 except CellError as error:
                     findings.errors[column] = error
                 else:
@@ -226,7 +227,7 @@ class TableReader:
         block = source.floats(columns) if len(columns) else None
         remaining = self.formats
         if block is None:
-            is_numeric = source.numeric_columns()[columns]
+            is_numeric = source.is_numeric[columns]
             block = source.floats(columns[is_numeric]) if is_numeric.any() else None
             parsed = columns if block is None else columns[~is_numeric]
             remaining = remaining | dict.fromkeys(parsed.tolist(), _PLAIN)
@@ -234,17 +235,6 @@ class TableReader:
         if block is not None:
             numbers[:, self._starts[columns]] = block
         return remaining
-
-    def _counts_ticks(self, source: Source) -> bool:
-        """Models of format 1 were fitted to Polars dates as their counts of days or ticks."""
-        return self.is_version1 and type(source) is FrameSource
-
-    def _column(self, source: Source, index: int) -> Column:
-        column = source.column(index)
-        values = column.values
-        if values.dtype.kind in "mM" and self._counts_ticks(source):
-            return Column(np.where(np.isnat(values), np.nan, values.astype(np.int64)))
-        return column
 
     def _refuse_infinity(self, rows: Array, positions: Array, findings: _Findings) -> None:
         columns, firsts = np.unique(self.number_source[positions], return_index=True)

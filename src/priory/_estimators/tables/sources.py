@@ -1,6 +1,8 @@
 """Gives arrays, sparse matrices and data frames one face: a block of floats, or a column."""
 
 import sys
+from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -27,8 +29,9 @@ class Source:
     def column(self, index: int) -> Column:
         raise NotImplementedError
 
-    def numeric_columns(self) -> Array:
-        """Return, for each column, whether its dtype makes it plain numbers."""
+    @cached_property
+    def is_numeric(self) -> Array:
+        """For each column, whether its dtype makes it plain numbers."""
         raise NotImplementedError
 
     def floats(self, columns: Array) -> Floats | None:
@@ -53,7 +56,8 @@ class ArraySource(Source):
     def column(self, index: int) -> Column:
         return Column(self.cells[:, index])
 
-    def numeric_columns(self) -> Array:
+    @cached_property
+    def is_numeric(self) -> Array:
         return np.full(self.shape[1], self.cells.dtype.kind in "biuf")
 
     def floats(self, columns: Array) -> Floats | None:
@@ -73,7 +77,8 @@ class SparseSource(Source):
     def column(self, index: int) -> Column:
         return Column(self.matrix[:, [index]].toarray()[:, 0])
 
-    def numeric_columns(self) -> Array:
+    @cached_property
+    def is_numeric(self) -> Array:
         return np.ones(self.shape[1], bool)
 
 
@@ -82,8 +87,14 @@ class FrameSource(Source):
 
     def __init__(self, X: Any) -> None:
         super().__init__(X)
-        self.frame = _as_frame(X)
-        self.shape = self.frame.shape
+        self.shape = X.shape
+
+    @cached_property
+    def frame(self) -> nw.DataFrame[Any]:
+        X = self.X
+        if _is_arrow(X):  # its names may repeat, which narwhals refuses
+            X = sys.modules["pyarrow"].table(X.columns, names=list(map(str, range(X.num_columns))))
+        return nw.from_native(X, eager_only=True)
 
     def series(self, index: int) -> nw.Series[Any]:
         return self.frame[:, index]
@@ -91,11 +102,12 @@ class FrameSource(Source):
     def column(self, index: int) -> Column:
         return _from_series(self.series(index))
 
-    def numeric_columns(self) -> Array:
+    @cached_property
+    def is_numeric(self) -> Array:
         return np.array([_is_plain_number(dtype) for dtype in self.frame.schema.dtypes()])
 
     def floats(self, columns: Array) -> Floats | None:
-        if not self.numeric_columns()[columns].all():
+        if not self.is_numeric[columns].all():
             return None
         return as_plain_floats(self.frame[:, columns.tolist()].to_numpy())
 
@@ -103,18 +115,15 @@ class FrameSource(Source):
 class PandasSource(FrameSource):
     """Finds columns by position, since names may repeat, and takes numbers a block at a time."""
 
-    def __init__(self, X: Any) -> None:
-        Source.__init__(self, X)
-        self.shape = X.shape
-
     def series(self, index: int) -> nw.Series[Any]:
         return nw.from_native(self.X.iloc[:, index], series_only=True)
 
-    def numeric_columns(self) -> Array:
+    @cached_property
+    def is_numeric(self) -> Array:
         return np.array([dtype.kind in "biuf" for dtype in self.X.dtypes.tolist()])
 
     def floats(self, columns: Array) -> Floats | None:
-        if not self.numeric_columns()[columns].all():
+        if not self.is_numeric[columns].all():
             return None
         block = self.X if len(columns) == self.shape[1] else self.X.iloc[:, columns]
         return np.array(block.to_numpy(dtype=float, na_value=np.nan), order="C")
@@ -144,12 +153,6 @@ def _is_arrow(X: Any) -> bool:
 
 def is_frame(X: Any) -> bool:
     return dependencies.is_into_dataframe(X) or _is_arrow(X)
-
-
-def _as_frame(X: Any) -> nw.DataFrame[Any]:
-    if _is_arrow(X):  # its names may repeat, which narwhals refuses
-        X = sys.modules["pyarrow"].table(X.columns, names=list(map(str, range(X.num_columns))))
-    return nw.from_native(X, eager_only=True)
 
 
 def _names(X: Any) -> list[Any] | None:
@@ -193,6 +196,8 @@ def _checked_array(X: Any) -> Array:
 
 def open_table(X: Any) -> Source:
     """Return X as a source, or say why it is not a table."""
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind != "c":
+        return ArraySource(X, X)
     if not isinstance(X, np.ndarray | list):
         if sparse.issparse(X):
             return SparseSource(X)
@@ -208,10 +213,28 @@ def without_dtypes(source: Source, all_numbers: bool) -> Source:
     """Return a short frame as an array of its cells, which is far quicker to read."""
     if not isinstance(source, FrameSource) or source.shape[0] > _FEW_ROWS:
         return source
+    X = source.X
     if isinstance(source, PandasSource):
-        return ArraySource(source.X, source.X.to_numpy(dtype=None if all_numbers else object))
-    cells = (cell for row in source.frame.rows() for cell in row)
-    return ArraySource(source.X, np.fromiter(cells, object).reshape(source.shape))
+        return ArraySource(X, _pandas_numbers(X) if all_numbers else X.to_numpy(dtype=object))
+    if _is_arrow(X):
+        rows = list(zip(*(column.to_pylist() for column in X.columns), strict=True))
+    else:
+        rows = source.frame.rows()
+    return ArraySource(X, np.fromiter(chain(*rows), object).reshape(source.shape))
+
+
+def _pandas_numbers(X: Any) -> Array:
+    # Beside integers, pandas casts a category of integers to their dtype, even if it has gaps.
+    with np.errstate(invalid="ignore"):
+        cells = X.to_numpy()
+    return X.to_numpy(dtype=float) if cells.dtype.kind in "biu" else cells
+
+
+def with_dates_as_counts(source: Source) -> Source:
+    """Return a Polars or Arrow table as NumPy converts it, as models of format 1 were fitted."""
+    if type(source) is FrameSource and any(d.is_temporal() for d in source.frame.schema.dtypes()):
+        return ArraySource(source.X, np.asarray(source.X))
+    return source
 
 
 def row_label(X: Any, row: int) -> str:

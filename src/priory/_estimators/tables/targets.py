@@ -189,7 +189,7 @@ def restore_labels(header: dict[str, Any]) -> Array:
     """Return the classes that `labels_entry` described."""
     labels, name = header["classes"], header["class_dtype"]
     # Format 1 has whatever `dtype.str` gave, which NumPy does not take back for a StringDType.
-    is_variable_text = str(name).startswith(("StringDType", "|T"))
+    is_variable_text = str(name).startswith("StringDType")
     dtype = np.dtype(_VARIABLE_TEXT if is_variable_text else name)
     if dtype.kind == "S":
         labels = np.char.encode(labels, "latin-1")
