@@ -17,7 +17,10 @@ add_project_arguments('-D_USE_MATH_DEFINES', language: 'c')  # M_PI, on Windows
 subdir('src/priory/_core')
 
 caches = []
-foreach package : ['.', '_base', '_estimators', '_inference', '_models', 'plot', 'pymc', 'reference']
+foreach package : [
+  '.', '_base', '_estimators', '_estimators/families', '_estimators/tables', '_inference', '_models',
+  'plot', 'pymc', 'reference',
+]
   caches += package / '__pycache__'
 endforeach
 install_subdir(

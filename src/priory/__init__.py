@@ -6,6 +6,7 @@ import typing as _typing
 from priory import datasets
 from priory._base.alerts import (
     ConvergenceWarning,
+    DataWarning,
     InterruptedWarning,
     NaNDensityWarning,
     PrioryWarning,
@@ -29,6 +30,7 @@ __all__ = [
     "BayesianMLPClassifier",
     "BayesianMLPRegressor",
     "ConvergenceWarning",
+    "DataWarning",
     "Density",
     "InterruptedWarning",
     "LaplaceFit",

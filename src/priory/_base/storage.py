@@ -13,13 +13,16 @@ from priory._base.parameters import Layout
 from priory._base.types import Array, FilePath
 from priory._base.validation import as_count
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def write(
     path: FilePath, kind: str, header: Mapping[str, Any], arrays: Mapping[str, Array]
 ) -> None:
-    """Write a file under exactly this name. Any old file stays whole until the new one is."""
+    """Write a file under exactly this name. Any old file stays whole until the new one is.
+
+    A `header` that was read from a file keeps that file's version.
+    """
     text = json.dumps({"format": "priory", "version": FORMAT_VERSION, "kind": kind, **header})
     contents: dict[str, Any] = {"header": np.array(text), **arrays}
     path = os.path.realpath(path)

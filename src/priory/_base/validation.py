@@ -161,6 +161,13 @@ def as_generator(rng: Seed, name: str = "rng") -> np.random.Generator:
         ) from None
 
 
+def as_random_state(random_state: Any) -> np.random.Generator:
+    """Return the generator that an estimator's `random_state` stands for."""
+    if isinstance(random_state, np.random.RandomState):
+        random_state = random_state.randint(2**31, size=4)
+    return as_generator(random_state, "random_state")
+
+
 def private_generators(rng: Seed, count: int) -> list[np.random.Generator]:
     """Return independent generators; the first ones do not depend on how many there are.
 

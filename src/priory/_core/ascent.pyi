@@ -11,11 +11,3 @@ def ascend(
     n_rows: int,
     rng: Any,
 ) -> NDArray[Any]: ...
-def adam(
-    evaluator: Any,
-    x: NDArray[Any],
-    rates: NDArray[Any],
-    batch_size: int,
-    rng: Any,
-    halt: NDArray[Any],
-) -> None: ...

@@ -1,11 +1,11 @@
-"""Mini-batch gradient ascent: plain, and Adam."""
+"""Mini-batch gradient ascent."""
 
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
-from libc.math cimport isfinite, sqrt
+from libc.math cimport isfinite
 from libc.stdint cimport int64_t, uint64_t
 
-from priory._core.arrays cimport doubles, flag, integers
+from priory._core.arrays cimport doubles, integers
 from priory._core.rng cimport bitgen_t, bits_of
 from priory._core.target cimport Evaluator, as_native
 
@@ -64,45 +64,3 @@ def ascend(
             return values[:epoch + 1]
         PyErr_CheckSignals()
     return values
-
-
-def adam(evaluator, x, rates, Py_ssize_t batch_size, rng, halt):
-    """Move `x` in place by Adam, for one epoch at each of the `rates`; stop if `halt` is set."""
-    cdef Evaluator native = as_native(evaluator)
-    cdef Py_ssize_t ndim = native.ndim, n_rows = native.n_rows, epochs = len(rates)
-    cdef Py_ssize_t n_batches = max(1, n_rows // max(1, batch_size))
-    rows, workspace = np.arange(n_rows), np.zeros((3, ndim))
-    cdef int64_t* order = integers(rows, n_rows)
-    cdef double* position = doubles(x, ndim)
-    cdef double* gradient = doubles(workspace, 3 * ndim)
-    cdef double* mean = gradient + ndim
-    cdef double* square = mean + ndim
-    cdef const double* rate = doubles(rates, epochs)
-    cdef volatile unsigned char* halted = flag(halt)
-    cdef bitgen_t* bits = bits_of(rng)
-    cdef double mean_share = 0, square_share = 0, step  # the shares undo the start from zero
-    cdef Py_ssize_t epoch, batch, i, work = 0
-    with nogil:
-        for epoch in range(epochs):
-            if halted[0]:
-                break
-            if n_batches > 1:
-                shuffle(order, n_rows, bits)
-            for batch in range(n_batches):
-                work += min(n_rows, batch_size) * ndim
-                if work > 1 << 28:  # some milliseconds' worth
-                    work = 0
-                    with gil:
-                        PyErr_CheckSignals()
-                if n_batches > 1:  # the few rows left over wait for another epoch
-                    native.select(order + batch * batch_size, batch_size)
-                if halted[0] or not isfinite(native.evaluate(position, gradient)):
-                    break
-                mean_share += 0.1 * (1 - mean_share)
-                square_share += 0.01 * (1 - square_share)
-                step = rate[epoch] * sqrt(square_share) / mean_share
-                for i in range(ndim):
-                    mean[i] += 0.1 * (gradient[i] - mean[i])
-                    square[i] += 0.01 * (gradient[i] * gradient[i] - square[i])
-                    position[i] += step * mean[i] / sqrt(square[i] + 1e-16)
-        native.select(NULL, 0)

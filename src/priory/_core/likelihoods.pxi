@@ -7,8 +7,7 @@ cdef struct Observed:
     Py_ssize_t n_vectors, n_outputs
     Py_ssize_t n_unweighted  # leading vectors whose row weights are all 1
     bint with_gradient       # if False, the outputs may be left as they are
-    double noise_std         # for `student`, the floor of the scale
-    double df
+    double noise_std
 
 ctypedef vec (*Likelihood)(vec* outputs, const Observed* rows) noexcept nogil
 ctypedef void (*Response)(vec* outputs, Py_ssize_t n_outputs, Py_ssize_t n_vectors) noexcept nogil
@@ -48,32 +47,6 @@ cdef void sigmoid(vec* outputs, Py_ssize_t n_outputs, Py_ssize_t n_vectors) noex
     for vector in range(n_vectors):
         low = scaled_exp(-vabs(outputs[vector]), &high)
         outputs[vector] = if_less(outputs[vector], splat(0), low, high) / (low + high)
-
-
-cdef inline vec normalise(vec* logits, Py_ssize_t n_classes) noexcept nogil:
-    """Turn one vector's logits into probabilities, and return the sum of their exponentials.
-
-    The logits must have been centred.
-    """
-    cdef vec total = splat(0), inverse
-    cdef Py_ssize_t label
-    for label in range(n_classes):
-        logits[label * TILE] = bounded_exp(logits[label * TILE])
-        total += logits[label * TILE]
-    inverse = splat(1) / total
-    for label in range(n_classes):
-        logits[label * TILE] *= inverse
-    return total
-
-
-cdef inline void centre(vec* logits, Py_ssize_t n_classes) noexcept nogil:
-    """Shift one vector's logits so that the largest is zero."""
-    cdef vec largest = logits[0]
-    cdef Py_ssize_t label
-    for label in range(1, n_classes):
-        largest = at_least(logits[label * TILE], largest)
-    for label in range(n_classes):
-        logits[label * TILE] -= largest
 
 
 cdef vec categorical(vec* outputs, const Observed* rows) noexcept nogil:
@@ -125,26 +98,6 @@ cdef vec heteroscedastic(vec* outputs, const Observed* rows) noexcept nogil:
     return total
 
 
-cdef vec student(vec* outputs, const Observed* rows) noexcept nogil:
-    # The scale is floor + exp(second output), and a row's term is -log(scale) - (df + 1) / 2 *
-    # log(1 + z^2 / df). After overflow x - x is NaN; the logarithm alone would hide it.
-    cdef vec total = splat(0), one = splat(1), power = splat(0.5 * (rows.df + 1))
-    cdef vec inverse_df = splat(1 / rows.df), excess, scale, inverse, z, stretch, pull, weight
-    cdef Py_ssize_t vector
-    for vector in range(rows.n_vectors):
-        weight, excess = rows.row_weight[vector], vexp(outputs[TILE + vector])
-        scale = excess + splat(rows.noise_std)
-        inverse = one / scale
-        z = (rows.y[vector] - outputs[vector]) * inverse
-        stretch = one + z * z * inverse_df
-        total -= weight * (positive_log(scale) + power * positive_log(stretch))
-        total += (stretch - stretch) + (scale - scale)
-        pull = (one + inverse_df) * z / stretch
-        outputs[vector] = weight * pull * inverse
-        outputs[TILE + vector] = weight * (pull * z - one) * excess * inverse
-    return total
-
-
 cdef void identity(vec* outputs, Py_ssize_t n_outputs, Py_ssize_t n_vectors) noexcept nogil:
     pass
 
@@ -164,6 +117,4 @@ cdef Family family_of(network) except *:
         return Family(gaussian, identity)
     if name == "heteroscedastic" and n_outputs == 2:
         return Family(heteroscedastic, identity)
-    if name == "student" and n_outputs == 2:
-        return Family(student, identity)
     raise ValueError(f"no likelihood {name!r} has {n_outputs} outputs")

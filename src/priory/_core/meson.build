@@ -27,8 +27,7 @@ tuning = {'metropolis': [gnu + '-fno-tree-vectorize']}
 
 # Compiled once. Without fused multiply-adds these round as the reference does on every CPU.
 foreach name : [
-  'ascent', 'bounds', 'cpu', 'density', 'hessian', 'hmc', 'metropolis', 'normal', 'nuts',
-  'target', 'team',
+  'ascent', 'bounds', 'cpu', 'density', 'hessian', 'metropolis', 'normal', 'nuts', 'target', 'team',
 ]
   py.extension_module(
     name,
@@ -49,7 +48,10 @@ if host_machine.cpu_family() == 'x86_64'
     'avx512': ['-mavx2', '-mfma', '-mavx512f', '-mavx512dq'],
   }
 endif
-foreach kernel : [['network', '64'], ['network', '32'], ['graph', '64'], ['mixture', '64']]
+foreach kernel : [
+  ['network', '64'], ['network', '32'], ['estimator', '64'], ['estimator', '32'], ['graph', '64'],
+  ['predictive', '64'],
+]
   foreach instruction_set, flags : instruction_sets
     name = '@0@_@1@_float@2@'.format(kernel[0], instruction_set, kernel[1])
     py.extension_module(
@@ -71,7 +73,7 @@ endforeach
 
 py.install_sources(
   '__init__.py', 'dispatch.py', 'memory.py', 'ziggurat.py',
-  'ascent.pyi', 'bounds.pyi', 'cpu.pyi', 'density.pyi', 'hessian.pyi', 'hmc.pyi', 'metropolis.pyi',
+  'ascent.pyi', 'bounds.pyi', 'cpu.pyi', 'density.pyi', 'hessian.pyi', 'metropolis.pyi',
   'normal.pyi', 'nuts.pyi', 'target.pyi', 'team.pyi',
   subdir: 'priory/_core',
 )

@@ -20,9 +20,9 @@ cnp.import_array()
 
 include "blocks.pxi"
 include "passes.pxi"
+include "softmax.pxi"
 include "likelihoods.pxi"
 include "prediction.pxi"
-include "whitening.pxi"
 
 cdef enum:  # the units of a tile of data; the features follow the ones
     Y
@@ -54,10 +54,7 @@ cdef class NetworkEvaluator(Evaluator):
     cdef double row_constant     # of the log-likelihood, for each unit of row weight
     cdef double total_weight
     cdef double prior_constant, prior_share
-
-    # A sampler of the prior and the noise may set these. The constants are then left as they were.
-    cdef public double noise_std, df
-    cdef object precision_array
+    cdef double noise_std
     cdef const double* precisions
 
     cdef real* weights
@@ -72,7 +69,7 @@ cdef class NetworkEvaluator(Evaluator):
     cdef vec* gathered           # one tile of them, without the ones, which no pass reads
 
     def __init__(self, network, tiles, Py_ssize_t n_rows, terms, frozen_at=None):
-        self.owner = [tiles]
+        self.owner = [tiles, terms]
         self.shape = shape_of(self.owner, network)
         self.likelihood = family_of(network).likelihood
         self.ndim, self.n_rows = self.shape.n_weights, n_rows
@@ -82,8 +79,7 @@ cdef class NetworkEvaluator(Evaluator):
         )
         self.weighted, self.total_weight = terms.weighted, terms.total_weight
         self.noise_std, self.row_constant = terms.noise_std, terms.row_constant
-        self.df = 4
-        self.precision = terms.precision
+        self.precisions = doubles(terms.precision, self.ndim)
         self.prior_constant, self.prior_share = terms.prior_constant, terms.prior_share
 
         self.weights = <real*>new_vectors(self.owner, self.ndim // LANES + 1)
@@ -97,15 +93,6 @@ cdef class NetworkEvaluator(Evaluator):
             self.owner.append(frozen_at)
             self.frozen_at = reals(frozen_at, self.ndim)
             self.pattern = new_units(self.owner, &self.shape)
-
-    @property
-    def precision(self):
-        return self.precision_array
-
-    @precision.setter
-    def precision(self, array):
-        self.precisions = doubles(array, self.ndim)
-        self.precision_array = array
 
     cdef int select(self, const int64_t* rows, Py_ssize_t n_rows) except -1 nogil:
         self.batch, self.batch_size = rows, n_rows
@@ -146,7 +133,7 @@ cdef class NetworkEvaluator(Evaluator):
         cdef Py_ssize_t n_vectors = vectors_for(n_rows)
         cdef Observed rows = Observed(
             tile + Y * TILE, tile + ROW_WEIGHT * TILE, n_vectors, self.shape.n_outputs,
-            0 if self.weighted else n_rows // LANES, with_gradient, self.noise_std, self.df,
+            0 if self.weighted else n_rows // LANES, with_gradient, self.noise_std,
         )
         if self.pattern != NULL:
             forward(&self.shape, self.frozen_at, features, self.pattern, NULL, True, n_vectors)

@@ -164,35 +164,6 @@ cdef class Predictor:
                 )
         return outputs
 
-    def signals(self, weights, X, by_outputs):
-        """Return each unit's activation, and the derivative by its sum, as (2, units, rows).
-
-        Each layer's units follow a unit of ones. `by_outputs` is (rows, outputs).
-        """
-        cdef const Shape* shape = &self.shape
-        cdef Py_ssize_t n_rows = len(X), n_units = shape.n_vectors // TILE
-        cdef Py_ssize_t first = 0, layer, unit, row, n_vectors, count
-        result = np.empty((2, n_units, n_rows))
-        cdef double* out = doubles(result, 2 * n_units * n_rows)
-        cdef const real* origin = reals(weights, shape.n_weights)
-        cdef const double* rows = doubles(X, n_rows * shape.n_features)
-        cdef const double* known = doubles(by_outputs, n_rows * shape.n_outputs)
-        cdef real* last = <real*>outputs_in(shape, self.deltas)
-        with nogil:
-            while first < n_rows:
-                count = min(n_rows - first, <Py_ssize_t>TILE_ROWS)
-                n_vectors = self.pack(rows + first * shape.n_features, count)
-                forward(shape, origin, self.features, self.units, NULL, True, n_vectors)
-                for unit in range(shape.n_outputs):
-                    for row in range(count):
-                        last[unit * TILE_ROWS + row] = known[(first + row) * shape.n_outputs + unit]
-                for layer in range(shape.n_layers - 1, 0, -1):
-                    propagate(shape, layer, origin, self.units, self.deltas, n_vectors)
-                spread(self.units, n_units, count, out + first, n_rows)
-                spread(self.deltas, n_units, count, out + n_units * n_rows + first, n_rows)
-                first += TILE_ROWS
-        return result
-
     def jacobian(self, weights, X, out):
         """Fill `out`, (outputs, weights, rows), with the outputs' derivatives by the weights."""
         cdef const Shape* shape = &self.shape

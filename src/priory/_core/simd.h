@@ -101,6 +101,18 @@ INLINE vec lane_sums(const vec *x) {
     return sums[0];
 }
 
+/* Lane j of x[i] changes places with lane i of x[j]. */
+INLINE void transpose(vec *x) {
+    for (int pass = 1; pass < LANES; pass *= 2) {
+        vec parted[LANES];
+        for (int i = 0; i < LANES / 2; i++) {
+            parted[i] = EVERY_OTHER(x[2 * i], x[2 * i + 1], 0);
+            parted[LANES / 2 + i] = EVERY_OTHER(x[2 * i], x[2 * i + 1], 1);
+        }
+        for (int i = 0; i < LANES; i++) x[i] = parted[i];
+    }
+}
+
 /* Returns the r in x = k log(2) + r, |r| <= log(2) / 2, and sets `power` to 2^k. Adding a large
  * constant rounds k to an integer and leaves it, biased, in the low bits. */
 INLINE vec split_exponent(vec x, vec *power) {

@@ -24,3 +24,4 @@ cdef extern from "simd.h" nogil:
     vec vtanh(vec x)
     double lane_sum(vec x)
     vec lane_sums(const vec* x)
+    void transpose(vec* x)

@@ -4,9 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
-from sklearn.utils import column_or_1d
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from priory._base import storage
@@ -14,22 +12,17 @@ from priory._base.alerts import ConvergenceWarning, warn
 from priory._base.limits import MAX_EFFORT, check_memory
 from priory._base.threads import mapper, one_blas_thread, spans, thread_count
 from priory._base.types import Array, FilePath, Floats
-from priory._base.validation import (
-    as_choice,
-    as_count,
-    as_generator,
-    as_positive,
-    as_row_weights,
-    private_generators,
-)
-from priory._estimators import linearised, review, sampled
-from priory._estimators.cells import columns_of
-from priory._estimators.encoding import Encoding
-from priory._estimators.ensemble import Member
-from priory._estimators.problem import Problem
+from priory._base.validation import as_choice, as_count, as_positive, as_random_state
+from priory._estimators.families import Observations
+from priory._estimators.fit import Fit, Predictor, Rows, make_fit
+from priory._estimators.leave_one_out import left_out_log_density
+from priory._estimators.recipe import Settings
+from priory._estimators.tables import Table, TableReader, column_names, count_rows, read_weights
+from priory._estimators.training import TrainingData, fingerprints
+from priory._estimators.version1 import Version1Fit
 
-_CHAINS = 6
-_BLOCK = 2**20  # numbers that a block of predictions works on
+_BLOCK = 2**19  # numbers that a block of predictions works on
+_FEWEST_BLOCK_ROWS = 16
 
 
 class Uncertainty(NamedTuple):
@@ -40,16 +33,13 @@ class Uncertainty(NamedTuple):
     epistemic: Floats
 
 
-def as_generator_for(random_state: Any) -> np.random.Generator:
-    if isinstance(random_state, np.random.RandomState):
-        random_state = random_state.randint(2**31, size=4)
-    return as_generator(random_state, "random_state")
+def _rows_of(table: Table, rows: slice | Array) -> Table:
+    return Table(table.numbers[rows], table.codes[rows])
 
 
 class BayesianMLP(BaseEstimator):
     _kind: ClassVar[str]
-    _members: list[Member]
-    _encoding: Encoding
+    _model: Predictor
     n_features_in_: int
     converged_: bool
     feature_relevance_: Floats
@@ -61,6 +51,7 @@ class BayesianMLP(BaseEstimator):
         *,
         method: str = "mcmc",
         effort: float = 1.0,
+        warm_start: bool = False,
         n_jobs: int | None = None,
         progress: bool | None = None,
         random_state: int | np.random.RandomState | np.random.Generator | None = None,
@@ -69,114 +60,118 @@ class BayesianMLP(BaseEstimator):
         self.activation = activation
         self.method = method
         self.effort = effort
+        self.warm_start = warm_start
         self.n_jobs = n_jobs
         self.progress = progress
         self.random_state = random_state
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_members")
+        return hasattr(self, "_model")
 
-    def _problem(self, X: Floats, y: Array, weights: Floats, source: Array) -> Problem:
-        """Learn how to read y, and return the rows that count."""
-        raise NotImplementedError
+    def _settings(self, likelihood: str) -> Settings:
+        sizes: Any = self.hidden_layer_sizes
+        if sizes is not None:
+            sizes = tuple(as_count("hidden_layer_sizes", n) for n in np.atleast_1d(sizes).tolist())
+        if self.activation is not None:
+            as_choice("activation", self.activation, ("tanh", "relu"))
+        if self.warm_start not in (True, False):
+            raise TypeError(f"warm_start must be True or False, got {self.warm_start!r}")
+        return Settings(
+            sizes,
+            self.activation,
+            as_choice("method", self.method, ("mcmc", "laplace")) == "laplace",
+            likelihood,
+            as_positive("effort", self.effort, MAX_EFFORT),
+            thread_count(self.n_jobs),
+            self.progress,
+        )
 
-    def _finish(self, problem: Problem, members: list[Member]) -> None:
-        """Learn what else the predictions need."""
-
-    def _forget(self) -> None:
-        for name in [name for name in vars(self) if name.endswith("_") or name == "_members"]:
-            delattr(self, name)
-
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit to a table of numbers, text, categories and booleans, with any cells missing.
-
-        A row of `sample_weight` 2 counts as two observations, so weights that only rank the rows
-        should average 1. After an error or Ctrl-C the estimator is unfitted.
+    def _fit(
+        self,
+        X: Any,
+        sample_weight: Any,
+        likelihood: str,
+        read_y: Callable[[int, Array], tuple[Observations, int]],
+    ) -> Self:
+        """`read_y` is given the number of rows and which have weight. It returns those rows' y,
+        and the number of classes.
         """
+        before = dict(vars(self))
+        past = before.get("_model") if self.warm_start else None
         self._forget()
         try:
             with one_blas_thread, np.errstate(all="ignore"):
-                self._fit(X, y, sample_weight)
+                settings, n_rows = self._settings(likelihood), count_rows(X)
+                weights = read_weights(sample_weight, n_rows)
+                kept = weights > 0
+                reader, table = TableReader.learn(X, kept)
+                self._check_columns(X, reset=True)
+                observed, n_classes = read_y(n_rows, kept)
+                rows = Rows(reader, _rows_of(table, kept), observed, weights[kept], n_classes)
+                rng = as_random_state(self.random_state)
+                if isinstance(past, Fit):  # a continued chain must not meet the same noise again
+                    last = past.ensemble.members[0].draws[-1]
+                    rng = np.random.default_rng([rng.integers(2**63), *fingerprints(last[None])])
+                outcome = make_fit(rows, settings, rng, past if isinstance(past, Fit) else None)
         except BaseException:
             self._forget()
+            if past is not None:
+                vars(self).update(before)
             raise
-        if not self.converged_:
+        self.converged_, self.feature_relevance_ = not outcome.troubles, outcome.relevance
+        self._adopt(outcome.fit)
+        if outcome.troubles:
             warn(
-                f"the predictions had not yet settled; raise effort from {self.effort}",
+                f"the predictions had not yet settled: {', and '.join(outcome.troubles)}; "
+                f"raise effort from {self.effort}",
                 ConvergenceWarning,
             )
         return self
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
-        method = as_choice("method", self.method, ("mcmc", "laplace"))
-        activation = self.activation
-        if activation is not None:
-            as_choice("activation", activation, ("tanh", "relu"))
-        effort, hidden = as_positive("effort", self.effort, MAX_EFFORT), self._hidden()
-        n_threads = thread_count(self.n_jobs)
-        generators = private_generators(as_generator_for(self.random_state), _CHAINS)
+    def _adopt(self, model: Predictor) -> None:
+        self._model = model
 
-        columns = columns_of(X)
-        validate_data(self, X, y, skip_check_array=True)
-        y = self._one_column(y, len(columns[0].values))
-        weights = as_row_weights(sample_weight, len(y))
-        self._encoding = encoding = Encoding.learn(columns, weights)
-        problem = self._problem(encoding.apply(columns), y, weights, encoding.source)
-        if method == "laplace":
-            members, self.converged_ = linearised.fit(
-                problem, hidden, activation, effort, n_threads, generators
-            )
-        else:
-            members = sampled.fit(
-                problem, hidden, activation, effort, n_threads, self.progress, generators
-            )
-            self.converged_ = review.has_converged(problem, members)
-        self.feature_relevance_ = review.relevance(problem, members)
-        self._finish(problem, members)
-        self._members = members
+    def _forget(self) -> None:
+        for name in [name for name in vars(self) if name.endswith("_") or name == "_model"]:
+            delattr(self, name)
 
-    def _hidden(self) -> tuple[int, ...] | None:
-        sizes: Any = self.hidden_layer_sizes
-        if sizes is None:
-            return None
-        return tuple(as_count("hidden_layer_sizes", n) for n in np.atleast_1d(sizes).tolist())
+    def _check_columns(self, X: Any, reset: bool) -> None:
+        """Set or check `n_features_in_` and `feature_names_in_`, in scikit-learn's words."""
+        names, known = column_names(X), getattr(self, "feature_names_in_", None)
+        if not reset and getattr(X, "shape", ())[1:] == (self.n_features_in_,):
+            if names == (None if known is None else known.tolist()):
+                return  # the usual case, which scikit-learn takes longer to see than we to predict
+        validate_data(self, X, reset=reset, skip_check_array=True)
 
-    def _one_column(self, y: Any, n_rows: int) -> Array:
-        if hasattr(y, "toarray"):
-            raise TypeError("y is a sparse matrix; pass y.toarray()")
-        values = np.asarray(y)
-        if np.ma.is_masked(y) or (values.dtype.kind == "U" and isinstance(y, list | tuple)):
-            values = np.ma.asarray(y, dtype=object).filled(np.nan)
-        if values.ndim == 2 and values.shape[1] > 1:
-            raise ValueError(
-                f"y has {values.shape[1]} columns, and this estimator predicts one; wrap it in "
-                f"sklearn.multioutput.MultiOutput{self._kind.title()}"
-            )
-        values = column_or_1d(values, warn=True)
-        if len(values) != n_rows:
-            raise ValueError(
-                f"y has {len(values)} values; it needs {n_rows}, one for each row of X"
-            )
-        return np.asarray(values)
+    def _read(self, X: Any) -> Table:
+        if not hasattr(self, "_model"):
+            check_is_fitted(self)
+        count_rows(X)  # refuses what is not a table
+        self._check_columns(X, reset=False)
+        return self._model.reader.read(X)
 
     def _in_blocks(
-        self, X: Any, work: Callable[[Floats, slice], Array], in_order: bool = False
+        self,
+        table: Table,
+        work: Callable[[Floats, slice], Array],
+        rng: np.random.Generator | None = None,
     ) -> Array:
-        """Return what `work` gives, with rows first, for the inputs of each block of rows."""
-        check_is_fitted(self)
-        columns = columns_of(X)
-        validate_data(self, X, reset=False, skip_check_array=True)
-        n_rows = len(columns[0].values)
-        width = sum(len(m.draws) * max(2, m.network.n_outputs) for m in self._members)
-        blocks = spans(n_rows, max(48, _BLOCK // (width + len(self._encoding.source))))
+        """Return what `work` gives, with rows first, for the outputs of each block of rows.
+
+        With an `rng`, the draws are joint over the rows, and the blocks are taken in order.
+        """
+        model, n_rows = self._model, len(table.codes)
+        if n_rows <= _FEWEST_BLOCK_ROWS:
+            return work(model.outputs(table, rng), slice(None))
+        blocks = spans(n_rows, max(_FEWEST_BLOCK_ROWS, _BLOCK // model.row_size(table)))
 
         def block(span: tuple[int, int]) -> Array:
-            return work(self._encoding.apply([c.cut(*span) for c in columns]), slice(*span))
+            return work(model.outputs(_rows_of(table, slice(*span)), rng), slice(*span))
 
         first = block(blocks[0])
         check_memory(n_rows * first[0].nbytes, "the result", "pass X in blocks")
@@ -186,9 +181,27 @@ class BayesianMLP(BaseEstimator):
         def fill(span: tuple[int, int]) -> None:
             result[slice(*span)] = block(span)
 
-        with mapper(1 if in_order else min(len(blocks) - 1, thread_count(self.n_jobs))) as run:
+        with mapper(1 if rng else min(len(blocks) - 1, thread_count(self.n_jobs))) as run:
             list(run(fill, blocks[1:]))
         return result
+
+    def _leave_one_out(self, table: Table, observed: Observations, sample_weight: Any) -> Floats:
+        model = self._model
+        if not isinstance(model, Fit):
+            raise ValueError("this model is from a file of format 1; fit it again to use this")
+        weights = read_weights(sample_weight, len(observed.y))
+        data = TrainingData(
+            model.encoding.inputs(table), observed, weights, model.encoding.variables
+        )
+        is_known = np.isin(fingerprints(data.inputs, *observed), model.fingerprints)
+        if len(strangers := np.flatnonzero(~is_known & (weights > 0))):
+            raise ValueError(
+                f"row {strangers[0]} is not one that the model was fitted to; pass what fit was "
+                "given, or score new rows by their predictions"
+            )
+        size = max(_FEWEST_BLOCK_ROWS, _BLOCK // model.row_size(table))
+        parts = (data.take(np.arange(*span)) for span in spans(data.n_rows, size))
+        return np.concatenate([left_out_log_density(model.ensemble, part) for part in parts])
 
     def relevance_by_name(self) -> dict[str, float]:
         """Return `feature_relevance_` by feature name, the most relevant first."""
@@ -197,35 +210,33 @@ class BayesianMLP(BaseEstimator):
         order = np.argsort(-self.feature_relevance_, kind="stable")
         return {str(names[j]): float(self.feature_relevance_[j]) for j in order}
 
-    def _target_entries(self) -> dict[str, Any]:
-        raise NotImplementedError
+    def _label_entries(self) -> dict[str, Any]:
+        return {}
 
-    def _restore_target(self, header: dict[str, Any]) -> int:
-        """Take in what `_target_entries` gave, and return the number of classes."""
-        raise NotImplementedError
+    def _restore_labels(self, header: dict[str, Any]) -> int:
+        """Take in what `_label_entries` gave, and return the number of classes."""
+        return 0
 
     def save(self, path: FilePath) -> None:
         """Write the fitted estimator to a file that `priory.load` reads. It holds no pickle.
 
-        A `random_state` that is not an integer is saved as None.
+        Parameters
+        ----------
+        path : str or path
+            Used exactly as given. A `random_state` that is not an integer is saved as None.
         """
         check_is_fitted(self)
         settings = {name: np.asarray(value).tolist() for name, value in self.get_params().items()}
         if not isinstance(settings["random_state"], int):
             settings["random_state"] = None
-        header, arrays = self._encoding.contents()
+        header, arrays = self._model.contents()
         names = getattr(self, "feature_names_in_", None)
-        header |= {
+        header = header | {
             "settings": settings,
             "feature_names": None if names is None else names.tolist(),
             "converged": self.converged_,
-            "members": [],
-            **self._target_entries(),
+            **self._label_entries(),
         }
-        for index, member in enumerate(self._members):
-            entry, own_arrays = member.contents(f"member{index}")
-            header["members"].append(entry)
-            arrays |= own_arrays
         storage.write(path, self._kind, header, {**arrays, "relevance": self.feature_relevance_})
 
     @classmethod
@@ -234,15 +245,14 @@ class BayesianMLP(BaseEstimator):
         self = cls(**header["settings"])
         if isinstance(self.hidden_layer_sizes, list):
             self.hidden_layer_sizes = tuple(self.hidden_layer_sizes)
-        self._encoding = Encoding.restore(archive)
-        self.n_features_in_ = len(self._encoding.levels)
+        n_classes = self._restore_labels(header)
+        model = Version1Fit(archive, n_classes) if header["version"] == 1 else Fit.restore(archive)
+        if getattr(model.family, "n_classes", 0) != n_classes:
+            raise ValueError("its likelihood does not suit its target")
+        self.n_features_in_ = model.reader.n_columns
         if (names := header["feature_names"]) is not None:
             self.feature_names_in_ = np.array(names, dtype=object).reshape(self.n_features_in_)
         self.converged_ = bool(header["converged"])
         self.feature_relevance_ = archive.array("relevance", (self.n_features_in_,))
-        sizes = len(self._encoding.source), self._restore_target(header)
-        self._members = [
-            Member.restore(archive, f"member{index}", header["members"][index], *sizes)
-            for index in range(as_count("members", len(header["members"])))
-        ]
+        self._adopt(model)
         return self

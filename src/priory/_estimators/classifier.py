@@ -1,41 +1,25 @@
 """The classifier."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import entr
 from sklearn.base import ClassifierMixin
-from sklearn.utils.multiclass import check_classification_targets
 
 from priory._base.limits import MAX_CLASSES
 from priory._base.types import Array, Floats
-from priory._base.validation import as_count, as_positive
+from priory._base.validation import as_count, as_positive, as_row_weights
 from priory._estimators.base import BayesianMLP, Uncertainty
-from priory._estimators.cells import is_missing
-from priory._estimators.problem import Problem
-
-
-def _as_labels(y: Array) -> Array:
-    """Return labels of one kind, in the dtype that suits it."""
-    if y.dtype.kind in "OfUmM":
-        for row, label in enumerate(y.tolist()):
-            if is_missing(label) or label in (np.inf, -np.inf):
-                raise ValueError(f"y has {label!r} in row {row}, not a label; drop rows with NaN")
-    if y.dtype.kind == "O":
-        is_text = [isinstance(label, str) for label in y]
-        if any(is_text) and not all(is_text):
-            examples = y[is_text.index(True)], y[is_text.index(False)]
-            raise ValueError(f"y mixes text and other labels, such as {examples}; use one kind")
-        y = y if all(is_text) else np.array(y.tolist())
-    if y.dtype.kind in "fc":
-        check_classification_targets(y)  # refuses a continuous target
-    return y
+from priory._estimators.families import Observations
+from priory._estimators.tables import label_numbers, labels_entry, read_labels, restore_labels
 
 
 class BayesianMLPClassifier(ClassifierMixin, BayesianMLP):
     """A Bayesian neural network for classification, with nothing to tune.
 
-    The parameters are those of `BayesianMLPRegressor`.
+    The parameters are those of `BayesianMLPRegressor`, without `likelihood`.
 
     Attributes
     ----------
@@ -57,21 +41,45 @@ class BayesianMLPClassifier(ClassifierMixin, BayesianMLP):
     _kind = "classifier"
     classes_: Array
 
-    def _problem(self, X: Floats, y: Array, weights: Floats, source: Array) -> Problem:
-        self.classes_, numbers = np.unique(_as_labels(y), return_inverse=True)
-        kept = weights > 0
-        if np.ptp(numbers[kept]) == 0:
-            only = self.classes_[numbers[kept][0]]
-            raise ValueError(f"y has only one class, {only}, in the rows that have weight")
-        n_classes = as_count("the number of classes", len(self.classes_), maximum=MAX_CLASSES)
-        return Problem(X[kept], numbers[kept].astype(float), weights[kept], source, n_classes)
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit to a table and its labels.
 
-    def _draws(self, inputs: Floats) -> Floats:
-        return np.concatenate([member.probabilities(inputs) for member in self._members])
+        Parameters
+        ----------
+        X : table of shape (rows, columns)
+            As for `BayesianMLPRegressor.fit`.
+        y : array_like of shape (rows,)
+            Labels of any one type.
+        sample_weight : float or array_like of shape (rows,), optional
+            How many observations each row counts as.
+
+        Returns
+        -------
+        self
+            After an error or Ctrl-C it is unfitted, or with `warm_start` as it was.
+        """
+
+        def read_y(n_rows: int, kept: Array) -> tuple[Observations, int]:
+            self.classes_, numbers = read_labels(y, n_rows)
+            if np.ptp(numbers[kept]) == 0:
+                only = self.classes_[numbers[kept][0]]
+                raise ValueError(f"y has only one class, {only}, in the rows that have weight")
+            n_classes = as_count("the number of classes", len(self.classes_), maximum=MAX_CLASSES)
+            return Observations(numbers[kept].astype(float)), n_classes
+
+        return self._fit(X, sample_weight, "classes", read_y)
+
+    def _from_draws(
+        self, X: Any, work: Callable[[Floats], Floats], rng: np.random.Generator | None = None
+    ) -> Floats:
+        """Return what `work` makes of each block's probabilities, (draws, rows, classes)."""
+        table = self._read(X)
+        predictive = self._model.family.predictive
+        return self._in_blocks(table, lambda out, _: work(predictive(out).moments()[0]), rng)
 
     def predict_proba(self, X: Any) -> Floats:
         """Return the probability of each of `classes_`, of shape (rows, classes)."""
-        return self._in_blocks(X, lambda inputs, _: self._draws(inputs).mean(axis=0))
+        return self._from_draws(X, lambda draws: draws.mean(axis=0))
 
     def predict_log_proba(self, X: Any) -> Floats:
         """Return the logarithm of `predict_proba`."""
@@ -83,38 +91,60 @@ class BayesianMLPClassifier(ClassifierMixin, BayesianMLP):
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return the share of the rows whose label is predicted. Labels are read as in `fit`."""
+        best = self.predict_proba(X).argmax(axis=1)
+        weights = as_row_weights(sample_weight, len(best))
+        return float(np.average(self._numbers(y, len(best)) == best, weights=weights))
+
+    def _numbers(self, y: ArrayLike, n_rows: int) -> Array:
+        numbers = label_numbers(self.classes_, y)
+        if len(numbers) != n_rows:
+            raise ValueError(
+                f"y has {len(numbers)} values; it needs {n_rows}, one for each row of X"
+            )
+        return numbers
+
     def sample_proba(self, X: Any) -> Floats:
         """Return each posterior draw's probabilities, of shape (draws, rows, classes)."""
-        return self._in_blocks(X, lambda inputs, _: self._draws(inputs).swapaxes(0, 1)).swapaxes(
-            0, 1
-        )
+        rng = np.random.default_rng(0)
+        return self._from_draws(X, lambda draws: draws.swapaxes(0, 1), rng).swapaxes(0, 1)
 
     def predict_interval(self, X: Any, level: float = 0.9) -> Floats:
         """Return a central interval for each probability, of shape (rows, classes, 2)."""
         ends = 0.5 + as_positive("level", level, below=1) * np.array([-0.5, 0.5])
-        return self._in_blocks(
-            X, lambda inputs, _: np.moveaxis(np.quantile(self._draws(inputs), ends, axis=0), 0, -1)
-        )
+        return self._from_draws(X, lambda draws: np.moveaxis(np.quantile(draws, ends, 0), 0, -1))
 
     def uncertainty(self, X: Any) -> Uncertainty:
         """Return entropies in nats: of the prediction, of a draw on average, and the difference."""
 
-        def entropies(inputs: Floats, _: slice) -> Floats:
-            draws = self._draws(inputs)
+        def entropies(draws: Floats) -> Floats:
             total = entr(draws.mean(axis=0)).sum(axis=1)
             aleatoric = np.minimum(entr(draws).sum(axis=2).mean(axis=0), total)
             return np.column_stack([total, aleatoric, total - aleatoric])
 
-        return Uncertainty(*self._in_blocks(X, entropies).T)
+        return Uncertainty(*self._from_draws(X, entropies).T)
 
-    def _target_entries(self) -> dict[str, Any]:
-        labels, dtype = self.classes_, self.classes_.dtype
-        if dtype.kind == "O" and not all(isinstance(label, str) for label in labels):
-            raise TypeError(f"labels such as {labels[0]!r} cannot be saved; use text or numbers")
-        spelt = labels.astype(str) if dtype.kind in "SmM" else labels
-        spelt = labels.astype(np.int64) if dtype.kind == "m" else spelt
-        return {"classes": spelt.tolist(), "class_dtype": dtype.str}
+    def leave_one_out(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Floats:
+        """Return each training label's log probability, as if the fit had not seen its row.
 
-    def _restore_target(self, header: dict[str, Any]) -> int:
-        self.classes_ = np.array(header["classes"], dtype=header["class_dtype"]).reshape(-1)
+        Parameters
+        ----------
+        X, y, sample_weight
+            What `fit` was given, or some of its rows.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            Minus its mean estimates the log-loss on new rows. Nothing is fitted again.
+        """
+        table = self._read(X)
+        numbers = self._numbers(y, len(table.codes)).astype(float)
+        return self._leave_one_out(table, Observations(numbers), sample_weight)
+
+    def _label_entries(self) -> dict[str, Any]:
+        return labels_entry(self.classes_)
+
+    def _restore_labels(self, header: dict[str, Any]) -> int:
+        self.classes_ = restore_labels(header)
         return as_count("the number of classes", len(self.classes_), 2)

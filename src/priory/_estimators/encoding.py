@@ -1,126 +1,223 @@
-"""Turns a table into a network's standardised inputs, from a plain record of how."""
+"""Turns a table's numbers and codes into a network's inputs.
 
-from dataclasses import dataclass
+The table is first seen as *features*: its numbers, a gap flag for each number, and for each
+category a gap flag and an indicator of each level. A feature that varied in training is an input.
+It is dense, and standardised; or, if it is mostly zero, sparse, and only scaled.
+"""
+
+import math
+from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from scipy import sparse
 
 from priory._base import storage
-from priory._base.limits import MAX_LEVELS, check_memory
+from priory._base.limits import check_memory
 from priory._base.types import Array, Floats
-from priory._estimators.cells import Column, as_categories, as_floats, is_categorical
+from priory._estimators.scaling import centre_and_scale
+from priory._estimators.tables import GAP, Table, TableReader
+from priory._models.table_network import Inputs
 
-FARTHEST = 1e6  # standard deviations; beyond this float32 would overflow, and nothing is learnt
+_FARTHEST = 1e4  # standard deviations; beyond this float32 would blur a row's other inputs
+_SPARSE_SHARE = 0.15  # of rows that are not zero; a sparse entry costs about three dense ones
+_FEWEST_SPARSE = 24  # inputs; fewer do not repay the sparse path's cost for each row
+UNUSED = -1
 
 
-def centre_and_scale(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """Return each column's mean and standard deviation, which is 0 for a constant, ignoring NaN.
+class Entries(NamedTuple):
+    """The entries of a matrix, in any order."""
 
-    A value more than three times the width of the central 90% from it counts as being only that
-    far, so that one wild cell cannot flatten the rest.
-    """
-    centre, scale = np.zeros((2, values.shape[1]))
-    size = np.ones_like(centre)
-    tamed = np.zeros_like(values)
-    for j in np.flatnonzero(~np.isnan(values).all(axis=0)):
-        low, high = np.nanquantile(values[:, j] / 16, [0.05, 0.95], method="nearest")
-        reach = 3 * (high - low) or np.inf
-        column = np.clip(values[:, j] / 16, low - reach, high + reach)
-        size[j] = np.nanmax(np.abs(column)) or 1  # so that squares neither overflow nor vanish
-        tamed[:, j] = column / size[j]
-    scaler = StandardScaler(copy=False).fit(tamed, sample_weight=weights)
-    scale = np.sqrt(np.maximum(scaler.var_, 0))
-    return 16 * size * scaler.mean_, 16 * size * np.where(scale > 1e-14, scale, 0)
+    rows: Array
+    columns: Array
+    values: Floats
+
+
+def joined(parts: list[Entries]) -> Entries:
+    return parts[0] if len(parts) == 1 else Entries(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _split_gaps(numbers: Floats | sparse.csr_array) -> tuple[Array, Array]:
+    """Return the row and the column of each NaN."""
+    if isinstance(numbers, np.ndarray):
+        return np.isnan(numbers).nonzero()  # type: ignore[return-value]
+    entries = numbers.tocoo()
+    is_gap = np.isnan(entries.data)
+    return entries.row[is_gap], entries.col[is_gap]
+
+
+def _dense_columns(numbers: Floats | sparse.csr_array, columns: Array) -> Floats:
+    check_memory(48 * numbers.shape[0] * len(columns), "the encoded table", "use fewer rows")
+    if isinstance(numbers, np.ndarray):
+        return numbers.take(columns, axis=1)
+    return np.asarray(numbers[:, columns].toarray())
+
+
+def _nonzeros(numbers: Floats | sparse.csr_array, columns: Array) -> Entries:
+    """Return the entries of some columns that are neither zero nor gaps."""
+    if isinstance(numbers, np.ndarray):
+        block = numbers.take(columns, axis=1)
+        rows, places = block.nonzero()
+        values = block[rows, places]
+    else:
+        block = numbers[:, columns].tocoo()
+        rows, places, values = block.row, block.col, block.data
+    kept = np.abs(values) > 0
+    return Entries(rows[kept], columns[places[kept]], values[kept])
 
 
 @dataclass(frozen=True, eq=False)
 class Encoding:
-    """A number gives one input, and a second if it was ever missing; a category, one a level.
-
-    An input is (raw - centre) / scale. It is 0, the training mean, if its scale is 0, its number
-    missing, or its category unknown.
-    """
-
-    levels: list[list[str] | None]  # for each column; None for a number
-    flagged: list[bool]
-    centre: Floats  # for each input
+    reader: TableReader
+    n_dense: int
+    # For each feature:
+    position: Array  # its input, or UNUSED
+    mean: Floats
     scale: Floats
+    share: Floats  # of the training rows in which it is not zero
 
     @classmethod
-    def learn(cls, columns: list[Column], weights: Floats) -> "Encoding":
-        """Rows of zero weight must be readable, and otherwise have no effect."""
-        kept = weights > 0
-        levels: list[list[str] | None] = []
-        for column in columns:
-            if is_categorical(column):
-                seen, counts = np.unique(as_categories(column)[kept], return_counts=True)
-                levels.append(sorted(seen[np.argsort(-counts, kind="stable")[:MAX_LEVELS]]))
-            else:
-                levels.append(None)
-        flagged = [
-            names is None and bool(np.isnan(as_floats(column)[kept]).any())
-            for column, names in zip(columns, levels, strict=True)
-        ]
-        draft = cls(levels, flagged, np.zeros(0), np.zeros(0))
-        centre, scale = centre_and_scale(draft._raw(columns)[kept], weights[kept])
-        for j, names in enumerate(levels):
-            if names is not None:  # a category's inputs together vary as much as one number
-                scale[draft.source == j] = np.linalg.norm(scale[draft.source == j])
-        return cls(levels, flagged, centre, scale)
+    def learn(cls, reader: TableReader, table: Table, weights: Floats) -> "Encoding":
+        blank = cls(reader, 0, np.zeros(0, np.int64), *np.zeros((3, 0)))
+        n_features, n_numbers, total = blank.level_starts[-1], blank.n_numbers, weights.sum()
+        indicators = blank._indicators(table, _split_gaps(table.numbers))
+        rows, features, values = joined(
+            [_nonzeros(table.numbers, np.arange(n_numbers)), indicators]
+        )
+
+        def average(of: Floats | float) -> Floats:
+            return np.bincount(features, weights[rows] / total * of, n_features).astype(float)
+
+        share, mean = average(1.0), average(values)
+        # A feature that is mostly zero is scaled by its other values, or a rare flag would get the
+        # prior of an effect of many standard deviations.
+        scale = average(np.abs(values)) / share.clip(1e-300) / 2
+        is_sparse = (share > 0) & (share <= _SPARSE_SHARE)
+        if is_sparse.sum() < _FEWEST_SPARSE:
+            is_sparse[:] = False
+        columns = np.flatnonzero((share[:n_numbers] > 0) & ~is_sparse[:n_numbers])
+        mean[columns], spread = centre_and_scale(_dense_columns(table.numbers, columns), weights)
+        is_often_zero = (share[columns] < 0.5) & (spread > 0)
+        scale[columns] = np.where(is_often_zero, np.maximum(scale[columns], spread), spread)
+        scale[n_numbers:][share[n_numbers:] > 1 - 1e-12] = 0  # an indicator that is always on
+        for levels in blank.level_slices:
+            seen = np.flatnonzero(scale[levels])
+            if len(seen) == 2 and share[levels].sum() > 1 - 1e-12:
+                scale[levels][seen[0]] = 0  # the other says it all
+            else:  # together, the indicators vary as much as one number
+                variance = np.sum(share[levels] * (1 - share[levels]))
+                scale[levels][seen] = math.sqrt(max(0.5, variance))
+        order = np.concatenate([np.flatnonzero((scale > 0) & (is_sparse == k)) for k in (0, 1)])
+        position = np.full(n_features, UNUSED, np.int64)
+        position[order] = np.arange(len(order))
+        return cls(reader, int(np.sum((scale > 0) & ~is_sparse)), position, mean, scale, share)
+
+    @cached_property
+    def n_numbers(self) -> int:
+        return len(self.reader.number_source)
+
+    @cached_property
+    def level_starts(self) -> Array:
+        """Each category's first feature, which is its gap flag; and last, how many there are."""
+        return 2 * self.n_numbers + np.cumsum([0, *(1 + len(x) for x in self.reader.levels)])
+
+    @cached_property
+    def level_slices(self) -> list[slice]:
+        return list(map(slice, self.level_starts[:-1], self.level_starts[1:]))
+
+    @cached_property
+    def features(self) -> Array:
+        """The feature that each input is."""
+        used = np.flatnonzero(self.position != UNUSED)
+        return used[np.argsort(self.position[used])]
+
+    @cached_property
+    def variables(self) -> Array:
+        """For each input, which of the table's numbers, and then categories, it comes from."""
+        numbers, n_categories = np.arange(self.n_numbers), len(self.level_slices)
+        categories = np.repeat(self.n_numbers + np.arange(n_categories), np.diff(self.level_starts))
+        return np.concatenate([numbers, numbers, categories])[self.features]
 
     @cached_property
     def source(self) -> Array:
-        """The column that each input comes from."""
-        widths = [
-            1 + flag if names is None else len(names)
-            for names, flag in zip(self.levels, self.flagged, strict=True)
-        ]
-        return np.repeat(np.arange(len(widths)), widths)
+        """For each input, the column of X that it comes from."""
+        reader = self.reader
+        return np.concatenate([reader.number_source, reader.category_source])[self.variables]
 
-    def _raw(self, columns: list[Column]) -> Floats:
-        shape = len(columns[0].values), len(self.source)
-        check_memory(32 * shape[0] * shape[1], "the encoded table", "use fewer rows or categories")
-        raw, at = np.empty(shape, order="F"), 0
-        for column, names, flag in zip(columns, self.levels, self.flagged, strict=True):
-            if names is None:
-                values = as_floats(column)
-                block = np.column_stack([values, np.isnan(values)]) if flag else values[:, None]
-            else:
-                encoder = OneHotEncoder(
-                    categories=[names], handle_unknown="ignore", sparse_output=False
-                ).set_output(transform="default")
-                block = encoder.fit_transform(as_categories(column)[:, None])
-                block[~block.any(axis=1)] = np.nan
-            raw[:, at : at + block.shape[1]] = block
-            at += block.shape[1]
-        return raw
+    @cached_property
+    def _dense_numbers(self) -> tuple[Array, Floats, Floats]:
+        """The numbers that are dense inputs, which come first, and their means and scales."""
+        features = self.features[: self.n_dense]
+        features = features[features < self.n_numbers]
+        return features, self.mean[features], self.scale[features]
 
-    def apply(self, columns: list[Column]) -> Floats:
-        """Return the inputs, as (rows, inputs)."""
-        inputs = self._raw(columns)
-        with np.errstate(all="ignore"):
-            inputs -= self.centre
-            inputs /= np.where(self.scale > 0, self.scale, np.nan)
-        inputs[np.isnan(inputs)] = 0
-        return np.clip(inputs, -FARTHEST, FARTHEST, out=np.empty(inputs.shape))
+    @cached_property
+    def _dense_indicators(self) -> Floats:
+        """The other dense inputs, when they are off."""
+        features = self.features[len(self._dense_numbers[0]) : self.n_dense]
+        return -self.mean[features] / self.scale[features]
 
-    def contents(self) -> tuple[dict[str, Any], dict[str, Array]]:
-        header = {"levels": self.levels, "flagged": self.flagged}
-        return header, {"input_centre": self.centre, "input_scale": self.scale}
+    @cached_property
+    def _sparse_numbers(self) -> Array:
+        features = self.features[self.n_dense :]
+        return features[features < self.n_numbers]
+
+    def _indicators(self, table: Table, gaps: tuple[Array, Array]) -> Entries:
+        """Return the flags and the levels that are on."""
+        rows, categories = (table.codes >= GAP).nonzero()
+        levels = self.level_starts[categories] + table.codes[rows, categories] - GAP
+        rows = np.concatenate([gaps[0], rows])
+        return Entries(rows, np.concatenate([self.n_numbers + gaps[1], levels]), np.ones(len(rows)))
+
+    def apply(self, table: Table) -> tuple[Floats, Entries | None, tuple[Array, Array]]:
+        """Return the dense inputs, entries to add to any inputs, and where the numbers have gaps.
+
+        A gap is the mean of a dense input and 0 in a sparse one. An unseen level has no entry.
+        """
+        numbers, mean, scale = self._dense_numbers
+        dense = np.empty((len(table.codes), self.n_dense))
+        with np.errstate(over="ignore"):
+            standard = (_dense_columns(table.numbers, numbers) - mean) / scale
+        dense[:, : len(numbers)] = np.minimum(np.maximum(standard, -_FARTHEST), _FARTHEST)
+        dense[:, len(numbers) :] = self._dense_indicators
+        gaps = _split_gaps(table.numbers)
+        if len(gaps[0]):
+            dense[np.isnan(dense)] = 0
+        parts = [self._indicators(table, gaps)] if len(gaps[0]) or table.codes.size else []
+        if len(self._sparse_numbers):
+            parts.append(_nonzeros(table.numbers, self._sparse_numbers))
+        if not parts:
+            return dense, None, gaps
+        rows, features, values = joined(parts)
+        used = self.position[features] != UNUSED
+        features = features[used]
+        values = (values[used] / self.scale[features]).clip(-_FARTHEST, _FARTHEST)
+        return dense, Entries(rows[used], self.position[features], values), gaps
+
+    def inputs(self, table: Table) -> Inputs:
+        """Return the inputs of training rows."""
+        dense, entries, _ = self.apply(table)
+        shape = len(dense), len(self.features) - self.n_dense
+        if entries is None:
+            return Inputs(dense, sparse.csr_array(shape))
+        rows, inputs, values = entries
+        here = inputs < self.n_dense
+        dense[rows[here], inputs[here]] += values[here]
+        places = rows[~here], inputs[~here] - self.n_dense
+        return Inputs(dense, sparse.csr_array((values[~here], places), shape=shape))
+
+    def arrays(self) -> dict[str, Array]:
+        return {f"features/{field.name}": getattr(self, field.name) for field in fields(self)[2:]}
 
     @classmethod
-    def restore(cls, archive: storage.Archive) -> "Encoding":
-        encoding = cls(
-            [
-                None if names is None else list(map(str, names))
-                for names in archive.header["levels"]
-            ],
-            list(map(bool, archive.header["flagged"])),
-            archive.array("input_centre", (None,)),
-            archive.array("input_scale", (None,)),
-        )
-        if not len(encoding.source) == len(encoding.centre) == len(encoding.scale):
-            raise ValueError("its columns do not match their scales")
-        return encoding
+    def restore(cls, archive: storage.Archive, reader: TableReader, n_dense: int) -> "Encoding":
+        shape = (2 * len(reader.number_source) + sum(1 + len(x) for x in reader.levels),)
+        position = archive.array("features/position", shape, np.int64)
+        others = (archive.array(f"features/{name}", shape) for name in ("mean", "scale", "share"))
+        self = cls(reader, n_dense, position, *others)
+        used = self.features
+        in_order = np.array_equal(position[used], np.arange(len(used)))
+        if not (in_order and n_dense <= len(used) and (self.scale[used] > 0).all()):
+            raise ValueError("its features do not match its inputs")
+        return self

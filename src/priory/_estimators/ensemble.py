@@ -1,147 +1,120 @@
-"""What a fit leaves: networks with their draws, and the predictive mixture that they make."""
+"""What a fit leaves: networks with their draws."""
 
-import math
+import dataclasses
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any
 
 import numpy as np
-from scipy import special
 
 from priory._base import storage
 from priory._base.types import Array, Floats
-from priory._base.validation import as_count, as_positive
+from priory._base.validation import as_choice, as_count, as_positive
 from priory._core.dispatch import kernel
-from priory._estimators.problem import EstimatorNetwork, likelihood_for
-from priory._models.likelihoods import LOG_ROOT_2PI, Student
+from priory._estimators.encoding import Encoding
+from priory._estimators.families import Family, Role
+from priory._estimators.training import TrainingData
+from priory._models.table_network import Architecture, Query
 
-_WIDEST_NOISE = 7.0  # in logs of y's standard deviation
-
-
-class Mixture(NamedTuple):
-    """For each row, an equal mixture of Student t distributions, or of normal ones."""
-
-    means: Floats  # (components, rows)
-    scales: Floats
-    dfs: Array  # (components,), even; all 0 for normal ones
-
-    def mean(self) -> Floats:
-        return self.means.mean(axis=0)
-
-    def noise_variance(self) -> Floats:
-        widening = np.where(self.dfs > 0, self.dfs / (self.dfs - 2), 1)
-        return (widening[:, None] * self.scales**2).mean(axis=0)
-
-    def narrowed(self, factor: float) -> "Mixture":
-        mean = self.mean()
-        return Mixture(mean + factor * (self.means - mean), factor * self.scales, self.dfs)
-
-    def collapsed(self) -> "Mixture":
-        """Return the normal of equal mean and variance, which a linearised network predicts."""
-        scale = np.sqrt(self.noise_variance() + self.means.var(axis=0))
-        return Mixture(self.mean()[None], scale[None], np.zeros(1, np.int64))
-
-    def log_density(self, y: Floats) -> Floats:
-        z, dfs = ((y - self.means) / self.scales).clip(-1e150, 1e150), self.dfs[:, None]
-        if self.dfs.any():
-            constants = np.array([[Student.log_constant(df)] for df in self.dfs])
-            terms = constants - (dfs + 1) / 2 * np.log1p(z * z / dfs)
-        else:
-            terms = -LOG_ROOT_2PI - z * z / 2
-        return np.asarray(special.logsumexp(terms - np.log(self.scales), axis=0) - math.log(len(z)))
-
-    def distribution(self, y: Floats) -> Floats:
-        """Return the probability below y, and the density there."""
-        arrays = map(np.ascontiguousarray, (*self, y))
-        return np.asarray(kernel("mixture").distribution(*arrays))
-
-    def quantile(self, probability: float) -> Floats:
-        """Solve by Newton's method, within the bracket of the components' own quantiles."""
-        standard = special.stdtrit(np.where(self.dfs > 0, self.dfs, np.inf), probability)
-        own = self.means + standard[:, None] * self.scales
-        low, high, y = own.min(axis=0), own.max(axis=0), own.mean(axis=0)
-        tolerance = 1e-9 * min(probability, 1 - probability) + 1e-15
-        open_rows, part = np.arange(len(y)), self
-        for _ in range(200):
-            at = y[open_rows]
-            below, density = part.distribution(at)
-            error = below - probability
-            low[open_rows[error < 0]], high[open_rows[error > 0]] = at[error < 0], at[error > 0]
-            with np.errstate(all="ignore"):
-                guess = at - error / density
-            floor, ceiling = low[open_rows], high[open_rows]
-            guess = np.where((floor < guess) & (guess < ceiling), guess, (floor + ceiling) / 2)
-            going = (np.abs(error) > tolerance) & (guess != at)
-            if not going.any():
-                break
-            y[open_rows[going]] = guess[going]
-            if going.mean() < 0.5:
-                open_rows = open_rows[going]
-                part = Mixture(part.means[:, going], part.scales[:, going], part.dfs)
-        return y
-
-    def sample(self, rng: np.random.Generator) -> Floats:
-        """Return a value from each component. A row's does not depend on how rows are batched."""
-        shape = self.means.shape[::-1]
-        noise = rng.standard_t(self.dfs, shape) if self.dfs.any() else rng.standard_normal(shape)
-        return self.means + self.scales * noise.T
+# A linearised network is evaluated this small a part of the way to each of a mirrored pair of
+# draws. The mean of the two is then the output at the mode, and their difference its slope.
+_LINEAR_STEP = 2.0**-16
 
 
 @dataclass(frozen=True, eq=False)
 class Member:
-    """One network and its draws, on the standardised scale."""
+    """One network, its draws, and what its fit needs to go on."""
 
-    network: EstimatorNetwork
-    draws: Floats
-    dfs: Array
-    noise: float  # the standard deviation of normal noise, or the floor of a Student's scale
-    mode: Floats | None = None  # where the network is linearised, if it is
-
-    def outputs(self, X: Floats) -> Floats:
-        outputs = self.network.outputs(self.draws, X, self.mode, n_jobs=1)
-        return outputs.reshape(len(self.draws), len(X), -1)
-
-    def mixture(self, X: Floats) -> Mixture:
-        outputs = self.outputs(X)
-        scales = np.full(outputs.shape[:2], self.noise)
-        if self.network.likelihood == "student":
-            scales += np.exp(outputs[..., 1].clip(max=_WIDEST_NOISE))
-        return Mixture(outputs[..., 0], scales, self.dfs)
-
-    def probabilities(self, X: Floats) -> Floats:
-        """Return (draws, rows, classes)."""
-        if self.network.likelihood == "categorical":
-            return self.network.predict(self.draws, X, self.mode, n_jobs=1)
-        return np.asarray(special.expit(self.outputs(X) * [-1, 1]))
+    architecture: Architecture
+    draws: Floats  # (draws, weights)
+    offsets: Floats  # (draws, outputs)
+    precisions: Floats  # of the prior's groups
+    step_size: float
+    mode: Floats | None = None  # if it is linearised; then its draws are mirrored pairs
 
     def contents(self, name: str) -> tuple[dict[str, Any], dict[str, Array]]:
-        net = self.network
-        header = {
-            "hidden": net.hidden,
-            "activation": net.activation,
-            "likelihood": net.likelihood,
-            "noise": self.noise,
-        }
-        arrays = {"draws": self.draws, "dfs": self.dfs, "mode": self.mode}
+        header = {**dataclasses.asdict(self.architecture), "step_size": self.step_size}
+        header["n_groups"], header["is_linearised"] = len(self.precisions), self.mode is not None
+        arrays = {key: getattr(self, key) for key in ("draws", "offsets", "precisions", "mode")}
         return header, {f"{name}/{key}": a for key, a in arrays.items() if a is not None}
 
     @classmethod
     def restore(
-        cls, archive: storage.Archive, name: str, header: Any, n_inputs: int, n_classes: int
+        cls, archive: storage.Archive, name: str, header: Any, encoding: Encoding, family: Family
     ) -> "Member":
-        is_linearised, likelihood = f"{name}/mode" in archive.arrays, header["likelihood"]
-        if likelihood != likelihood_for(n_classes, "gaussian" if is_linearised else "student"):
-            raise ValueError(f"its likelihood, {likelihood!r}, does not suit its target")
-        net = EstimatorNetwork(
-            n_inputs, header["hidden"], header["activation"], likelihood,
-            n_classes if n_classes > 2 else None,
-        )  # fmt: skip
-        draws = archive.array(f"{name}/draws", (None, net.n_weights))
-        dfs = archive.array(f"{name}/dfs", (as_count("draws", len(draws)),), np.int64)
-        if not np.isin(dfs, 0 if is_linearised else range(4, 101, 2)).all():
-            raise ValueError("its degrees of freedom are out of range")
-        mode = archive.array(f"{name}/mode", (net.n_weights,)) if is_linearised else None
-        return cls(net, draws, dfs, as_positive("noise", header["noise"]), mode)
+        hidden = tuple(as_count("a layer's width", width) for width in header["hidden"])
+        n_learnt = len(family.outputs) - family.count(Role.TAILS)
+        n_varying = as_count("n_varying", header["n_varying"], maximum=n_learnt)
+        architecture = Architecture(
+            encoding.n_dense,
+            len(encoding.features) - encoding.n_dense,
+            hidden,
+            as_choice("activation", header["activation"], ("tanh", "relu")),
+            as_count("n_linear", header["n_linear"], 1 if hidden else n_varying, n_varying),
+            n_varying,
+            n_learnt - n_varying,
+        )
+        draws = archive.array(f"{name}/draws", (None, architecture.n_weights))
+        offsets = archive.array(f"{name}/offsets", (len(draws), len(family.outputs)))
+        is_known = np.isclose(offsets[:, None], family.tails()).all(axis=2).any(axis=1)
+        if len(draws) == 0 or len(draws) % 2 or not is_known.all():
+            raise ValueError("its draws do not suit its likelihood")
+        precisions = archive.array(f"{name}/precisions", (header["n_groups"],))
+        mode = archive.array(f"{name}/mode", draws.shape[1:]) if header["is_linearised"] else None
+        step_size = as_positive("step_size", header["step_size"])
+        return cls(architecture, draws, offsets, precisions, step_size, mode)
 
 
-def pooled(mixtures: list[Mixture]) -> Mixture:
-    return Mixture(*map(np.concatenate, zip(*mixtures, strict=True)))
+@dataclass(frozen=True, eq=False)
+class Ensemble:
+    """All the draws of a fit, member after member."""
+
+    family: Family
+    members: list[Member]
+
+    @cached_property
+    def n_draws(self) -> int:
+        return sum(len(member.draws) for member in self.members)
+
+    @property
+    def is_linearised(self) -> bool:
+        return self.members[0].mode is not None
+
+    @cached_property
+    def _packed(self) -> list[tuple[Any, int]]:
+        """Each member's draws as the kernel holds them, and its first draw among all."""
+        packed, first = [], 0
+        for member in self.members:
+            draws = member.draws
+            if member.mode is not None:
+                draws = member.mode + _LINEAR_STEP * (draws - member.mode)
+            packed.append((kernel("predictive").Draws(member.architecture, draws), first))
+            first += len(draws)
+        return packed
+
+    @cached_property
+    def constant_outputs(self) -> Floats:
+        """What each draw adds to every row's outputs, as (outputs, draws, 1)."""
+        offsets = np.concatenate([member.offsets for member in self.members])
+        constants = np.concatenate([m.draws[:, m.architecture.constants] for m in self.members])
+        first = self.members[0].architecture.n_varying
+        offsets[:, first : first + constants.shape[1]] += constants
+        return np.ascontiguousarray(offsets.T[..., None])
+
+    def outputs(self, query: Query) -> Floats:
+        """Return (outputs, draws, rows)."""
+        outputs = np.zeros((len(self.constant_outputs), self.n_draws, len(query.dense)))
+        for draws, first in self._packed:
+            draws.fill(query, outputs, first)
+        if self.is_linearised:
+            ahead, behind = outputs[:, ::2], outputs[:, 1::2]
+            middle, change = (ahead + behind) / 2, (ahead - behind) / (2 * _LINEAR_STEP)
+            ahead[:], behind[:] = middle + change, middle - change
+        outputs += self.constant_outputs
+        return outputs
+
+    def outputs_on(self, data: TrainingData) -> Floats:
+        return self.outputs(data.inputs.as_query(self.n_draws))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"family": self.family, "members": self.members}

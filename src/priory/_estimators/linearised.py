@@ -1,127 +1,216 @@
-"""The recipe of ``method="laplace"``: MacKay's evidence updates around a refitted mode."""
+"""``method="laplace"``: MacKay's (1992) evidence updates around a refitted mode.
+
+The network sets the locations. The other outputs are constants, fitted between the rounds.
+"""
 
 import math
-from dataclasses import replace
-from typing import Any
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 from priory._base.limits import check_dense
-from priory._base.types import Floats
+from priory._base.threads import spans
+from priory._base.types import Array, Floats
 from priory._estimators.ensemble import Member
-from priory._estimators.priors import Prior, Scales
-from priory._estimators.problem import WILD, EstimatorNetwork, Problem
+from priory._estimators.gaussian import Gaussian, OverRows, OverWeights, lines_at_a_time, stop_if
+from priory._estimators.priors import Prior
+from priory._estimators.recipe import RECIPE, Settings
+from priory._estimators.starts import start_by_adam
+from priory._estimators.task import Task
 from priory._inference.bfgs import climb
-from priory._inference.laplace import covariance_root
-from priory._inference.optimize import shared_objective
-from priory._models.network_posterior import NetworkPosterior
+from priory._inference.progress import Progress
+from priory._models.table_network import TableLikelihood
+from priory._models.tiles import TILE_ROWS
 
-# The hidden widths, and each network's first guess at the scale of its first layer.
-_REGRESSION, _CLASSIFICATION = ((16, 8), (4, 2, 1)), ((16,), (1.5, 1.5, 1.5))
-_ROUNDS, _ITERATIONS = 8, 40  # of the evidence, and of the search in each, at effort 1
-_PAIRS = 128  # of draws from each network
-_NEVER = np.zeros(1, bool)
-
-
-def _root(target: NetworkPosterior, x: Floats, n_threads: int) -> Floats:
-    curvature = target._fisher(x, n_threads)
-    curvature[np.diag_indices(len(x))] *= 1 + 1e-11  # definite by more than its rounding
-    root = covariance_root(curvature)
-    if root is None:
-        raise ValueError('the curvature is singular to working precision; use method="mcmc"')
-    return root
+_LARGEST_JACOBIAN = 10**7  # entries, for a network with too many weights for a dense curvature
+_CONSTANTS_ROWS = 4000  # are enough to fit a few constants
+_CONSTANTS_ITERATIONS = 8
+_LEAST_INFORMATION = 0.05  # in a row's location, so that a sure row has no huge residual
+_MOST_LEVERAGE = 0.9  # of the average row
+_ALLOWED_GAIN = 0.015, 0.1  # nats a row in the last round: a tenth of all gained, in this range
 
 
-def _refit(
-    target: NetworkPosterior, x: Floats, root: Floats, iterations: int, n_threads: int
-) -> tuple[Floats, float]:
-    """Climb in the coordinates that the last Gaussian makes round; return the mode and the gain."""
-    with shared_objective(target, False, n_threads) as whole:
+class _Network:
+    """One network on its way to its mode."""
 
-        def objective(z: Floats) -> tuple[float, Floats]:
-            value, gradient = whole(x + z @ root)
-            return value, root @ gradient
+    def __init__(self, task: Task, settings: Settings, halt: Array) -> None:
+        self.design, self.family, self.data, rows, self.rng, self.past = task
+        self.architecture = settings.architecture(self.design, self.data, self.family)
+        n_weights, self.n_locations = self.architecture.n_weights, self.architecture.n_varying
+        n_lines = self.data.n_rows * self.n_locations
+        if n_lines * n_weights > _LARGEST_JACOBIAN:
+            check_dense(n_weights, 'method="laplace"', 'use method="mcmc", or fewer hidden units')
+        self.form = OverRows if 2 * n_lines < n_weights else OverWeights
+        self.prior = Prior.of(self.architecture, self.design, self.family, self.data)
+        self.rough, self.likelihood = (
+            TableLikelihood(
+                self.architecture, self.family.function, self.family.offsets, rows, dtype
+            )._evaluator()
+            for dtype in ("float32", "float64")
+        )
+        self.is_free = np.ones(n_weights)
+        self.is_free[self.architecture.constants] = 0
+        self.precisions, self.halt = self.prior.guess, halt
+        self.seed = self.rng.integers(2**63)  # simulations repeat, so that the rounds can settle
 
-        found = climb(objective, np.zeros(len(x)), np.ones(len(x)), 1e-3, iterations)
-    return x + found.x @ root, found.history[-1] - found.history[0]
+    @property
+    def precision(self) -> Floats:
+        return np.asarray(self.precisions[self.prior.group])
 
+    def start(self, effort: float) -> None:
+        if self.past is not None and self.past.mode is not None:
+            self.x, self.precisions = self.past.mode.copy(), self.past.precisions
+            self.likelihood.offsets[:] = self.past.offsets[-1]
+            return
+        n_tiles = math.ceil(self.data.n_rows / (2 * TILE_ROWS))
+        epochs = math.ceil(effort * max(RECIPE.schedule.epochs, RECIPE.laplace_steps / n_tiles))
+        self.x = start_by_adam(
+            self.architecture, self.rough, self.data, self.precision, self.n_locations, epochs,
+            self.rng, self.halt,
+        )  # fmt: skip
 
-def _without_wild_rows(problem: Problem, network: Any, rng: np.random.Generator) -> Problem:
-    """Drop rows that a fit with heavy tails cannot explain, since normal noise would chase them."""
-    robust = problem.network(network.hidden, network.activation, "student")
-    prior = Prior.of(robust, problem.source, Scales(2))
-    target = problem.posterior(robust, prior.guess[prior.group], problem.rounding, "float32")
-    x = problem.warm_start(robust, target._evaluator(), 1, rng, _NEVER)
-    kept = np.abs(problem.y - robust.predict(x, problem.X)) < WILD
-    return replace(problem, X=problem.X[kept], y=problem.y[kept], weights=problem.weights[kept])
+    def _whitened_jacobian(self) -> Iterator[Floats]:
+        """Yield the locations' Jacobian times a root of their Fisher information, in blocks."""
+        architecture, n = self.architecture, self.n_locations
+        rng = np.random.default_rng(self.seed)
+        for span in spans(self.data.n_rows, lines_at_a_time(architecture.n_weights**2 // 2)):
+            part = self.data.take(np.arange(*span))
+            outputs, activations = architecture.forward(
+                self.x, part.inputs, self.likelihood.offsets
+            )
+            information = self.family.information(outputs[:, None], part.observed, rng)[:, :n, :n]
+            values, vectors = np.linalg.eigh(information * part.weights[:, None, None])
+            for root in (vectors * np.sqrt(values.clip(0))[:, None]).T:
+                stop_if(self.halt)
+                yield architecture.jacobian(self.x, part.inputs, activations, root)
 
+    def approximate(self) -> None:
+        """Find the Gaussian about x, and how many weights of each group the data have decided."""
+        self.gaussian: Gaussian = self.form(self.precision, self._whitened_jacobian(), self.halt)
+        self.decided = self.prior.sums(1 - self.precision * self.gaussian.variances).clip(0)
+        decided_share = self.decided.sum() / self.n_locations / self.data.weights.sum()
+        self.leverage = min(_MOST_LEVERAGE, decided_share)
 
-def _draws(x: Floats, root: Floats, rng: np.random.Generator) -> Floats:
-    """Return mirrored pairs of draws, from orthogonal noise: their covariance is nearly exact."""
-    noise = rng.standard_normal((max(_PAIRS, len(x)), min(_PAIRS, len(x))))
-    frame = np.linalg.qr(noise)[0] * math.sqrt(len(noise))
-    shifts = (frame if len(x) <= _PAIRS else frame.T) @ root
-    return x + np.stack([shifts, -shifts], axis=1).reshape(-1, len(x))
-
-
-def _fit_one(
-    problem: Problem,
-    network: EstimatorNetwork,
-    scales: Scales,
-    effort: float,
-    n_threads: int,
-    rng: np.random.Generator,
-) -> tuple[Member, float]:
-    """Return a linearised network, and the nats that its last refit gained."""
-    prior, is_regression = Prior.of(network, problem.source, scales), not problem.n_classes
-    precisions, total = prior.guess, float(problem.weights.sum())
-    noise = max(0.2, problem.rounding) if is_regression else 1.0
-    rough = problem.posterior(network, precisions[prior.group], noise, "float32")
-    x = problem.warm_start(network, rough._evaluator(), effort, rng, _NEVER)
-    target, gain = rough._precise(), 0.0
-    iterations = math.ceil(_ITERATIONS * math.sqrt(effort))
-    for _ in range(math.ceil(_ROUNDS * math.sqrt(effort))):
-        root = _root(target, x, n_threads)
-        # How many of a group's weights the data, and not the prior, have decided.
-        decided = (prior.counts() - precisions * prior.sums((root**2).sum(axis=0))).clip(0)
-        precisions = prior.most_evident(x, decided)
-        if is_regression:
-            residuals = problem.y - network.predict(x, problem.X, n_jobs=n_threads)
-            variance = problem.weights @ residuals**2 / max(total - decided.sum(), 0.1 * total)
-            noise = max(math.sqrt(variance), problem.noise_floor(residuals))
-        elif network.hidden:
+    def update_prior(self) -> None:
+        self.precisions = self.prior.most_evident(self.x, self.decided)
+        if self.family.name == "classes" and self.architecture.hidden:
             # Sure logits have no curvature, so under a wider prior the Gaussian spills over the
             # wall beside them, and every prediction drifts to a coin toss.
-            precisions = np.maximum(precisions, prior.guess)
-        target = target._given(precisions[prior.group], noise)
-        x, gain = _refit(target, x, root, iterations, n_threads)
-    root = _root(target, x, n_threads)
-    draws = _draws(x, root, rng)
-    member = Member(network, draws, np.zeros(len(draws), np.int64), noise, mode=x)
-    return member, gain
+            self.precisions = np.maximum(self.precisions, self.prior.guess)
+
+    def update_constants(self) -> None:
+        """Fit the noise to residuals that are widened by what the mode has taken from them."""
+        if not self.architecture.n_constant:
+            return
+        family, data, n = self.family, self.data.head(_CONSTANTS_ROWS), self.n_locations
+        offsets, constants = self.likelihood.offsets, self.x[self.architecture.constants]
+        outputs = self.architecture.forward(self.x, data.inputs, offsets)[0]
+        columns = family.columns(data.observed)
+        weights = data.weights * self.data.weights.sum() / data.weights.sum()
+        rng = np.random.default_rng(self.seed)
+        information = family.information(outputs[:, None], data.observed, rng)
+        slopes = family.function.terms(outputs, columns)[1][:n].T
+        # A Newton step for each row is its residual, in any family.
+        own = information[:, :n, :n] + _LEAST_INFORMATION * np.eye(n)
+        residuals = np.linalg.solve(own, slopes[..., None])[..., 0].T
+        outputs[:n] -= (1 / math.sqrt(1 - self.leverage) - 1) * residuals
+        learnt = slice(n, n + len(constants))
+        precision = self.precision[self.architecture.constants]
+        total = np.einsum("r,rjk->jk", weights, information)[: learnt.stop, : learnt.stop]
+        freedom = 1 - self.leverage  # the share of the rows that is left to show the noise
+
+        def objective(change: Floats) -> tuple[float, Floats]:
+            """The locations may shift too, since some constants are bound up with them."""
+            stop_if(self.halt)
+            moved = outputs.copy()
+            moved[: len(change)] += change[:, None]
+            values, slopes = family.function.terms(moved, columns)
+            gradient, new = freedom * slopes[: len(change)] @ weights, constants + change[n:]
+            gradient[n:] -= precision * new
+            return freedom * values @ weights - precision @ new**2 / 2, gradient
+
+        scales = (freedom * total.diagonal() + np.append(np.ones(n), precision)) ** -0.5
+        change = climb(objective, np.zeros(len(scales)), scales, 1e-3, _CONSTANTS_ITERATIONS).x
+        constants += change[n:]
+        outputs[: len(change)] += change[:, None]
+        if len(tails := family.tails()) > 1:
+            fits = [
+                family.function.terms(outputs + (new - offsets)[:, None], columns)[0] @ weights
+                for new in tails
+            ]
+            offsets[:] = tails[np.argmax(fits)]
+        self.constants_precision = freedom * total[learnt, learnt] + np.diag(precision)
+
+    def refit(self, iterations: int) -> float:
+        """Climb in the coordinates that the last Gaussian makes round, and return the gain."""
+        x, precision, gaussian = self.x, self.precision, self.gaussian
+
+        def objective(z: Floats) -> tuple[float, Floats]:
+            stop_if(self.halt)
+            point = x + self.is_free * gaussian.shift(z)
+            value, gradient = self.likelihood.value_and_gradient(point)
+            pull = precision * point
+            return value - pull @ point / 2, gaussian.slopes(self.is_free * (gradient - pull))
+
+        found = climb(objective, np.zeros(gaussian.size), np.ones(gaussian.size), 1e-3, iterations)
+        self.x = x + self.is_free * gaussian.shift(found.x)
+        return found.history[-1] - found.history[0]
+
+    def member(self, n_pairs: int) -> Member:
+        """Return mirrored pairs of draws. Their noise is orthogonal, for a truer covariance."""
+        size, constants = self.gaussian.size, self.architecture.constants
+        noise = self.rng.standard_normal((max(n_pairs, size), min(n_pairs, size)))
+        frame = np.linalg.qr(noise)[0] * math.sqrt(len(noise))
+        frame = frame if size <= n_pairs else frame.T
+        shifts = np.concatenate([self.gaussian.shift(z) for z in np.array_split(frame, 4)])
+        if self.architecture.n_constant:
+            root = np.linalg.inv(np.linalg.cholesky(self.constants_precision))
+            shifts[:, constants] = self.rng.standard_normal((n_pairs, len(root))) @ root
+        draws = self.x + np.stack([shifts, -shifts], axis=1).reshape(-1, len(self.x))
+        offsets = np.tile(self.likelihood.offsets, (len(draws), 1))
+        return Member(self.architecture, draws, offsets, self.precisions, 1.0, self.x)
+
+    def fit(
+        self, effort: float, n_rounds: int, n_pairs: int, tick: Callable[[], None]
+    ) -> tuple[Member, float]:
+        """Return the network, and its last round's gain as a share of what may be left."""
+        iterations = math.ceil(RECIPE.laplace_iterations * math.sqrt(effort))
+        with np.errstate(all="ignore"):
+            self.start(effort)
+            for _ in range(n_rounds):
+                self.approximate()
+                self.update_prior()
+                self.update_constants()
+                gain = self.refit(iterations)
+                tick()
+            if self.past is None:
+                self.approximate()
+            total = self.data.weights.sum()
+            explained = self.likelihood.log_density(self.x) - self.rough.log_density(0 * self.x)
+            allowed = np.clip(0.1 * explained / total, *_ALLOWED_GAIN)
+            return self.member(n_pairs), gain / (1 + allowed * total)
 
 
-def fit(
-    problem: Problem,
-    hidden: Any,
-    activation: str | None,
-    effort: float,
-    n_threads: int,
-    generators: list[np.random.Generator],
-) -> tuple[list[Member], bool]:
-    """Return a few linearised networks, and whether their searches had stopped gaining."""
-    usual, firsts = _CLASSIFICATION if problem.n_classes else _REGRESSION
-    hidden = usual if hidden is None else hidden
-    network = problem.network(hidden, activation or "tanh", "gaussian")
-    check_dense(network.n_weights, 'method="laplace"', 'use method="mcmc", or fewer hidden units')
-    if problem.has_wild_rows:
-        problem = _without_wild_rows(problem, network, generators[-1])
-    fits = [
-        _fit_one(problem, network, Scales(first), effort, n_threads, rng)
-        for first, rng in zip(firsts if hidden else [1], generators, strict=False)
-    ]
-    members, gains = zip(*fits, strict=True)
-    # A gain matters more where little of y has been explained so far.
-    explained = -np.mean([math.log(member.noise) for member in members])
-    allowed = 0.1 if problem.n_classes else np.clip(0.1 * explained, 0.015, 0.1)  # nats a row
-    return list(members), bool(np.mean(gains) < 1 + allowed * problem.weights.sum())
+def fit_modes(tasks: list[Task], n_rounds: int, settings: Settings) -> tuple[list[Member], bool]:
+    """Return linearised networks, and whether their searches had stopped gaining."""
+    halt, lock = np.zeros(1, bool), threading.Lock()
+    networks = [_Network(task, settings, halt) for task in tasks]
+    bar = Progress(settings.progress, n_rounds * len(tasks), "fit")
+
+    def tick() -> None:
+        with lock:
+            bar.add(1)
+
+    def fit(network: _Network) -> tuple[Member, float]:
+        return network.fit(settings.effort, n_rounds, RECIPE.laplace_pairs // len(tasks), tick)
+
+    # Even one network gets a thread, which leaves this one free to see Ctrl-C.
+    with ThreadPoolExecutor(settings.n_threads, "priory") as pool:
+        try:
+            members, gains = zip(*pool.map(fit, networks), strict=True)
+        finally:
+            halt[0] = True
+            bar.close()
+    return list(members), bool(np.mean(gains) < 1)

@@ -1,85 +1,109 @@
-"""The prior of an estimator's network: groups of weights that share a learnt precision."""
+"""The prior of an estimator's network: groups of weights that share a learnt precision.
+
+A group's precision is exponential, and its rate has a gamma prior of shape 1/2. So a weight is a
+Student t of 2 degrees of freedom, with a half-normal scale: it may be far larger than the first
+guess, or vanish. The columns' groups share one rate in the first layer and another in the linear
+path, so that a column is judged against the others (Neal, 1996).
+"""
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from priory._base.types import Array, Floats
-from priory._estimators.problem import EstimatorNetwork
+from priory._estimators.families import Family, Role
+from priory._estimators.recipe import Design
+from priory._estimators.training import TrainingData
+from priory._models.table_network import Architecture
 
-
-class Scales(NamedTuple):
-    """The first guess at how far a unit's sum varies."""
-
-    first: float
-    last: float = 3.0
-    noise: float = 0.05  # of the log of the noise's scale
-    learn_noise: bool = True
+_FIXED = -1
+_LARGEST_SQUARE = 4.0  # that one input adds to a sum's variance; more comes from wild cells
+_NARROWEST = 1e-8  # of a variance over its first guess, so that float32 can hold the precision
 
 
 @dataclass(frozen=True, eq=False)
 class Prior:
-    """Each group's precision has a gamma prior. The first groups are the table's columns.
-
-    Those share a rate, which is learnt too, so a column is judged against the others.
-    """
-
     group: Array  # of each weight
-    guess: Floats  # each group's prior mean precision
-    is_learnt: Array
-    n_columns: int
+    guess: Floats  # of each group's precision
+    pool: Array  # the rate that each group shares, or _FIXED
+    is_linear: Array  # whether a group is in the linear path
 
     @classmethod
-    def of(cls, network: EstimatorNetwork, source: Array, scales: Scales) -> "Prior":
-        n_columns = int(source[-1]) + 1
-        stds = [(scales.first if network.hidden else 1) / math.sqrt(n_columns)] * n_columns
-        learnt = [True] * n_columns
+    def of(
+        cls, architecture: Architecture, design: Design, family: Family, data: TrainingData
+    ) -> "Prior":
+        stds: list[float] = []
+        pools: list[int] = []
 
-        def new_group(std: float, is_learnt: bool = True) -> int:
-            stds.append(std)
-            learnt.append(is_learnt)
-            return len(stds) - 1
+        def new_groups(std: float, count: int = 1, is_learnt: bool = True) -> int:
+            """Add groups that share a rate, and return the first."""
+            first = len(stds)
+            stds.extend([std] * count)
+            pools.extend([first if is_learnt else _FIXED] * count)
+            return first
 
-        group = np.zeros(network.n_weights, np.intp)
-        *hidden, last = layers = network.layers(group)
-        layers[0][:, 1:] = source
-        for layer in hidden:
-            layer[:, 0] = new_group(1)
-        for layer in layers[1:]:
-            fan_in = layer.shape[1] - 1
-            layer[:, 1:] = new_group((scales.last if layer is last else 1) / math.sqrt(fan_in))
-        last[:, 0] = new_group(2, False)
-        if network.likelihood == "student":
-            last[1, 0] = new_group(4, False)
-            last[1, 1:] = new_group(scales.noise / math.sqrt(last.shape[1] - 1), scales.learn_noise)
-        return cls(group, np.array(stds) ** -2.0, np.array(learnt), n_columns)
+        variables, variable = np.unique(data.variables, return_inverse=True)
+        size = math.sqrt(max(1, data.squares.clip(max=_LARGEST_SQUARE).sum()))
+        n_dense, n_first = architecture.n_dense, architecture.n_first
+        n_locations = family.count(Role.LOCATION)
+        group = np.zeros(architecture.n_weights, np.intp)
+        first, linear, *layers, constants, sparse = architecture.blocks(group)
 
-    def counts(self) -> Array:
-        return np.bincount(self.group, minlength=len(self.guess))
+        def by_column(units: Array, sparse_units: Array, spread: float) -> None:
+            groups = new_groups(spread / size, len(variables)) + variable
+            units[:, 1:], sparse_units[:] = groups[:n_dense], groups[n_dense:, None]
 
-    def sums(self, values: Floats) -> Floats:
+        spread = family.location_spread * (design.linear if layers else 1)
+        by_column(linear[:n_locations], sparse[:, n_first : n_first + n_locations], spread)
+        if len(linear) > n_locations:
+            by_column(linear[n_locations:], sparse[:, n_first + n_locations :], design.shape)
+        n_linear_groups = len(stds)
+        biases = [*linear[:, :1]]
+        if layers:
+            by_column(first, sparse[:, :n_first], design.first)
+            *inner, last = layers
+            for layer in (first, *inner):
+                layer[:, 0] = new_groups(1)
+            for layer in inner:
+                layer[:, 1:] = new_groups(1 / math.sqrt(layer.shape[1] - 1))
+            root = math.sqrt(last.shape[1] - 1)
+            last[:n_locations, 1:] = new_groups(design.last / root)
+            if family.function.has_zero:
+                last[1, 1:] = new_groups(design.last / root)
+            for unit in last[n_locations:]:
+                unit[1:] = new_groups(design.shape / root, is_learnt=not design.is_strict)
+            linear[:, 0] = new_groups(0.01, is_learnt=False)  # the last layer has these biases
+            biases = [*last[:, :1]]
+        by_std: dict[float, int] = {}
+        for bias, output in zip([*biases, *constants.T], family.outputs, strict=False):
+            if output.std not in by_std:
+                by_std[output.std] = new_groups(output.std, is_learnt=False)
+            bias[:] = by_std[output.std]
+        is_linear = np.arange(len(stds)) < n_linear_groups
+        return cls(group, np.array(stds) ** -2.0, np.array(pools, np.intp), is_linear)
+
+    def sums(self, values: Floats | None = None) -> Floats:
+        """Return the sum over each group's weights; by default, how many they are."""
         return np.bincount(self.group, values, len(self.guess)).astype(float)
 
+    def _pooled(self, values: Floats) -> Floats:
+        """Return, for each group, the sum over the groups that share its rate."""
+        return np.bincount(self.pool + 1, values)[self.pool + 1].astype(float)
+
     def gibbs(self, weights: Floats, precisions: Floats, rng: np.random.Generator) -> Floats:
-        """Draw the columns' rate given the `precisions`, and then new ones given the weights."""
-        columns = slice(self.n_columns)
-        shape = np.full(len(self.guess), 0.5)
-        shape[columns] = 1
-        rate = shape / self.guess
-        rate[columns] = rng.gamma(0.5 + self.n_columns) / (
-            0.5 * self.guess[0] + precisions[columns].sum()
-        )
-        drawn = rng.gamma(shape + self.counts() / 2) / (rate + self.sums(weights**2) / 2)
-        return np.where(self.is_learnt, drawn, precisions)
+        """Draw the rates given the `precisions`, and then new precisions given the weights."""
+        noise = rng.standard_gamma(0.5 + self._pooled(np.ones(len(self.pool))))[self.pool]
+        rates = noise / (0.5 * self.guess + self._pooled(precisions))
+        drawn = rng.standard_gamma(1 + self.sums() / 2) / (rates + self.sums(weights**2) / 2)
+        return np.where(self.pool == _FIXED, precisions, drawn.clip(max=self.guess / _NARROWEST))
 
     def most_evident(self, mode: Floats, decided: Floats) -> Floats:
-        """Return MacKay's update of the precisions, drawn a little towards a shared value.
+        """Return MacKay's (1992) update of the precisions, drawn a little towards a shared value.
 
-        Without that pull a group that starts small is pruned for good.
+        `decided` is how many of each group's weights the data, and not the prior, have decided.
+        Without the pull, a group that starts small is pruned for good.
         """
-        squares, variance = self.sums(mode**2), 1 / self.guess
-        columns = slice(self.n_columns)
-        variance[columns] = (squares[columns].sum() + variance[0]) / (decided[columns].sum() + 1)
-        return np.where(self.is_learnt, (decided + 1) / (squares + variance), self.guess)
+        squares = self.sums(mode**2)
+        variance = (self._pooled(squares) + 1 / self.guess) / (self._pooled(decided) + 1)
+        return np.where(self.pool == _FIXED, self.guess, (decided + 1) / (squares + variance))

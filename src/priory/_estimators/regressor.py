@@ -1,72 +1,65 @@
 """The regressor."""
 
-from typing import Any, Literal, overload
+from collections.abc import Sequence
+from typing import Any, Literal, Self, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
 from priory._base.types import Array, Floats
-from priory._base.validation import as_number, as_positive, as_vector
-from priory._estimators import review
-from priory._estimators.base import BayesianMLP, Uncertainty, as_generator_for
-from priory._estimators.cells import columns_of
-from priory._estimators.encoding import FARTHEST, centre_and_scale
-from priory._estimators.ensemble import Member, Mixture, pooled
-from priory._estimators.problem import Problem
-
-
-def _first_of_each(table: Floats) -> Array:
-    """Return the index of the first copy of each row."""
-    rows = np.ascontiguousarray(table + 0.0).view(f"V{8 * table.shape[1]}").ravel()
-    return np.sort(np.unique(rows, return_index=True)[1])
-
-
-def _without_copies(X: Floats, y: Floats) -> Array:
-    """Return the rows to use.
-
-    Equal inputs that nearly always have equal y are copies, not repeated measurements, and would
-    pass for proof that there is no noise. So each then counts once.
-    """
-    distinct, n_inputs = _first_of_each(np.column_stack([X, y])), len(_first_of_each(X))
-    agree, differ = len(y) - len(distinct), len(distinct) - n_inputs
-    return distinct if agree > 0 and differ < 0.1 * n_inputs else np.arange(len(y))
-
-
-def _resolution(y: Floats) -> float:
-    """Return the step of y's grid, or 0 if its values hardly repeat."""
-    values = np.unique(y.round(9))
-    return float(np.quantile(np.diff(values), 0.1)) if 1 < len(values) < 0.8 * len(y) else 0.0
+from priory._base.validation import as_choice, as_numbers, as_positive, as_random_state
+from priory._estimators.base import BayesianMLP, Uncertainty
+from priory._estimators.families import Observations
+from priory._estimators.families.candidates import LIKELIHOODS
+from priory._estimators.families.correlated import CorrelatedNormal
+from priory._estimators.fit import Fit, Predictor
+from priory._estimators.observations import read_observations
+from priory._estimators.tables import Table
 
 
 class BayesianMLPRegressor(RegressorMixin, BayesianMLP):
     """A Bayesian neural network for regression, with nothing to tune.
 
-    It standardises the inputs and the target itself.
+    It scales the inputs and the target itself. With several columns of y, every result that is
+    described below for a row has one more axis, after the rows', for the columns.
 
     Parameters
     ----------
     hidden_layer_sizes : sequence of int, optional
-        By default a mix of small networks, wider for more rows. ``()`` is a linear model.
+        By default a mix of small networks, wider for more rows. A linear path runs beside the
+        hidden layers, and ``()`` leaves that alone.
     activation : {"tanh", "relu"}, optional
         By default tanh, and ReLU in a third of a classifier's chains.
+    likelihood : str
+        The distribution of y. ``"auto"`` chooses from y's values, and from short fits that are
+        judged on left-out rows. The others are ``"normal"``; ``"student"``, for symmetric noise
+        with outliers; ``"mixture"``, for skewed or two-peaked noise; ``"positive"``, for amounts;
+        ``"hurdle"``, for amounts that may be zero; ``"count"``; and ``"ordinal"``, for scores.
     method : {"mcmc", "laplace"}
         ``"mcmc"`` samples six networks, with learnt priors and noise that may vary with the input.
         ``"laplace"`` is faster and less accurate: three linearised networks, with constant noise.
     effort : float
         Scales the budget of gradients, and so the time.
+    warm_start : bool
+        If True, `fit` continues the last fit when most of the rows are the same. Pass all the rows,
+        old and new. It starts afresh when it must: for a new level, say, or twice the rows.
     n_jobs : int, optional
         Threads; by default every core. The result does not depend on it.
     progress : bool, optional
-        By default a bar appears on a terminal or in a notebook after a second of sampling.
+        By default a bar appears on a terminal or in a notebook after a second of fitting.
     random_state : int, RandomState or Generator, optional
 
     Attributes
     ----------
+    likelihood_ : str
+        The likelihood that was used.
     converged_ : bool
         Whether the predictions had settled. If not, a warning asks for more `effort`.
     feature_relevance_ : ndarray of shape (n_features_in_,)
         Each column's share in the variation of the prediction; see also `relevance_by_name`.
+    noise_correlation_ : ndarray of shape (columns of y, columns of y)
+        Only with several columns of y.
 
     Examples
     --------
@@ -76,99 +69,294 @@ class BayesianMLPRegressor(RegressorMixin, BayesianMLP):
     >>> mean, std = model.predict([[1.57]], return_std=True)
     >>> mean.round(1), std.round(1)
     (array([1.]), array([0.1]))
+    >>> model.fit(X, rng.poisson(np.exp(X[:, 0]))).likelihood_
+    'count'
     """
 
     _kind = "regressor"
+    likelihood_: str
 
-    def _problem(self, X: Floats, y: Array, weights: Floats, source: Array) -> Problem:
-        kept = weights > 0
-        X, y, weights = X[kept], as_vector("y", y)[kept], weights[kept]
-        if len(y) == 1:
-            raise ValueError("there is 1 sample with weight, which says nothing of the noise")
-        if np.abs(y).max() > 1e140:
-            raise ValueError(
-                f"y reaches {np.abs(y).max():g}, and variances would overflow; rescale it"
-            )
-        centre, scale = centre_and_scale(y[:, None], weights)
-        self._centre, self._scale = centre.item(), scale.item() or abs(centre.item()) or 1.0
-        y = np.clip((y - self._centre) / self._scale, -FARTHEST, FARTHEST)
-        rows = _without_copies(X, y)
-        return Problem(X[rows], y[rows], weights[rows], source, 0, _resolution(y[rows]))
+    def __init__(
+        self,
+        hidden_layer_sizes: Sequence[int] | int | None = None,
+        activation: str | None = None,
+        *,
+        likelihood: str = "auto",
+        method: str = "mcmc",
+        effort: float = 1.0,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+        random_state: int | np.random.RandomState | np.random.Generator | None = None,
+    ) -> None:
+        self.likelihood = likelihood
+        super().__init__(
+            hidden_layer_sizes,
+            activation,
+            method=method,
+            effort=effort,
+            warm_start=warm_start,
+            n_jobs=n_jobs,
+            progress=progress,
+            random_state=random_state,
+        )
 
-    def _finish(self, problem: Problem, members: list[Member]) -> None:
-        self._width = review.width_factor(problem, members) if members[0].mode is None else 1.0
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
 
-    def _draws(self, inputs: Floats) -> Mixture:
-        return pooled([member.mixture(inputs) for member in self._members]).narrowed(self._width)
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        y_std: ArrayLike | None = None,
+        censored: ArrayLike | None = None,
+    ) -> Self:
+        """Fit to a table and its targets.
 
-    def _predictive(self, inputs: Floats) -> Mixture:
-        if self._members[0].mode is None:
-            return self._draws(inputs)
-        return pooled([member.mixture(inputs).collapsed() for member in self._members])
+        Parameters
+        ----------
+        X : table of shape (rows, columns)
+            An array, a sparse matrix, or a pandas, Polars or Arrow table. It may hold numbers,
+            text, categories, booleans and dates, with any cells missing.
+        y : array_like of shape (rows,) or (rows, columns of y)
+            Several columns get normal noise, with a learnt correlation.
+        sample_weight : float or array_like of shape (rows,), optional
+            How many observations each row counts as, so weights that only rank the rows should
+            average 1.
+        y_std : float or array_like of shape (rows,), optional
+            The known standard error of each y. Any further scatter is learnt, and predictions are
+            of a y that is measured without error.
+        censored : array_like of bool, of shape (rows,), optional
+            True where y is only a lower bound, as for a patient who is still alive.
+
+        Returns
+        -------
+        self
+            After an error or Ctrl-C it is unfitted, or with `warm_start` as it was.
+        """
+
+        def read_y(n_rows: int, kept: Array) -> tuple[Observations, int]:
+            as_choice("likelihood", self.likelihood, LIKELIHOODS)
+            observed = read_observations(y, y_std, censored, n_rows).take(kept)
+            if len(observed.y) == 1:
+                raise ValueError("there is 1 sample with weight, which says nothing of the noise")
+            if (largest := np.abs(observed.y).max()) > 1e140:
+                raise ValueError(f"y reaches {largest:g}, and variances would overflow; rescale it")
+            if observed.censored is not None and observed.censored.all():
+                raise ValueError("every row is censored; True marks a y that is only a lower bound")
+            return observed, 0
+
+        return self._fit(X, sample_weight, self.likelihood, read_y)
+
+    def _adopt(self, model: Predictor) -> None:
+        super()._adopt(model)
+        self.likelihood_ = model.family.name
+        self._noise = as_random_state(self.random_state)  # runs on from call to call
+        if isinstance(model, Fit) and isinstance(model.family, CorrelatedNormal):
+            self.noise_correlation_ = model.family.correlation(model.ensemble.constant_outputs)
+
+    def _observed(
+        self, table: Table, y: Any, y_std: Any = None, censored: Any = None
+    ) -> Observations:
+        """Read a y that must have the columns that `fit` was given."""
+        observed = read_observations(y, y_std, censored, len(table.codes))
+        given, fitted = observed.y[0].size, len(getattr(self, "noise_correlation_", [1]))
+        if given != fitted:
+            raise ValueError(f"y has {given} columns, and had {fitted} in fit")
+        return observed
+
+    def _moments(self, X: Any) -> Floats:
+        """Return each row's mean, the noise's variance, and the variance of the mean."""
+
+        def moments(outputs: Floats, _: slice) -> Floats:
+            means, variances = self._model.family.predictive(outputs).moments()
+            mean = means.mean(axis=0)
+            parts = mean, variances.mean(axis=0), np.square(means - mean).mean(axis=0)
+            return np.array(parts).swapaxes(0, 1)
+
+        return self._in_blocks(self._read(X), moments).swapaxes(0, 1)
 
     @overload
     def predict(self, X: Any, return_std: Literal[False] = False) -> Floats: ...
     @overload
     def predict(self, X: Any, return_std: Literal[True]) -> tuple[Floats, Floats]: ...
     def predict(self, X: Any, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
-        """Return the predictive mean and, if asked, its standard deviation, noise included."""
+        """Return the mean of a new observation.
 
-        def moments(inputs: Floats, _: slice) -> Floats:
-            normal = self._draws(inputs).collapsed()
-            return self._scale * np.column_stack([normal.means[0], normal.scales[0]])
+        Parameters
+        ----------
+        X : table of shape (rows, n_features_in_)
+        return_std : bool
+            Whether to return its standard deviation too, noise included.
 
-        offset, std = self._in_blocks(X, moments).T
-        return (self._centre + offset, std.copy()) if return_std else self._centre + offset
+        Returns
+        -------
+        ndarray of shape (rows,), or two of them
+        """
+        mean, noise, function = self._moments(X)
+        return (mean.copy(), np.sqrt(noise + function)) if return_std else mean.copy()
+
+    def predict_quantiles(self, X: Any, quantiles: ArrayLike) -> Floats:
+        """Return quantiles of a new observation.
+
+        Parameters
+        ----------
+        X : table of shape (rows, n_features_in_)
+        quantiles : float or array_like of shape (quantiles,)
+            Each strictly between 0 and 1.
+
+        Returns
+        -------
+        ndarray of shape (rows, quantiles), or (rows,) for one float
+            The least y at which `predict_cdf` reaches each. It is a value that y can have.
+        """
+        levels = as_numbers("quantiles", quantiles)
+        if levels.ndim > 1 or levels.size == 0 or not np.all((levels > 0) & (levels < 1)):
+            raise ValueError(f"quantiles must be numbers between 0 and 1, got {quantiles!r}")
+
+        def solve(outputs: Floats, _: slice) -> Floats:
+            predictive = self._model.family.predictive(outputs)
+            return np.stack([predictive.quantile(level) for level in levels.flat], axis=-1)
+
+        result = self._in_blocks(self._read(X), solve)
+        return result if levels.ndim else result[..., 0]
 
     def predict_interval(self, X: Any, level: float = 0.9) -> Floats:
-        """Return the central interval for a new observation, of shape (rows, 2)."""
-        tail = (1 - as_positive("level", level, below=1)) / 2
+        """Return the central interval for a new observation.
 
-        def ends(inputs: Floats, _: slice) -> Floats:
-            mixture = self._predictive(inputs)
-            mirrored = mixture._replace(means=-mixture.means)
-            return np.column_stack([mixture.quantile(tail), -mirrored.quantile(tail)])
+        Parameters
+        ----------
+        X : table of shape (rows, n_features_in_)
+        level : float
+            The probability inside it. For counts, scores and zeros it holds at least that.
 
-        standard = self._in_blocks(X, ends)
-        return self._centre + self._scale * standard
+        Returns
+        -------
+        ndarray of shape (rows, 2)
+        """
+        tail = max((1 - as_positive("level", level, below=1)) / 2, np.finfo(float).eps)
+        return self.predict_quantiles(X, [tail, 1 - tail])
 
-    def log_predictive_density(self, X: Any, y: ArrayLike) -> Floats:
-        """Return the log density of each y, in y's own units, of shape (rows,)."""
-        values = as_vector("y", y, len(columns_of(X)[0].values), "row of X")
+    def predict_cdf(self, X: Any, y: ArrayLike) -> Floats:
+        """Return the probability that a new observation is at most y.
 
-        def density(inputs: Floats, rows: slice) -> Floats:
-            with np.errstate(over="ignore"):
-                standard = (values[rows] - self._centre) / self._scale
-                return self._predictive(inputs).log_density(standard) - np.log(self._scale)
+        Parameters
+        ----------
+        X : table of shape (rows, n_features_in_)
+        y : float or array_like of shape (rows,)
 
-        return self._in_blocks(X, density)
+        Returns
+        -------
+        ndarray of shape (rows,)
+            One minus it is the chance of exceeding y, or of surviving until then.
+        """
+        table = self._read(X)
+        if np.ndim(y) == 0:
+            y = np.full((len(table.codes), len(getattr(self, "noise_correlation_", [1]))), y)
+        values, predictive = self._observed(table, y).y, self._model.family.predictive
+        with np.errstate(over="ignore"):
+            return self._in_blocks(table, lambda out, rows: predictive(out).cdf(values[rows]))
+
+    def log_predictive_density(
+        self,
+        X: Any,
+        y: ArrayLike,
+        *,
+        y_std: ArrayLike | None = None,
+        censored: ArrayLike | None = None,
+    ) -> Floats:
+        """Return the log density of each y, in y's own units.
+
+        Parameters
+        ----------
+        X, y, y_std, censored
+            As for `fit`.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            For a count, a score, a hurdle's zero or a censored row it is a log probability. It is
+            minus infinity for a y that `likelihood_` cannot give, and joint over several columns.
+        """
+        table = self._read(X)
+        observed, family = self._observed(table, y, y_std, censored), self._model.family
+        family.check_extras(observed)
+
+        def density(outputs: Floats, rows: slice) -> Floats:
+            with np.errstate(over="ignore", invalid="ignore"):
+                return family.log_density(outputs, observed.take(rows))
+
+        return self._in_blocks(table, density)
+
+    def leave_one_out(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        y_std: ArrayLike | None = None,
+        censored: ArrayLike | None = None,
+    ) -> Floats:
+        """Return each training row's `log_predictive_density`, as if the fit had not seen it.
+
+        Parameters
+        ----------
+        X, y, sample_weight, y_std, censored
+            What `fit` was given, or some of its rows.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            Its mean estimates the score on new rows, and its lowest values mark the rows that the
+            others do not explain. Nothing is fitted again.
+        """
+        table = self._read(X)
+        return self._leave_one_out(table, self._observed(table, y, y_std, censored), sample_weight)
+
+    def sample_function(self, X: Any) -> Floats:
+        """Return each posterior draw's mean of y, with no noise.
+
+        Parameters
+        ----------
+        X : table of shape (rows, n_features_in_)
+
+        Returns
+        -------
+        ndarray of shape (draws, rows)
+            A draw is the same function in every call.
+        """
+
+        def means(outputs: Floats, _: slice) -> Floats:
+            return self._model.family.predictive(outputs).moments()[0].swapaxes(0, 1)
+
+        return self._in_blocks(self._read(X), means, np.random.default_rng(0)).swapaxes(0, 1)
 
     def sample_predictive(self, X: Any, random_state: Any = None) -> Floats:
-        """Return a new observation from each posterior draw, of shape (draws, rows).
+        """Return a new observation from each posterior draw.
 
-        The noise follows `random_state`, or else the estimator's own.
+        Parameters
+        ----------
+        X : table of shape (rows, n_features_in_)
+        random_state : int, RandomState or Generator, optional
+            By default the noise comes from a stream that `fit` seeded, and differs in each call.
+
+        Returns
+        -------
+        ndarray of shape (draws, rows)
         """
-        rng = as_generator_for(self.random_state if random_state is None else random_state)
+        table = self._read(X)
+        rng = self._noise if random_state is None else as_random_state(random_state)
 
-        def sample(inputs: Floats, _: slice) -> Floats:
-            return self._centre + self._scale * self._draws(inputs).sample(rng).T
+        def sample(outputs: Floats, _: slice) -> Floats:
+            return self._model.family.predictive(outputs).sample(rng).swapaxes(0, 1)
 
-        return self._in_blocks(X, sample, in_order=True).T
+        return self._in_blocks(table, sample, rng).swapaxes(0, 1)
 
     def uncertainty(self, X: Any) -> Uncertainty:
         """Return variances: of the prediction, of the noise, and of the unknown function."""
-
-        def variances(inputs: Floats, _: slice) -> Floats:
-            draws = self._draws(inputs)
-            noise, function = draws.noise_variance(), draws.means.var(axis=0)
-            return np.column_stack([noise + function, noise, function]) * np.square(self._scale)
-
-        return Uncertainty(*self._in_blocks(X, variances).T)
-
-    def _target_entries(self) -> dict[str, Any]:
-        return {"centre": self._centre, "scale": self._scale, "width": self._width}
-
-    def _restore_target(self, header: dict[str, Any]) -> int:
-        self._centre = as_number("centre", header["centre"])
-        self._scale, self._width = (as_positive(name, header[name]) for name in ("scale", "width"))
-        return 0
+        _, noise, function = self._moments(X)
+        return Uncertainty(noise + function, noise, function)

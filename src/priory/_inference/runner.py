@@ -5,7 +5,6 @@ is the checkpoint, which is what an interrupted run returns.
 """
 
 import bisect
-import sys
 import time
 from collections import deque
 from collections.abc import Sequence
@@ -18,6 +17,7 @@ from priory._base.target import Target
 from priory._base.threads import thread_count
 from priory._base.types import Array, Floats, State
 from priory._inference.chain import Record, Sampler, advance, record_from
+from priory._inference.progress import Progress
 
 # A remote chunk is longer because the target travels with it.
 _LOCAL_SECONDS, _REMOTE_SECONDS = 0.05, 1.0
@@ -37,32 +37,6 @@ class Chain(NamedTuple):
         kept = slice(self.sampler.kept(start), self.sampler.kept(stop))
         stats = {name: values[kept] for name, values in self.stats.items()}
         return record_from(self.sampler, start, self.draws[kept], stats)
-
-
-class _Progress:
-    """A bar that, unless asked for, appears only for a person who has waited a second."""
-
-    def __init__(self, wanted: bool | None, total: int, label: str) -> None:
-        watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
-        self.due = 0.0 if wanted else time.monotonic() + 1 if wanted is None and watched else np.inf
-        self.total, self.label, self.done = total, label, 0
-        self.bar: Any = None
-        self.add(0)
-
-    def add(self, steps: int) -> None:
-        self.done += steps
-        if self.bar is not None:
-            self.bar.update(steps)
-        elif time.monotonic() >= self.due:
-            from tqdm.auto import tqdm
-
-            self.bar = tqdm(
-                desc=self.label, total=self.total, initial=self.done, unit="step", unit_scale=True
-            )
-
-    def close(self) -> None:
-        if self.bar is not None:
-            self.bar.close()
 
 
 def _timed(*arguments: Any) -> tuple[State, Record, float]:
@@ -95,7 +69,7 @@ class Run:
             )
         native = all(c.target._is_native and c.sampler.is_native for c in self.chains)
         n_threads = min(thread_count(n_jobs, native), len(self.chains))
-        self.bar = _Progress(progress, (self.total - self.step[0]) * len(self.chains), label)
+        self.bar = Progress(progress, (self.total - self.step[0]) * len(self.chains), label)
         try:
             if executor is not None:
                 self.seconds = _REMOTE_SECONDS

@@ -29,12 +29,6 @@ class Likelihood:
         """
         raise NotImplementedError
 
-    def probe(self, outputs: Floats, noise_std: float, rng: np.random.Generator) -> Floats:
-        """Return random derivatives by the outputs, with the Fisher information as covariance."""
-        probes = rng.choice([-1.0, 1.0], outputs.shape)
-        self.whiten(probes[:, None], outputs, noise_std)
-        return probes
-
 
 class Categorical(Likelihood):
     def __init__(self, n_classes: int) -> None:
@@ -57,14 +51,6 @@ class Categorical(Likelihood):
         p = odds / odds.sum(axis=0)
         jacobian -= np.einsum("cr,cwr->wr", p, jacobian)
         jacobian *= np.sqrt(p)[:, None]
-
-    def probe(self, outputs: Floats, noise_std: float, rng: np.random.Generator) -> Floats:
-        # A class that is sure has almost no information, but a wall lies a few logits away.
-        logits = outputs if len(outputs) > 1 else np.vstack([outputs, np.zeros_like(outputs)])
-        odds = np.exp(logits - logits.max(axis=0))
-        p = 0.98 * odds / odds.sum(axis=0) + 0.02 / len(logits)
-        probes = np.sqrt(p) * rng.choice([-1.0, 1.0], p.shape)
-        return (probes - p * probes.sum(axis=0))[: len(outputs)]
 
 
 class Bernoulli(Categorical):
@@ -93,23 +79,6 @@ class Heteroscedastic(Likelihood):
     def whiten(self, jacobian: Floats, outputs: Floats, noise_std: float) -> None:
         jacobian[0] *= np.exp(-outputs[1])
         jacobian[1] *= math.sqrt(2)
-
-
-class Student(Likelihood):
-    """Student t noise of scale ``noise_std + exp(second output)``, for the estimators alone."""
-
-    n_outputs = 2
-
-    @staticmethod
-    def log_constant(df: int) -> float:
-        """Return the log density at 0 of a standard t, which the kernel leaves out."""
-        return math.lgamma((df + 1) / 2) - math.lgamma(df / 2) - 0.5 * math.log(df * math.pi)
-
-    def whiten(self, jacobian: Floats, outputs: Floats, noise_std: float) -> None:
-        # As for normal noise, which has a little more information.
-        excess = np.exp(outputs[1])
-        jacobian[0] /= noise_std + excess
-        jacobian[1] *= math.sqrt(2) * excess / (noise_std + excess)
 
 
 LIKELIHOODS: dict[str, Any] = {

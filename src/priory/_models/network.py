@@ -58,7 +58,6 @@ class Network:
     """
 
     _posterior_type = NetworkPosterior
-    _likelihoods = LIKELIHOODS
 
     def __init__(
         self,
@@ -70,11 +69,11 @@ class Network:
     ) -> None:
         widths = hidden if isinstance(hidden, Iterable) else (hidden,)
         self._activation = as_choice("activation", activation, ("relu", "tanh"))
-        self._likelihood = as_choice("likelihood", likelihood, self._likelihoods)
+        self._likelihood = as_choice("likelihood", likelihood, LIKELIHOODS)
         if (likelihood == "categorical") != (n_classes is not None):
             raise ValueError('n_classes is needed for likelihood="categorical", and for no other')
         options = () if n_classes is None else (as_count("n_classes", n_classes, 2),)
-        self._family: Likelihood = self._likelihoods[likelihood](*options)
+        self._family: Likelihood = LIKELIHOODS[likelihood](*options)
         self._sizes = (
             as_count("n_inputs", n_inputs),
             *(as_count(f"hidden[{layer}]", width) for layer, width in enumerate(widths)),

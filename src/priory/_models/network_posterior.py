@@ -54,12 +54,6 @@ class NetworkPosterior(Target):
         row_weights = tiles.packed("float64", 0, tiles.n_rows)[:, ROW_WEIGHT]
         self._weighted = bool(np.any((row_weights != 0) & (row_weights != 1)))
 
-    def _given(self, precision: Floats, noise_std: float) -> "NetworkPosterior":
-        """Return the posterior of the same data under another prior and noise."""
-        other = copy.copy(self)
-        other._precision, other._noise_std = precision, noise_std
-        return other
-
     def _terms(self, start: int, stop: int) -> Terms:
         row_weights = self._tiles.packed("float64", start, stop)[:, ROW_WEIGHT]
         return Terms(

@@ -1,0 +1,55 @@
+# The first layer's sparse inputs, which cost what their non-zeros cost. Needs blocks.pxi.
+#
+# An input's weights lie side by side, with the units in the lanes. So a vector of rows is worked on
+# in squares[j * LANES + row], whose lanes are the j-th vector of units, and then transposed.
+
+cdef struct Sparse:  # compressed rows
+    const int64_t* starts
+    const int64_t* inputs
+    const real* values
+    Py_ssize_t n_units, n_unit_vectors
+    vec* squares
+
+
+cdef void add_sparse_sums(
+    const Sparse* sparse, const vec* weights, vec* sums, Py_ssize_t first_row, Py_ssize_t n_rows
+) noexcept nogil:
+    """Add the sparse inputs' share to a tile of the first layer's sums."""
+    cdef Py_ssize_t vector, lane, row, entry, j, unit, width = sparse.n_unit_vectors
+    cdef vec* squares = sparse.squares
+    cdef const vec* own
+    cdef vec value
+    for vector in range((n_rows + LANES - 1) // LANES):
+        for j in range(width * LANES):
+            squares[j] = splat(0)
+        for lane in range(min(<Py_ssize_t>LANES, n_rows - vector * LANES)):
+            row = first_row + vector * LANES + lane
+            for entry in range(sparse.starts[row], sparse.starts[row + 1]):
+                own, value = weights + sparse.inputs[entry] * width, splat(sparse.values[entry])
+                for j in range(width):
+                    squares[j * LANES + lane] += value * own[j]
+        for j in range(width):
+            transpose(squares + j * LANES)
+        for unit in range(sparse.n_units):
+            sums[unit * TILE + vector] += squares[unit]
+
+
+cdef void add_sparse_gradient(
+    const Sparse* sparse, vec* gradient, const vec* deltas, Py_ssize_t first_row, Py_ssize_t n_rows
+) noexcept nogil:
+    """From a tile of derivatives by the first layer's sums, add to those by the weights."""
+    cdef Py_ssize_t vector, lane, row, entry, j, unit, width = sparse.n_unit_vectors
+    cdef vec* squares = sparse.squares
+    cdef vec* own
+    cdef vec value
+    for vector in range((n_rows + LANES - 1) // LANES):
+        for unit in range(width * LANES):
+            squares[unit] = deltas[unit * TILE + vector] if unit < sparse.n_units else splat(0)
+        for j in range(width):
+            transpose(squares + j * LANES)
+        for lane in range(min(<Py_ssize_t>LANES, n_rows - vector * LANES)):
+            row = first_row + vector * LANES + lane
+            for entry in range(sparse.starts[row], sparse.starts[row + 1]):
+                own, value = gradient + sparse.inputs[entry] * width, splat(sparse.values[entry])
+                for j in range(width):
+                    own[j] += value * squares[j * LANES + lane]

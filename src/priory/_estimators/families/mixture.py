@@ -1,0 +1,159 @@
+"""The predictive distribution of a continuous y: a mixture, on a scale that may be warped."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from priory._base.types import Array, Floats
+from priory._core.dispatch import kernel
+
+_MOST_ITERATIONS = 200  # enough for bisection alone to reach the last digit
+
+
+class Warp(NamedTuple):
+    """Takes y to the scale that the network works on, where it is standardised.
+
+    With a `knee`, that scale is log y below the knee and goes on as a straight line above it. So y
+    stays positive, and yet a trend or a wide tail beyond the data is not raised to a power.
+    """
+
+    centre: float
+    scale: float
+    knee: float | None = None
+
+    def forward(self, y: Floats) -> Floats:
+        if self.knee is not None:
+            ratio = y / self.knee
+            y = np.log(ratio.clip(1e-300, 1)) + (ratio - 1).clip(0)
+        return (y - self.centre) / self.scale
+
+    def inverse(self, warped: Floats) -> Floats:
+        y = self.centre + self.scale * warped
+        return y if self.knee is None else self.knee * (np.exp(y.clip(-690, 0)) + y.clip(0))
+
+    def log_slope(self, y: Floats) -> Floats:
+        if self.knee is None:
+            return np.full(np.shape(y), -math.log(self.scale))
+        return -math.log(self.scale) - np.log(np.clip(y, 1e-300, self.knee))
+
+    def moments(self, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
+        """Return y's mean and variance from the warped ones. Under a knee they are a normal's."""
+        mean, variance = self.centre + self.scale * mean, self.scale**2 * variance
+        if self.knee is None:
+            return mean, variance
+        # y / knee is exp(u) for negative u, and 1 + u for positive.
+        std = np.sqrt(variance)
+        z = mean / std
+        above, edge = special.ndtr(z), std * np.exp(-0.5 * z * z) / math.sqrt(2 * math.pi)
+        first = np.exp(mean + variance / 2 + special.log_ndtr(-z - std))
+        first += (1 + mean) * above + edge
+        second = np.exp(2 * (mean + variance) + special.log_ndtr(-z - 2 * std))
+        second += ((1 + mean) ** 2 + variance) * above + (2 + mean) * edge
+        return self.knee * first, self.knee**2 * (second - first * first).clip(0)
+
+
+def solve_increasing(
+    error_and_slope: Callable[[Floats, Array], Floats],
+    start: Floats,
+    low: Floats,
+    high: Floats,
+    tolerance: float,
+) -> Floats:
+    """Find each row's root by Newton's method, bisecting when it leaves the bracket.
+
+    The function is given the points of the rows that are still open, and those rows.
+    """
+    y, rows = start.copy(), np.arange(len(start))
+    for _ in range(_MOST_ITERATIONS):
+        at = y[rows]
+        error, slope = error_and_slope(at, rows)
+        low, high = np.where(error < 0, at, low), np.where(error > 0, at, high)
+        with np.errstate(all="ignore"):
+            guess = at - error / slope
+        guess = np.where((low < guess) & (guess < high), guess, (low + high) / 2)
+        going = (np.abs(error) > tolerance) & (guess != at)
+        if not going.any():
+            break
+        rows, low, high = rows[going], low[going], high[going]
+        y[rows] = guess[going]
+    return y
+
+
+class Mixture(NamedTuple):
+    """Normal or Student t components on the warped scale, and perhaps a mass at y = 0."""
+
+    warp: Warp
+    weights: Floats  # (components, draws, rows); with `zero` they add up to 1 in each draw
+    locations: Floats
+    scales: Floats
+    dfs: Array  # (draws,), even; all 0 for normal components
+    zero: Floats | None = None  # (draws, rows)
+
+    def moments(self) -> tuple[Floats, Floats]:
+        variances = self.scales**2
+        if self.dfs[0]:
+            variances *= (self.dfs / (self.dfs - 2))[:, None]
+        means, variances = self.warp.moments(self.locations, variances)
+        if len(means) == 1 and self.zero is None:
+            return means[0], variances[0]
+        mean = (self.weights * means).sum(axis=0)
+        variance = (self.weights * (variances + (means - mean) ** 2)).sum(axis=0)
+        return mean, variance if self.zero is None else variance + self.zero * mean**2
+
+    def sample(self, rng: np.random.Generator) -> Floats:
+        shape = self.locations.shape[:0:-1]
+        noise = rng.standard_t(self.dfs, shape) if self.dfs[0] else rng.standard_normal(shape)
+        values = self.warp.inverse(self.locations + self.scales * noise.T)
+        if len(values) == 1 and self.zero is None:
+            return values[0]
+        chosen = (self.weights.cumsum(axis=0) < rng.random(shape).T).sum(axis=0, keepdims=True)
+        beyond = values[-1:] if self.zero is None else np.zeros_like(values[-1:])
+        return np.take_along_axis(np.concatenate([values, beyond]), chosen, axis=0)[0]
+
+    def _pooled(self) -> tuple[list[Floats], Array]:
+        """Return the components of all draws as the kernel takes them, and their dfs."""
+        n_components, n_draws, n_rows = self.locations.shape
+        parts = self.weights / n_draws, self.locations, self.scales
+        flat = [np.ascontiguousarray(part).reshape(-1, n_rows) for part in parts]
+        return flat, np.tile(self.dfs, n_components)
+
+    def cdf(self, y: Floats) -> Floats:
+        parts, dfs = self._pooled()
+        warped = self.warp.forward(y).clip(-1e100, 1e100)
+        below = kernel("predictive").distribution(*parts, dfs, warped)[0]
+        if self.warp.knee is not None:
+            below[y <= 0] = 0
+        if self.zero is not None:
+            below += self.zero.mean(axis=0) * (y >= 0)
+        return np.asarray(below.clip(0, 1))
+
+    def quantile(self, probability: float) -> Floats:
+        parts, dfs = self._pooled()
+        weights, locations, scales = parts
+        mass = weights.sum(axis=0).clip(1e-300)
+        wanted = probability - (0 if self.zero is None else self.zero.mean(axis=0))
+        is_zero = np.broadcast_to(wanted <= 0, mass.shape)
+        wanted = np.where(is_zero, mass / 2, wanted)
+        # The answer lies among the components' own quantiles.
+        kinds, kind = np.unique(np.where(dfs > 0, dfs, np.inf), return_inverse=True)
+        level = (wanted / mass).clip(1e-300, 1 - 1e-16)
+        levels, which = np.unique(level.round(14).clip(1e-300, 1 - 1e-16), return_inverse=True)
+        own = locations + scales * special.stdtrit(kinds[:, None], levels)[kind][:, which]
+
+        def error_and_slope(at: Floats, rows: Array) -> Floats:
+            chosen = parts if len(rows) == len(mass) else [p.take(rows, axis=1) for p in parts]
+            result = kernel("predictive").distribution(*chosen, dfs, at)
+            result[0] -= wanted[rows]
+            return np.asarray(result)
+
+        warped = solve_increasing(
+            error_and_slope,
+            (weights * own).sum(axis=0) / mass,
+            own.min(axis=0),
+            own.max(axis=0),
+            1e-9 * min(probability, 1 - probability) + 1e-15,
+        )
+        return np.where(is_zero, 0.0, self.warp.inverse(warped))

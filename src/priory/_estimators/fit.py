@@ -1,0 +1,223 @@
+"""A fitted model as an estimator holds it, and how one is made or continued."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from priory._base import storage
+from priory._base.types import Array, Floats
+from priory._base.validation import as_count, as_positive, private_generators
+from priory._estimators import checks
+from priory._estimators.encoding import UNUSED, Encoding
+from priory._estimators.ensemble import Ensemble, Member
+from priory._estimators.families import Classes, Family, Observations, family_entry, restore_family
+from priory._estimators.linearised import fit_modes
+from priory._estimators.recipe import RECIPE, Settings
+from priory._estimators.sampled import run_chains
+from priory._estimators.selection import choose_family
+from priory._estimators.tables import Table, TableReader
+from priory._estimators.task import Task
+from priory._estimators.training import TrainingData, fingerprints, without_copies
+from priory._estimators.unknowns import MOST_LEVELS, Copula, Unknowns
+
+_USUAL_ROWS = 64  # known rows against which new ones are judged surprising
+
+
+class Predictor(Protocol):
+    """What prediction and saving need: a `Fit`, or a model from a file of format 1."""
+
+    @property
+    def reader(self) -> TableReader: ...
+    @property
+    def family(self) -> Family: ...
+
+    def outputs(self, table: Table, rng: np.random.Generator | None = None) -> Floats:
+        """Return (outputs, draws, rows). With an `rng` the draws are joint over the rows."""
+
+    def row_size(self, table: Table) -> int:
+        """Return about how many numbers it takes to predict one of these rows."""
+
+    def contents(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        """Return its part of a file's header, and its arrays."""
+
+
+class Rows(NamedTuple):
+    """What `fit` was given, read. Every row has weight."""
+
+    reader: TableReader
+    table: Table
+    observed: Observations
+    weights: Floats
+    n_classes: int  # 0 for regression
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    unknowns: Unknowns
+    ensemble: Ensemble
+    fingerprints: Array  # of the training rows
+    n_first_rows: int  # when the scales and the family were chosen
+    model: str  # the settings that a continued fit must share
+
+    @property
+    def encoding(self) -> Encoding:
+        return self.unknowns.encoding
+
+    @property
+    def reader(self) -> TableReader:
+        return self.encoding.reader
+
+    @property
+    def family(self) -> Family:
+        return self.ensemble.family
+
+    def outputs(self, table: Table, rng: np.random.Generator | None = None) -> Floats:
+        repeats = 2 if self.ensemble.is_linearised else 1  # a mirrored pair shares its inputs
+        query = self.unknowns.query(table, self.ensemble.n_draws, repeats, rng)
+        return self.ensemble.outputs(query)
+
+    def row_size(self, table: Table) -> int:
+        numbers = table.numbers
+        is_gap = np.isnan(numbers) if isinstance(numbers, np.ndarray) else numbers != numbers
+        n_stand_ins = is_gap.sum(axis=1).max() + MOST_LEVELS * (table.codes < 0).any(axis=0).sum()
+        n_lines = 2 * len(self.family.offsets) + int(n_stand_ins)
+        return self.ensemble.n_draws * n_lines + self.encoding.n_dense
+
+    def contents(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        header: dict[str, Any] = {
+            "table": self.reader.contents(),
+            "n_dense": self.encoding.n_dense,
+            "total_weight": self.unknowns.n_rows,
+            "n_first_rows": self.n_first_rows,
+            "model": self.model,
+            "family": family_entry(self.family),
+            "members": [],
+        }
+        arrays = self.encoding.arrays() | self.unknowns.arrays()
+        for index, member in enumerate(self.ensemble.members):
+            entry, own_arrays = member.contents(f"member{index}")
+            header["members"].append(entry)
+            arrays |= own_arrays
+        header["n_rows"], arrays["fingerprints"] = len(self.fingerprints), self.fingerprints
+        return header, arrays
+
+    @classmethod
+    def restore(cls, archive: storage.Archive) -> "Fit":
+        header = archive.header
+        reader, family = TableReader.restore(header["table"]), restore_family(header["family"])
+        encoding = Encoding.restore(archive, reader, as_count("n_dense", header["n_dense"], 0))
+        members = [
+            Member.restore(archive, f"member{index}", header["members"][index], encoding, family)
+            for index in range(as_count("members", len(header["members"])))
+        ]
+        return cls(
+            Unknowns.restore(archive, encoding, as_positive("weight", header["total_weight"])),
+            Ensemble(family, members),
+            archive.array("fingerprints", (header["n_rows"],), np.uint64),
+            as_count("n_first_rows", header["n_first_rows"]),
+            str(header["model"]),
+        )
+
+
+class Outcome(NamedTuple):
+    fit: Fit
+    troubles: list[str]  # reasons to think that it has not converged
+    relevance: Floats
+
+
+def _model_of(settings: Settings) -> str:
+    return repr((settings.hidden, settings.activation, settings.is_laplace, settings.likelihood))
+
+
+def _training_data(rows: Rows, encoding: Encoding) -> TrainingData:
+    data = TrainingData(
+        encoding.inputs(rows.table), rows.observed, rows.weights, encoding.variables
+    )
+    kept = np.arange(data.n_rows) if rows.n_classes else without_copies(data)
+    return data.take(np.random.default_rng(0).permutation(kept))
+
+
+def _can_continue(past: Fit, rows: Rows, encoding: Encoding, settings: Settings) -> bool:
+    """Return whether the new rows fit the old networks' inputs and the old family."""
+    family = past.family
+    return (
+        past.model == _model_of(settings)
+        and past.reader.contents() == rows.reader.contents()
+        and np.array_equal(past.encoding.position == UNUSED, encoding.position == UNUSED)
+        and len(rows.weights) <= RECIPE.most_growth * past.n_first_rows
+        and (family == Classes(rows.n_classes) if rows.n_classes else family.takes(rows.observed))
+    )
+
+
+def _share_to_redo(past: Fit, data: TrainingData, prints: Array) -> float:
+    """Return the share of a whole fit that the changed rows call for, by number and by surprise."""
+    is_new = ~np.isin(prints, past.fingerprints)
+    n_changed = max(is_new.sum(), np.isin(past.fingerprints, prints, invert=True).sum())
+    share = max(n_changed, abs(len(prints) - len(past.fingerprints))) / len(prints)
+    if share > RECIPE.most_refit_share or not is_new.any():
+        return float(share)
+    new, usual = (
+        past.family.log_density(past.ensemble.outputs_on(part), part.observed)
+        for part in (
+            data.take(np.flatnonzero(is_new)[: 4 * _USUAL_ROWS]),
+            data.take(np.flatnonzero(~is_new)[:_USUAL_ROWS]),
+        )
+    )
+    surprise = (np.quantile(usual, 0.05) - new).clip(0).mean() * is_new.sum()
+    return float(share + surprise / RECIPE.surprise_of_a_whole_fit)
+
+
+def _run(
+    family: Family,
+    data: TrainingData,
+    settings: Settings,
+    rng: np.random.Generator,
+    past: Fit | None = None,
+    share: float = 1.0,
+) -> tuple[Ensemble, list[str]]:
+    """Fit the networks, afresh or from a past fit's, and say why they may not have converged."""
+    designs, packed = settings.designs(data, family), data.packed(family)
+    tasks = [
+        Task(design, family, data, packed, own)
+        for design, own in zip(designs, private_generators(rng, len(designs)), strict=True)
+    ]
+    schedule, n_rounds = RECIPE.schedule, RECIPE.laplace_rounds
+    if past is not None:
+        tasks = [
+            task._replace(design=task.design._replace(hidden=old.architecture.hidden), past=old)
+            for task, old in zip(tasks, past.ensemble.members, strict=True)
+        ]
+        warmup = RECIPE.refit_schedule.warmup + round(share * (schedule.warmup + schedule.kept))
+        schedule, n_rounds = (
+            RECIPE.refit_schedule._replace(warmup=warmup),
+            1 + int(share * n_rounds),
+        )
+    if settings.is_laplace:
+        n_rounds = math.ceil(n_rounds * math.sqrt(settings.effort))
+        members, has_settled = fit_modes(tasks, n_rounds, settings)
+        return Ensemble(family, members), [] if has_settled else ["the fit was still improving"]
+    ensemble = Ensemble(family, run_chains(tasks, schedule.scaled(settings.effort), settings))
+    return ensemble, checks.troubles(ensemble, data)
+
+
+def make_fit(rows: Rows, settings: Settings, rng: np.random.Generator, past: Fit | None) -> Outcome:
+    """Continue the `past` fit if the rows allow it, and otherwise fit afresh."""
+    encoding, share = Encoding.learn(rows.reader, rows.table, rows.weights), math.inf
+    if past is not None and _can_continue(past, rows, encoding, settings):
+        data = _training_data(rows, past.encoding)
+        prints = fingerprints(data.inputs, *data.observed)
+        share = _share_to_redo(past, data, prints)
+    if past is not None and share <= RECIPE.most_refit_share:
+        unknowns, n_first_rows = past.unknowns, past.n_first_rows
+        ensemble, troubles = _run(past.family, data, settings, rng, past, share)
+    else:
+        data = _training_data(rows, encoding)
+        prints, n_first_rows = fingerprints(data.inputs, *data.observed), len(rows.weights)
+        unknowns = Unknowns(encoding, Copula.learn(data.inputs.dense), float(rows.weights.sum()))
+        family = Classes(rows.n_classes) if rows.n_classes else choose_family(data, settings, rng)
+        ensemble, troubles = _run(family, data, settings, rng)
+    fit = Fit(unknowns, ensemble, prints, n_first_rows, _model_of(settings))
+    relevance = checks.relevance(ensemble, data, fit.encoding.source, rows.reader.n_columns)
+    return Outcome(fit, troubles, relevance)

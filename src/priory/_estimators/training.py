@@ -1,0 +1,95 @@
+"""The rows that a fit learns from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from priory._base.types import Array, Floats
+from priory._estimators.families import Family, Observations
+from priory._models.table_network import Inputs, PackedRows
+
+_MANY_VALUES = 20  # of y; among fewer, that two rows agree is no surprise
+_NEARLY_ALWAYS = 0.9
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingData:
+    """The rows are in random order, so any run of them is a sample."""
+
+    inputs: Inputs
+    observed: Observations
+    weights: Floats  # positive
+    variables: Array  # for each input, the number or the category that it comes from
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.weights)
+
+    def take(self, rows: Array) -> "TrainingData":
+        return TrainingData(
+            self.inputs.take(rows), self.observed.take(rows), self.weights[rows], self.variables
+        )
+
+    def head(self, n_rows: int) -> "TrainingData":
+        return self if n_rows >= self.n_rows else self.take(np.arange(n_rows))
+
+    def packed(self, family: Family) -> PackedRows:
+        return PackedRows(self.inputs, family.columns(self.observed), self.weights)
+
+    @cached_property
+    def squares(self) -> Floats:
+        """The mean square of each input."""
+        dense, sparse = self.inputs
+        shares = self.weights / self.weights.sum()
+        return np.concatenate([shares @ dense**2, shares @ sparse.power(2)])
+
+    @cached_property
+    def leverage(self) -> Floats:
+        """Roughly, each row's share in what is known of the weights. They add up to 1."""
+        dense, sparse = self.inputs
+        inverse = 1 / self.squares.clip(1e-300)
+        sizes = dense**2 @ inverse[: dense.shape[1]] + sparse.power(2) @ inverse[dense.shape[1] :]
+        sizes = self.weights * (1 + sizes / max(1, len(inverse)))
+        return np.asarray(sizes / sizes.sum())
+
+
+def without_copies(data: TrainingData) -> Array:
+    """Return the rows of a regression to use.
+
+    If y has many values, and yet equal inputs nearly always have equal y, then those rows are
+    copies and not repeated measurements. They would pass for proof that there is no noise, so each
+    counts once.
+    """
+    by_inputs = fingerprints(data.inputs)
+    _, distinct = np.unique(by_inputs + fingerprints(None, *data.observed), return_index=True)
+    _, group, sizes = np.unique(by_inputs, return_inverse=True, return_counts=True)
+    n_answers = np.bincount(group[distinct])[sizes > 1]
+    n_values = len(np.unique(fingerprints(data.observed.y)))
+    are_copies = n_values > max(_MANY_VALUES, len(distinct) / 2) and np.sum(
+        n_answers == 1
+    ) > _NEARLY_ALWAYS * len(n_answers)
+    return np.sort(distinct) if are_copies else np.arange(data.n_rows)
+
+
+def fingerprints(*parts: Array | Inputs | None) -> Array:
+    """Return a 64-bit hash of each row of these arrays, side by side."""
+    total: Array = np.zeros(1, np.uint64)
+    for place, part in enumerate(parts):
+        if isinstance(part, Inputs):
+            entries = _mixed(part.sparse.data, part.sparse.indices)
+            running = np.concatenate([np.zeros(1, np.uint64), entries.cumsum()])
+            total = total + np.diff(running[part.sparse.indptr])
+            part = part.dense
+        if part is not None and part.size:
+            table = np.asarray(part, float).reshape(len(part), -1)
+            total = total + _mixed(table, (place << 32) + ~np.arange(table.shape[1])).sum(axis=1)
+    return total
+
+
+def _mixed(values: Floats, places: Array) -> Array:
+    """Scramble each value with its place, by the finaliser of SplitMix64 (Steele et al., 2014)."""
+    bits = (values + 0.0).view(np.uint64) + places.astype(np.uint64) * 0x9E3779B97F4A7C15
+    bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9
+    bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EB
+    return np.asarray(bits ^ (bits >> 31))
