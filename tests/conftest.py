@@ -34,6 +34,16 @@ def instruction_set(request, monkeypatch):
     return request.param
 
 
+@pytest.fixture(params=["mcmc", "laplace"], scope="module")
+def method(request):
+    return request.param
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
 @pytest.fixture(scope="session")
 def observations():
     return np.random.default_rng(0).normal(1.5, 1.2, 1000)

@@ -12,7 +12,7 @@ PLAIN, LOGGED = (3.0, 2.0, None, 0.05, 3.0), (-1.0, 0.8, 6.0, 0.05, 3.0)
 FAMILIES = {
     "student": Student(*PLAIN),
     "normal": NormalMixture(*PLAIN),
-    "mixture": NormalMixture(*PLAIN, 3),
+    "mixture": NormalMixture(*PLAIN, 2),
     "positive": NormalMixture(*LOGGED, 2),
     "hurdle": NormalMixture(*LOGGED, 2, zero_logit=-0.5),
     "count": NegativeBinomial(1.0, 0.9, 2.0, -1.0),

@@ -8,6 +8,7 @@ import tracemalloc
 import joblib
 import numpy as np
 import pytest
+from fits import GRID, METHODS, classify, regress, sine
 from helpers import may_warn, python
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import integrate, special, stats
@@ -21,34 +22,6 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import priory
 from priory import BayesianMLPClassifier, BayesianMLPRegressor
-
-METHODS = ["mcmc", "laplace"]
-GRID = np.linspace(-2.5, 2.5, 41)[:, None]
-
-
-@pytest.fixture(params=METHODS, scope="module")
-def method(request):
-    return request.param
-
-
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
-def regress(X, y, method="mcmc", sample_weight=None, effort=0.4, **options):
-    model = BayesianMLPRegressor(method=method, effort=effort, random_state=0, **options)
-    return model.fit(X, y, sample_weight)
-
-
-def classify(X, y, method="mcmc", **options):
-    return BayesianMLPClassifier(method=method, effort=0.4, random_state=0, **options).fit(X, y)
-
-
-def sine(n_rows=400, noise=0.1, seed=0):
-    rng = np.random.default_rng(seed)
-    X = rng.uniform(-3, 3, (n_rows, 1))
-    return X, rng.normal(np.sin(X[:, 0]), noise)
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +37,8 @@ def sine_fit(method):
         for method in METHODS
     ],
     expected_failed_checks=lambda _: {
-        "check_sample_weight_equivalence_on_dense_data": "the draws differ"
+        f"check_sample_weight_equivalence_on_{form}_data": "the draws differ"
+        for form in ("dense", "sparse")
     },
 )
 def test_scikit_learns_checks(estimator, check):
@@ -140,9 +114,10 @@ def test_a_constant_target(method, value):
 
 
 @pytest.mark.parametrize("noise", [0, 0.3])
-def test_an_integer_target_keeps_its_noise(method, noise):
+def test_a_continuous_family_keeps_the_noise_of_rounding(method, noise):
     X, y = sine(noise=noise)
-    assert regress(X, y.round(), method).predict(GRID, return_std=True)[1].min() > 0.25
+    model = regress(X, y.round(), method, likelihood="student")
+    assert model.predict(GRID, return_std=True)[1].min() > 0.25
 
 
 def test_repeated_rows_keep_their_noise(method):
@@ -203,7 +178,7 @@ def test_rows_count_by_their_weight(method):
     ignored = regress(both, shifted, method, np.repeat([1, 0], 200))
     assert_array_equal(ignored.predict(GRID), regress(X, y, method).predict(GRID))
     tilted = regress(both, shifted, method, np.repeat([0.1, 1.9], 200))
-    assert np.mean(tilted.predict(GRID) - np.sin(GRID[:, 0])) == pytest.approx(0.97, abs=0.05)
+    assert np.mean(tilted.predict(GRID) - np.sin(GRID[:, 0])) == pytest.approx(0.95, abs=0.03)
 
 
 def test_the_classifier_is_near_the_best_possible(method):

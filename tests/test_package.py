@@ -33,7 +33,7 @@ MAY_IMPORT = {
     "reference": MIDDLE | {"datasets"},
     "_estimators": MIDDLE,
     "textbook": MIDDLE,
-    "plot": MIDDLE | {"textbook"},
+    "plot": MIDDLE | {"textbook", "_estimators"},
     "pymc": MIDDLE | {"plot"},
 }
 

@@ -1,7 +1,9 @@
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib import pyplot
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.pipeline import make_pipeline
 
 import priory
 from priory import plot, textbook
@@ -73,3 +75,26 @@ def test_pictures_of_estimators(clusters):
     mean = plot.prediction_bands(regressor, X[:99], noisy[:99], feature=1).lines[0]
     assert_array_equal(mean.get_ydata(), regressor.predict(X[:99])[X[:99, 1].argsort()])
     assert plot.relevance(regressor).patches[-1].get_width() == regressor.feature_relevance_[1]
+
+
+def test_partial_dependence_shows_each_columns_effect(rng):
+    X = pd.DataFrame({"dose": rng.uniform(0, 2, 300), "site": rng.choice(["a", "b"], 300)})
+    y = rng.normal(X["dose"] ** 2 + 3 * (X["site"] == "b"), 0.3)
+    model = make_pipeline(priory.BayesianMLPRegressor(method="laplace", random_state=0)).fit(X, y)
+    ax = plot.partial_dependence(model, X, "dose", levels=[0.99])
+    dose, mean = ax.lines[0].get_data()
+    truth = dose**2 + 3 * np.mean(X["site"][::2] == "b")
+    assert_allclose(mean, truth, atol=0.2)
+    band = ax.collections[0].get_paths()[0]
+    assert band.contains_points(np.column_stack([dose, truth])[1:-1]).mean() > 0.8
+    assert not band.contains_points(np.column_stack([dose, truth + 0.4])).any()
+    sites, means = plot.partial_dependence(model, X, 1).lines[0].get_data()
+    assert list(sites) == ["a", "b"]
+    assert np.diff(means) == pytest.approx(3, abs=0.15)
+    classifier = priory.BayesianMLPClassifier(method="laplace", random_state=0).fit(X, y > 3)
+    (line,) = plot.partial_dependence(classifier, X, "site").lines
+    assert_allclose(
+        line.get_ydata(), (y > 3) @ pd.get_dummies(X["site"]).astype(int) / 150, atol=0.1
+    )
+    with pytest.raises(KeyError, match="no column 'age'"):
+        plot.partial_dependence(model, X, "age")

@@ -200,9 +200,7 @@ def logistic_rows(n_rows, separable):
     return x, (x > 0 if separable else rng.random(n_rows) < stats.logistic.cdf(x)).astype(float)
 
 
-@pytest.mark.parametrize(
-    "schedule", [RECIPE.schedule, RECIPE.refit_schedule._replace(warmup=60, epochs=100)]
-)
+@pytest.mark.parametrize("schedule", [RECIPE.schedule, RECIPE.refit_schedule._replace(warmup=60)])
 @pytest.mark.parametrize(("n_rows", "separable"), [(30, False), (15, True), (15, False)])
 def test_the_chains_sample_their_hierarchical_model(n_rows, separable, schedule):
     """Logistic regression on one input: the posterior is known by quadrature."""

@@ -12,8 +12,6 @@ from priory._core.simd cimport (
 )
 from priory._core.target cimport Evaluator
 
-import numpy as np
-
 from priory._core.memory import aligned_copy, aligned_zeros
 
 cnp.import_array()

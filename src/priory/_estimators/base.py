@@ -114,14 +114,11 @@ class BayesianMLP(BaseEstimator):
                 observed, n_classes = read_y(n_rows, kept)
                 rows = Rows(reader, _rows_of(table, kept), observed, weights[kept], n_classes)
                 rng = as_random_state(self.random_state)
-                if isinstance(past, Fit):  # a continued chain must not meet the same noise again
-                    last = past.ensemble.members[0].draws[-1]
-                    rng = np.random.default_rng([rng.integers(2**63), *fingerprints(last[None])])
                 outcome = make_fit(rows, settings, rng, past if isinstance(past, Fit) else None)
         except BaseException:
             self._forget()
             if past is not None:
-                vars(self).update(before)
+                self.__dict__.update(before)
             raise
         self.converged_, self.feature_relevance_ = not outcome.troubles, outcome.relevance
         self._adopt(outcome.fit)
@@ -143,9 +140,9 @@ class BayesianMLP(BaseEstimator):
     def _check_columns(self, X: Any, reset: bool) -> None:
         """Set or check `n_features_in_` and `feature_names_in_`, in scikit-learn's words."""
         names, known = column_names(X), getattr(self, "feature_names_in_", None)
-        if not reset and getattr(X, "shape", ())[1:] == (self.n_features_in_,):
-            if names == (None if known is None else known.tolist()):
-                return  # the usual case, which scikit-learn takes longer to see than we to predict
+        has_width = not reset and getattr(X, "shape", ())[1:] == (self.n_features_in_,)
+        if has_width and names == (None if known is None else known.tolist()):
+            return  # the usual case, which scikit-learn takes longer to see than we to predict
         validate_data(self, X, reset=reset, skip_check_array=True)
 
     def _read(self, X: Any) -> Table:
@@ -200,8 +197,7 @@ class BayesianMLP(BaseEstimator):
                 "given, or score new rows by their predictions"
             )
         size = max(_FEWEST_BLOCK_ROWS, _BLOCK // model.row_size(table))
-        parts = (data.take(np.arange(*span)) for span in spans(data.n_rows, size))
-        return np.concatenate([left_out_log_density(model.ensemble, part) for part in parts])
+        return left_out_log_density(model.ensemble, data, size)
 
     def relevance_by_name(self) -> dict[str, float]:
         """Return `feature_relevance_` by feature name, the most relevant first."""

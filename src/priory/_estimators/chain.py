@@ -14,8 +14,8 @@ from priory._base.types import Array, Floats, State
 from priory._core.dispatch import kernel
 from priory._estimators.families import Role
 from priory._estimators.metric import Metric
-from priory._estimators.recipe import RECIPE, Schedule
-from priory._estimators.starts import start_by_adam
+from priory._estimators.recipe import RECIPE, Schedule, plenty
+from priory._estimators.starts import Start
 from priory._inference.chain import Record, Sampler
 
 _FIRST_STEP_SIZE = 0.05
@@ -65,7 +65,7 @@ class NetworkChain(Sampler):
         evaluator.offsets[:] = state["offsets"]
         first, dynamics, kept = int(state["step"][0]), None, 0
         for step in range(first, first + n_steps):
-            if step == 0:
+            if step == 0 and self.past_draws is None:
                 self._start(evaluator, state, rng, halt)
             if halt[0]:
                 return
@@ -83,18 +83,30 @@ class NetworkChain(Sampler):
                 kept += 1
 
     def adapt(self, state: State, rng: np.random.Generator) -> None:
-        state["step_size"][:] = np.exp(state["mean_log_step"])
+        state["step_size"][:] = RECIPE.final_step * np.exp(state["mean_log_step"])
 
     def _precision(self, state: State) -> Floats:
         return np.asarray(state["precisions"][self.metric.prior.group])
 
     def _start(self, evaluator: Any, state: State, rng: np.random.Generator, halt: Array) -> None:
-        metric = self.metric
-        if self.past_draws is None:
-            state["position"][:] = start_by_adam(
-                metric.architecture, evaluator, metric.data, self._precision(state),
-                metric.family.count(Role.LOCATION), self.schedule.epochs, rng, halt,
-            )  # fmt: skip
+        """Fit the locations, with the noise held at its first guess; and then, perhaps, both.
+
+        Noise that is free from the start explains away the hard rows. With few rows for each input
+        it would shrink to nothing.
+        """
+        architecture, data = self.metric.architecture, self.metric.data
+        precision, effort = self._precision(state), self.schedule.adam
+        n_locations = self.metric.family.count(Role.LOCATION)
+        start = Start(
+            architecture, evaluator, data, precision, n_locations, RECIPE.first_share, rng
+        )
+        weak = precision * RECIPE.weak ** (plenty(data) * (architecture.n_varying > n_locations))
+        start.descend(start.locations, weak, RECIPE.adam_held_share * effort, halt)
+        if data.n_rows > RECIPE.rows_for_free_noise * len(data.variables):
+            start.descend(
+                np.ones(self.ndim), precision, (1 - RECIPE.adam_held_share) * effort, halt
+            )
+        state["position"][:] = start.x
 
     def _update_metric(self, state: State, step: int, rng: np.random.Generator) -> bool:
         """Learn the metric again if it is due, and return whether it was."""
@@ -102,7 +114,9 @@ class NetworkChain(Sampler):
         if self.past_draws is not None and step == 0:
             self.metric.refill(state, self.past_draws, rng)
         elif step % period == 0 or (step < period and self.past_draws is None):
-            self.metric.refresh(state, 1 / min(1 + step, period), rng)
+            # Early positions are soon forgotten. Later the metric must suit many, for it will stay.
+            memory = min(1 + step, np.clip(step / period, period, RECIPE.metric_memory))
+            self.metric.refresh(state, 1 / memory, rng)
         else:
             return False
         self.metric.learn(state, self._precision(state))
@@ -113,12 +127,12 @@ class NetworkChain(Sampler):
     ) -> tuple[Floats, float]:
         """Spend a step's gradients. Return the last trajectory's draws and its chance."""
         prior, budget = self.metric.prior, self.schedule.gradients
-        length = min(budget, math.ceil(RECIPE.duration / state["step_size"][0]))
-        is_held = self.past_draws is None and step < RECIPE.held_share * self.warmup
+        duration = np.clip(RECIPE.duration * self.metric.sharpness(state), *RECIPE.durations)
+        length = min(budget, math.ceil(duration / state["step_size"][0]))
         for _ in range(min(RECIPE.most_trajectories, budget // length)):
             points, chance = self._trajectory(dynamics, state, length, rng, halt)
-            drawn = prior.gibbs(state["position"], state["precisions"], rng)
-            state["precisions"][:] = np.where(is_held & ~prior.is_linear, prior.guess, drawn)
+            if step >= RECIPE.held_steps or self.past_draws is not None:
+                state["precisions"][:] = prior.gibbs(state["position"], state["precisions"], rng)
             if step < self.warmup:
                 age = step if self.past_draws is None else RECIPE.schedule.warmup
                 state["step_size"] *= math.exp(

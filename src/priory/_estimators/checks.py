@@ -11,7 +11,7 @@ from priory._estimators.training import TrainingData
 from priory._models.table_network import FIRST_LAYER, LINEAR_PATH
 
 _ROWS = 256  # that are looked at
-_MOST_GAIN = 0.15  # nats a row, from the first half of the draws to the second
+_MOST_GAIN = 0.06  # nats a row, from the first half of the draws to the second
 _MOST_ERROR = 0.5  # the Monte Carlo error of a prediction, as a share of one chain's spread
 _LEAST_MOVES = 0.1  # the share of a chain's draws that differ from the one before
 _RELEVANCE_DRAWS = 4  # of each chain
@@ -20,6 +20,7 @@ _FARTHEST_INPUT = 5  # standard deviations that a cell counts as, at most, in th
 
 def troubles(ensemble: Ensemble, data: TrainingData) -> list[str]:
     """Return each reason to think that longer chains would predict differently."""
+    n_rows = data.n_rows
     data, family, n_chains = data.head(_ROWS), ensemble.family, len(ensemble.members)
     outputs = ensemble.outputs_on(data)
     found = []
@@ -33,8 +34,9 @@ def troubles(ensemble: Ensemble, data: TrainingData) -> list[str]:
         family.log_density(halves[:, half].reshape(len(outputs), -1, data.n_rows), data.observed)
         for half in range(2)
     )
-    gain = np.average(late - early, weights=data.weights)
-    if not gain < _MOST_GAIN + 2 / math.sqrt(data.n_rows):
+    gain = data.mean(late - early)
+    error = data.standard_error(late - early)
+    if not gain < _MOST_GAIN + max(2 * error, 2 / math.sqrt(n_rows)):
         found.append("the fit was still improving")
 
     # As in R-hat, the chains' means are set against the spread within a chain.

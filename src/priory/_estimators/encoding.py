@@ -16,7 +16,7 @@ from scipy import sparse
 from priory._base import storage
 from priory._base.limits import check_memory
 from priory._base.types import Array, Floats
-from priory._estimators.scaling import centre_and_scale
+from priory._estimators.scaling import centre_and_scale, drawn_in, heavy_tails
 from priory._estimators.tables import GAP, Table, TableReader
 from priory._models.table_network import Inputs
 
@@ -76,10 +76,14 @@ class Encoding:
     mean: Floats
     scale: Floats
     share: Floats  # of the training rows in which it is not zero
+    # For a number whose tails are drawn in; its mean and scale are then those of the result.
+    middle: Floats
+    width: Floats  # 0 for any other
 
     @classmethod
-    def learn(cls, reader: TableReader, table: Table, weights: Floats) -> "Encoding":
-        blank = cls(reader, 0, np.zeros(0, np.int64), *np.zeros((3, 0)))
+    def learn(cls, reader: TableReader, table: Table, weights: Floats, y: Floats) -> "Encoding":
+        """`y` has a column for each target or class. It only says whether tails are drawn in."""
+        blank = cls(reader, 0, np.zeros(0, np.int64), *np.zeros((5, 0)))
         n_features, n_numbers, total = blank.level_starts[-1], blank.n_numbers, weights.sum()
         indicators = blank._indicators(table, _split_gaps(table.numbers))
         rows, features, values = joined(
@@ -97,8 +101,11 @@ class Encoding:
         if is_sparse.sum() < _FEWEST_SPARSE:
             is_sparse[:] = False
         columns = np.flatnonzero((share[:n_numbers] > 0) & ~is_sparse[:n_numbers])
-        mean[columns], spread = centre_and_scale(_dense_columns(table.numbers, columns), weights)
-        is_often_zero = (share[columns] < 0.5) & (spread > 0)
+        numbers, (middle, width) = _dense_columns(table.numbers, columns), np.zeros((2, n_features))
+        middle[columns], width[columns] = heavy_tails(numbers, y)
+        numbers = drawn_in(numbers, middle[columns], width[columns])
+        mean[columns], spread = centre_and_scale(numbers, weights)
+        is_often_zero = (share[columns] < 0.5) & (spread > 0) & (width[columns] == 0)
         scale[columns] = np.where(is_often_zero, np.maximum(scale[columns], spread), spread)
         scale[n_numbers:][share[n_numbers:] > 1 - 1e-12] = 0  # an indicator that is always on
         for levels in blank.level_slices:
@@ -111,7 +118,8 @@ class Encoding:
         order = np.concatenate([np.flatnonzero((scale > 0) & (is_sparse == k)) for k in (0, 1)])
         position = np.full(n_features, UNUSED, np.int64)
         position[order] = np.arange(len(order))
-        return cls(reader, int(np.sum((scale > 0) & ~is_sparse)), position, mean, scale, share)
+        n_dense = int(np.sum((scale > 0) & ~is_sparse))
+        return cls(reader, n_dense, position, mean, scale, share, middle, width)
 
     @cached_property
     def n_numbers(self) -> int:
@@ -146,11 +154,12 @@ class Encoding:
         return np.concatenate([reader.number_source, reader.category_source])[self.variables]
 
     @cached_property
-    def _dense_numbers(self) -> tuple[Array, Floats, Floats]:
-        """The numbers that are dense inputs, which come first, and their means and scales."""
+    def _dense_numbers(self) -> tuple[Array, Floats, Floats, tuple[Floats, Floats] | None]:
+        """The numbers that are dense inputs, which come first; their means, scales and tails."""
         features = self.features[: self.n_dense]
         features = features[features < self.n_numbers]
-        return features, self.mean[features], self.scale[features]
+        tails = (self.middle[features], self.width[features]) if self.width.any() else None
+        return features, self.mean[features], self.scale[features], tails
 
     @cached_property
     def _dense_indicators(self) -> Floats:
@@ -175,10 +184,11 @@ class Encoding:
 
         A gap is the mean of a dense input and 0 in a sparse one. An unseen level has no entry.
         """
-        numbers, mean, scale = self._dense_numbers
+        numbers, mean, scale, tails = self._dense_numbers
         dense = np.empty((len(table.codes), self.n_dense))
         with np.errstate(over="ignore"):
-            standard = (_dense_columns(table.numbers, numbers) - mean) / scale
+            values = _dense_columns(table.numbers, numbers)
+            standard = ((drawn_in(values, *tails) if tails else values) - mean) / scale
         dense[:, : len(numbers)] = np.minimum(np.maximum(standard, -_FARTHEST), _FARTHEST)
         dense[:, len(numbers) :] = self._dense_indicators
         gaps = _split_gaps(table.numbers)
@@ -214,7 +224,8 @@ class Encoding:
     def restore(cls, archive: storage.Archive, reader: TableReader, n_dense: int) -> "Encoding":
         shape = (2 * len(reader.number_source) + sum(1 + len(x) for x in reader.levels),)
         position = archive.array("features/position", shape, np.int64)
-        others = (archive.array(f"features/{name}", shape) for name in ("mean", "scale", "share"))
+        names = [field.name for field in fields(cls)[3:]]
+        others = (archive.array(f"features/{name}", shape) for name in names)
         self = cls(reader, n_dense, position, *others)
         used = self.features
         in_order = np.array_equal(position[used], np.arange(len(used)))

@@ -56,7 +56,7 @@ class Member:
         )
         draws = archive.array(f"{name}/draws", (None, architecture.n_weights))
         offsets = archive.array(f"{name}/offsets", (len(draws), len(family.outputs)))
-        is_known = np.isclose(offsets[:, None], family.tails()).all(axis=2).any(axis=1)
+        is_known = np.any(np.isclose(offsets[:, None], family.tails()).all(axis=2), axis=1)
         if len(draws) == 0 or len(draws) % 2 or not is_known.all():
             raise ValueError("its draws do not suit its likelihood")
         precisions = archive.array(f"{name}/precisions", (header["n_groups"],))

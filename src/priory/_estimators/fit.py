@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from priory._base import storage
+from priory._base.limits import MAX_TARGETS
 from priory._base.types import Array, Floats
 from priory._base.validation import as_count, as_positive, private_generators
 from priory._estimators import checks
@@ -152,14 +153,17 @@ def _can_continue(past: Fit, rows: Rows, encoding: Encoding, settings: Settings)
 
 
 def _share_to_redo(past: Fit, data: TrainingData, prints: Array) -> float:
-    """Return the share of a whole fit that the changed rows call for, by number and by surprise."""
+    """Return the share of a whole fit that the changed rows call for, by number and by surprise.
+
+    A row is surprising if the average draw fits it badly, for then every chain has far to go.
+    """
     is_new = ~np.isin(prints, past.fingerprints)
     n_changed = max(is_new.sum(), np.isin(past.fingerprints, prints, invert=True).sum())
     share = max(n_changed, abs(len(prints) - len(past.fingerprints))) / len(prints)
     if share > RECIPE.most_refit_share or not is_new.any():
         return float(share)
     new, usual = (
-        past.family.log_density(past.ensemble.outputs_on(part), part.observed)
+        past.family.terms(past.ensemble.outputs_on(part), part.observed)[0].mean(axis=0)
         for part in (
             data.take(np.flatnonzero(is_new)[: 4 * _USUAL_ROWS]),
             data.take(np.flatnonzero(~is_new)[:_USUAL_ROWS]),
@@ -204,13 +208,18 @@ def _run(
 
 def make_fit(rows: Rows, settings: Settings, rng: np.random.Generator, past: Fit | None) -> Outcome:
     """Continue the `past` fit if the rows allow it, and otherwise fit afresh."""
-    encoding, share = Encoding.learn(rows.reader, rows.table, rows.weights), math.inf
+    y = rows.observed.y.reshape(len(rows.weights), -1)
+    targets = (y == np.arange(min(rows.n_classes, MAX_TARGETS))) * 1.0 if rows.n_classes else y
+    encoding, share = Encoding.learn(rows.reader, rows.table, rows.weights, targets), math.inf
     if past is not None and _can_continue(past, rows, encoding, settings):
         data = _training_data(rows, past.encoding)
         prints = fingerprints(data.inputs, *data.observed)
         share = _share_to_redo(past, data, prints)
     if past is not None and share <= RECIPE.most_refit_share:
         unknowns, n_first_rows = past.unknowns, past.n_first_rows
+        # Under the same seed, each refit would meet the same noise again.
+        last = past.ensemble.members[0].draws[-1:]
+        rng = np.random.default_rng([int(rng.integers(2**63)), *fingerprints(last).tolist()])
         ensemble, troubles = _run(past.family, data, settings, rng, past, share)
     else:
         data = _training_data(rows, encoding)

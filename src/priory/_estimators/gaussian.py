@@ -87,7 +87,7 @@ class OverWeights:
 
 
 class OverRows:
-    """For more weights than rows: a draw of the prior, corrected by noisy data (Matheron's rule)."""
+    """For more weights than rows: a prior draw, corrected by noisy data (Matheron's rule)."""
 
     def __init__(self, precision: Floats, blocks: Iterable[Floats], halt: Array) -> None:
         self.spread = precision**-0.5

@@ -1,30 +1,38 @@
 """Scores each training row as if the fit had not seen it, from the draws alone.
 
-Importance weights (Vehtari et al., 2017) fail on a network, whose every row can move it far. So
-each row's pull is taken out of the draws themselves, as it would be from a normal posterior: the
-cavity distribution of Opper and Winther (2000).
+Each draw is weighted by one over its likelihood of the row (Gelfand, Dey and Chang, 1992). The
+weights are not smoothed: with a network's few draws, that would hide more than it steadied.
 """
 
 import numpy as np
+from scipy.special import logsumexp
 
+from priory._base.alerts import ConvergenceWarning, warn
+from priory._base.threads import spans
 from priory._base.types import Floats
 from priory._estimators.ensemble import Ensemble
 from priory._estimators.training import TrainingData
 
-_MOST_LEVERAGE = 0.9  # the share of an output's precision that one row is taken to have given
+# Nats by which the average row's score may fall when it is left out. Beyond this, few draws lie
+# where the fit would be without the row.
+_MOST_FALL = 0.7
 
 
-def left_out_log_density(ensemble: Ensemble, data: TrainingData) -> Floats:
-    family, outputs = ensemble.family, ensemble.outputs_on(data)
-    slopes = family.terms(outputs, data.observed)[1] * data.weights
-    n_varying = ensemble.members[0].architecture.n_varying
-    by_member = n_varying, len(ensemble.members), -1, data.n_rows
-    varying, slopes = (part[:n_varying].reshape(by_member) for part in (outputs, slopes))
-    deviations = varying - varying.mean(axis=2, keepdims=True)
-    variance = (deviations**2).mean(axis=2, keepdims=True)
-    # By Stein's lemma, this covariance is the row's curvature times the variance.
-    leverage = -(deviations * slopes).mean(axis=2, keepdims=True)
-    rest = 1 - leverage.clip(0, _MOST_LEVERAGE)
-    varying += deviations * (rest**-0.5 - 1) - slopes.mean(axis=2, keepdims=True) * variance / rest
-    outputs[:n_varying] = varying.reshape(n_varying, -1, data.n_rows)
-    return family.log_density(outputs, data.observed)
+def left_out_log_density(ensemble: Ensemble, data: TrainingData, block_rows: int) -> Floats:
+    scores, fall = np.empty(data.n_rows), 0.0
+    for start, stop in spans(data.n_rows, block_rows):
+        part = data.take(np.arange(start, stop))
+        outputs = ensemble.outputs_on(part)
+        terms = ensemble.family.terms(outputs, part.observed)[0]
+        log_weights = -part.weights * terms
+        log_weights -= logsumexp(log_weights, axis=0)
+        falls = logsumexp(terms, axis=0, b=1 / len(terms)) - logsumexp(log_weights + terms, axis=0)
+        scores[start:stop] = ensemble.family.log_density(outputs, part.observed) - falls
+        fall += falls.sum() / data.n_rows
+    if fall > _MOST_FALL:
+        warn(
+            f"the fit leans so hard on single rows ({fall:.1f} nats each) that these scores may be "
+            "off by half a nat; check them by cross-validation",
+            ConvergenceWarning,
+        )
+    return scores

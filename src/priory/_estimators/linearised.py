@@ -7,27 +7,29 @@ import math
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
+from scipy import optimize
 
 from priory._base.limits import check_dense
 from priory._base.threads import spans
 from priory._base.types import Array, Floats
-from priory._estimators.ensemble import Member
+from priory._estimators.ensemble import Ensemble, Member
 from priory._estimators.gaussian import Gaussian, OverRows, OverWeights, lines_at_a_time, stop_if
 from priory._estimators.priors import Prior
-from priory._estimators.recipe import RECIPE, Settings
-from priory._estimators.starts import start_by_adam
+from priory._estimators.recipe import RECIPE, Settings, plenty
+from priory._estimators.starts import Start
 from priory._estimators.task import Task
 from priory._inference.bfgs import climb
 from priory._inference.progress import Progress
-from priory._models.table_network import TableLikelihood
-from priory._models.tiles import TILE_ROWS
+from priory._models.table_network import CONSTANTS, TableLikelihood
 
 _LARGEST_JACOBIAN = 10**7  # entries, for a network with too many weights for a dense curvature
 _CONSTANTS_ROWS = 4000  # are enough to fit a few constants
 _CONSTANTS_ITERATIONS = 8
 _LEAST_INFORMATION = 0.05  # in a row's location, so that a sure row has no huge residual
+_MEAN_THINNING = 3  # odd, so that it takes both sides of the mirrored pairs
 _MOST_LEVERAGE = 0.9  # of the average row
 _ALLOWED_GAIN = 0.015, 0.1  # nats a row in the last round: a tenth of all gained, in this range
 
@@ -64,12 +66,18 @@ class _Network:
             self.x, self.precisions = self.past.mode.copy(), self.past.precisions
             self.likelihood.offsets[:] = self.past.offsets[-1]
             return
-        n_tiles = math.ceil(self.data.n_rows / (2 * TILE_ROWS))
-        epochs = math.ceil(effort * max(RECIPE.schedule.epochs, RECIPE.laplace_steps / n_tiles))
-        self.x = start_by_adam(
-            self.architecture, self.rough, self.data, self.precision, self.n_locations, epochs,
-            self.rng, self.halt,
-        )  # fmt: skip
+        architecture, share = self.architecture, RECIPE.laplace_first_share
+        start = Start(
+            architecture, self.rough, self.data, self.precision, self.n_locations, share, self.rng
+        )
+        precision = self.precision
+        if architecture.n_constant:
+            precision = precision * RECIPE.laplace_weakening ** plenty(self.data)
+        # The linear path goes first, so that the hidden layers are left with what it cannot do.
+        start.descend(start.linear_path, precision, RECIPE.adam_held_share * effort, self.halt)
+        start.descend(start.locations, precision, effort, self.halt)
+        self.x, self.leverage = start.x, min(0.5, len(start.x) / self.data.weights.sum())
+        self.update_constants()
 
     def _whitened_jacobian(self) -> Iterator[Floats]:
         """Yield the locations' Jacobian times a root of their Fisher information, in blocks."""
@@ -158,6 +166,14 @@ class _Network:
         self.x = x + self.is_free * gaussian.shift(found.x)
         return found.history[-1] - found.history[0]
 
+    def explained(self) -> float:
+        """Return about how many nats the locations say of a row's y."""
+        data = self.data.head(_CONSTANTS_ROWS)
+        outputs = self.architecture.forward(self.x, data.inputs, self.likelihood.offsets)[0]
+        probes = self.family.probes(outputs[:, None], data.observed, self.rng)[:, 0]
+        ratios = outputs.var(axis=1) * np.mean(probes**2, axis=1)  # of signal to noise
+        return float(np.log1p(ratios).sum() / 2)
+
     def member(self, n_pairs: int) -> Member:
         """Return mirrored pairs of draws. Their noise is orthogonal, for a truer covariance."""
         size, constants = self.gaussian.size, self.architecture.constants
@@ -185,12 +201,41 @@ class _Network:
                 self.update_constants()
                 gain = self.refit(iterations)
                 tick()
-            if self.past is None:
-                self.approximate()
+            self.approximate()
             total = self.data.weights.sum()
-            explained = self.likelihood.log_density(self.x) - self.rough.log_density(0 * self.x)
-            allowed = np.clip(0.1 * explained / total, *_ALLOWED_GAIN)
+            allowed = np.clip(0.1 * self.explained(), *_ALLOWED_GAIN)
             return self.member(n_pairs), gain / (1 + allowed * total)
+
+
+def _with_right_mean(members: list[Member], task: Task) -> list[Member]:
+    """Shift the location until the mean prediction is near the mean of y.
+
+    A mode fits y's mean, but Gaussian draws about it, through a convex link, overshoot.
+    """
+    family, data = task.family, task.data.head(_CONSTANTS_ROWS)
+    if not family.has_log_link or data.observed.extras():
+        return members
+    outputs = Ensemble(family, members).outputs_on(data)[:, ::_MEAN_THINNING]
+
+    def mean_after(shift: float) -> float:
+        moved = np.concatenate([outputs[:1] + shift, outputs[1:]])
+        return data.mean(family.predictive(moved).moments()[0].mean(axis=0))
+
+    slack = data.standard_error(data.observed.y) / 2
+    found = mean_after(0)
+    wanted = data.mean(data.observed.y) + np.clip(found - data.mean(data.observed.y), -slack, slack)
+    if found == wanted or not mean_after(-1) < wanted < mean_after(1):
+        return members
+    shift = optimize.brentq(lambda shift: mean_after(shift) - wanted, -1, 1, xtol=1e-3)
+    shifted = []
+    for member in members:
+        change = np.zeros(member.architecture.n_weights)
+        *_, last = member.architecture.blocks(change)[:CONSTANTS]
+        last[0, 0] = shift
+        shifted.append(
+            replace(member, draws=member.draws + change, mode=member.draws.mean(0) + change)
+        )
+    return shifted
 
 
 def fit_modes(tasks: list[Task], n_rounds: int, settings: Settings) -> tuple[list[Member], bool]:
@@ -213,4 +258,4 @@ def fit_modes(tasks: list[Task], n_rounds: int, settings: Settings) -> tuple[lis
         finally:
             halt[0] = True
             bar.close()
-    return list(members), bool(np.mean(gains) < 1)
+    return _with_right_mean(list(members), tasks[0]), bool(np.mean(gains) < 1)

@@ -17,6 +17,7 @@ from scipy.linalg import block_diag, lapack
 from priory._base.types import Array, Floats, State
 from priory._estimators.families import Family
 from priory._estimators.priors import Prior
+from priory._estimators.recipe import RECIPE
 from priory._estimators.training import TrainingData
 from priory._models.table_network import FIRST_LAYER, LINEAR_PATH, Architecture
 
@@ -141,6 +142,10 @@ class Metric:
             inputs = self._rotate_inputs(state, block, inputs, sizes / (sizes.max() or 1), spread)
             rotated[block] = np.square(deltas)
             fishers[block][...] = rotated[block] @ np.square(inputs).T
+            if f"left{block}" in state:
+                fishers[block] += RECIPE.damping * fishers[block].mean(axis=0)
+            if block > LINEAR_PATH:
+                fishers[block] += RECIPE.damping * fishers[block].mean(axis=1, keepdims=True)
         if self.architecture.n_sparse:
             squares = np.vstack([rotated[b] for b in (FIRST_LAYER, LINEAR_PATH) if b in rotated])
             fishers[-1][...] = self._sparse_fisher(state["rows"], squares)
@@ -182,6 +187,11 @@ class Metric:
         overlaps, mean_overlaps = self._overlaps
         average = np.outer(mean_overlaps, squares.sum(axis=1))
         return np.asarray(overlaps[rows].T @ squares.T + average) / 2
+
+    def sharpness(self, state: State) -> float:
+        """Return about how many times a location's spread among the rows is its noise."""
+        information = np.square(state[f"deltas{LINEAR_PATH}"][0]).sum() / self.data.weights.sum()
+        return math.sqrt(information) * self.family.location_spread
 
     def scales(self, state: State, precision: Floats) -> Floats:
         """Return one over the root of the curvature, the prior's too, along each axis."""

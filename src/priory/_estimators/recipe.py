@@ -1,7 +1,7 @@
 """Every tuned constant of a fit. They were chosen on benchmarks/validation.py."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from priory._estimators.families import Family, Role
@@ -30,15 +30,14 @@ class Schedule(NamedTuple):
     kept: int
     gradients: int
     points: int = 1  # draws from each kept step
-    epochs: int = 100  # of Adam, before the first step
+    adam: float = 1.0  # the effort of the start
 
     def scaled(self, effort: float) -> "Schedule":
         """Return a schedule of `effort` times the gradients."""
         root = math.sqrt(effort)
         warmup, kept = max(4, round(self.warmup * root)), max(6, 2 * round(self.kept * root / 2))
         gradients = effort * self.gradients * (self.warmup + self.kept) / (warmup + kept)
-        epochs = math.ceil(effort * self.epochs)
-        return Schedule(warmup, kept, max(3, round(gradients)), self.points, epochs)
+        return Schedule(warmup, kept, max(3, round(gradients)), self.points, effort * self.adam)
 
 
 @dataclass(frozen=True)
@@ -61,25 +60,46 @@ class Recipe:
     # Networks widen with the square root of the rows beyond this many, up to a limit.
     rows_to_widen: int = 5000
     most_widening: float = 2.0
-    # With more inputs than rows, few hidden units are all that the data can speak for.
-    narrowest: int = 8
+    # With fewer rows for each input than this, the first layer narrows by the square root.
+    rows_an_input: float = 8
+    first_widths: tuple[int, int] = 8, 32  # at the narrowest, and at that many rows
     widest_last: int = 32  # the last hidden layer grows to twice the locations, up to this
 
+    # With fewer rows than this for each direction in which the inputs vary, a free function could
+    # not be told from the noise, and the hidden layers' first guess shrinks in proportion.
+    rows_a_direction: float = 40
+
+    first_share: float = 0.3  # of the prior's spread, that weights start with: smooth comes first
+    # Adam takes this many epochs, or this many steps if that is more.
+    weak: float = 0.16
+    adam_epochs: int = 100
+    adam_steps: int = 600
+    adam_held_share: float = 0.3  # of those, in which the noise keeps its first guess
+    rows_for_free_noise: float = 10  # for each input, for the rest to be taken at all
+
     acceptance: float = 0.7  # the aim of warm-up; near the best for HMC (Beskos et al., 2013)
-    duration: float = 2.5  # of a trajectory in whitened units; a normal turns back at pi
+    # Once the metric is fixed, the curvature turns away from it. This much of the step size keeps
+    # the acceptance near its aim.
+    final_step: float = 0.7
+    # A normal posterior is crossed in about 3 whitened units. One that the data decide sharply has
+    # long valleys too, so a trajectory lasts this times the signal over the noise, in this range.
+    duration: float = 2.0
+    durations: tuple[float, float] = 3, 24
     most_trajectories: int = 2  # in a step; an easy posterior needs no more
-    held_share: float = 0.25  # of warm-up, in which the hidden layers keep their first prior
+    held_steps: int = 3  # in which the prior keeps its first guess, while the weights spread out
     metric_period: int = 4  # steps of warm-up between updates of the metric
+    metric_memory: int = 8  # updates
+    damping: float = 0.04  # of a block's mean curvature, added along each axis in case they turn
 
     # The short fits that choose a family.
-    trial: Design = Design((8,), 2, shape=0.2)
-    trial_schedule: Schedule = Schedule(warmup=14, kept=8, gradients=24)
+    trial: Design = Design((15,), 2, shape=0.2)
+    trial_schedule: Schedule = Schedule(warmup=14, kept=10, gradients=28)
     trial_folds: int = 3
     trial_rows: int = 2400
 
     # A refit by warm_start takes this much, or the changed rows' share of a whole fit.
-    refit_schedule: Schedule = Schedule(warmup=2, kept=8, gradients=80, points=5, epochs=0)
-    surprise_of_a_whole_fit: float = 200  # nats by which new rows fall below the usual worst
+    refit_schedule: Schedule = Schedule(warmup=2, kept=8, gradients=80, points=5)
+    surprise_of_a_whole_fit: float = 100  # nats by which new rows fall below the usual worst
     most_refit_share: float = 0.5  # beyond which a fresh fit is as quick
     most_growth: float = 2.0  # of the rows, after which the scales and the family are learnt anew
 
@@ -88,12 +108,19 @@ class Recipe:
     laplace_classification: tuple[Design, ...] = (Design((16,), 1.5),) * 3
     laplace_rounds: int = 8  # of updating the evidence and refitting the mode
     laplace_iterations: int = 40  # of each refit
-    laplace_steps: int = 600  # of Adam, at least, before the first round
     laplace_wide: int = 100  # inputs, beyond which its dense curvature asks for few units
+    laplace_first_share: float = 0.7  # as `first_share`; a mode cannot leave a smooth start later
+    # Of the prior in Adam, which is as if the noise were 0.4 of its first guess.
+    laplace_weakening: float = 0.16
     laplace_pairs: int = 144  # of mirrored draws, over all the networks
 
 
 RECIPE = Recipe()
+
+
+def plenty(data: TrainingData) -> float:
+    """Return 1 if the rows are enough to show a free function, and less in proportion if not."""
+    return min(1.0, data.weights.sum() / data.dimension / RECIPE.rows_a_direction)
 
 
 class Settings(NamedTuple):
@@ -125,13 +152,17 @@ class Settings(NamedTuple):
         ]
 
     def _sized(self, design: Design, data: TrainingData, family: Family) -> tuple[int, ...]:
+        """The first layer and the linear path are sized together, to fill whole vectors."""
         growth = min(RECIPE.most_widening, max(1, data.n_rows / RECIPE.rows_to_widen) ** 0.5)
         widths = [8 * round(w * (1 if self.is_laplace else growth) / 8) for w in design.hidden]
-        if len(data.variables) > min(
-            data.n_rows, RECIPE.laplace_wide if self.is_laplace else math.inf
-        ):
-            widths[0] = RECIPE.narrowest
-        widths[-1] = max(widths[-1], min(2 * family.count(Role.LOCATION), RECIPE.widest_last))
+        rows_an_input = data.n_rows / max(1, len(data.variables))
+        affordable = RECIPE.first_widths[1] * math.sqrt(rows_an_input / RECIPE.rows_an_input)
+        if self.is_laplace and len(data.variables) > RECIPE.laplace_wide:
+            affordable = 0
+        n_locations = family.count(Role.LOCATION)
+        widths[0] = min(widths[0], max(RECIPE.first_widths[0], 8 * round(affordable / 8)))
+        widths[0] -= n_locations if n_locations <= 2 else 0
+        widths[-1] = max(widths[-1], min(2 * n_locations, RECIPE.widest_last))
         return tuple(widths)
 
     def architecture(self, design: Design, data: TrainingData, family: Family) -> Architecture:

@@ -21,7 +21,7 @@ def run_chains(tasks: list[Task], schedule: Schedule, settings: Settings) -> lis
     """Run a chain for each task, and return their draws."""
     thin = max(1, round(schedule.kept * schedule.points / RECIPE.most_draws))
     n_kept = schedule.kept // thin // 2 * 2
-    chains, states = [], []
+    samplers, chains, states = [], [], []
     for design, family, data, rows, rng, past in tasks:
         architecture = settings.architecture(design, data, family)
         ndim = architecture.n_weights
@@ -43,12 +43,12 @@ def run_chains(tasks: list[Task], schedule: Schedule, settings: Settings) -> lis
         target = TableLikelihood(architecture, family.function, family.offsets, rows, "float32")
         stats = {name: np.empty(n_kept, dtype) for name, dtype in sampler.stats.items()}
         chains.append(Chain(sampler, target, np.empty((n_kept, schedule.points, ndim)), stats))
+        samplers.append(sampler)
         states.append(new_state(sampler, target, position, rng, **carried))
     run = Run(chains, states, schedule.warmup + n_kept * thin)
     run.finish(settings.n_threads, None, settings.progress, NetworkChain.name)
     members = []
-    for (sampler, _, draws, stats), state in zip(chains, run.checkpoint, strict=True):
-        assert isinstance(sampler, NetworkChain)
+    for sampler, (_, _, draws, stats), state in zip(samplers, chains, run.checkpoint, strict=True):
         offsets = np.array(sampler.tails)[stats["tails"].repeat(schedule.points)]
         members.append(
             Member(

@@ -1,11 +1,10 @@
 """Chooses a family: by short fits of a small network, each judged on rows that it has not seen."""
 
-import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from priory._base.types import Array, Floats
 from priory._base.validation import private_generators
 from priory._estimators.ensemble import Ensemble
 from priory._estimators.families import Family, Observations
@@ -23,9 +22,14 @@ _FEWEST_ROWS = 12  # for a trial to say anything
 _LEAST_CHANCE = 1e-9  # that a row is given, so that no one row settles the choice
 _CELL = 1e-3  # of y's interquartile range: the width of the cell around a y that is on no grid
 _HOPELESS = 4  # standard errors behind the best, after which a family is tried no further
-# A less plain family must gain this many standard errors, and these nats a row besides. More is
-# asked of one that would give a count or a score values that it cannot have.
-_MARGIN, _MARGIN_OVER_DISCRETE = (1, 0.003), (2, 0.03)
+# A less plain family must gain this many standard errors, and these nats a row besides.
+_MARGIN = 1.5, 0.003
+_MARGIN_OF_LOGARITHM = 0.7, 0.003  # which is hardly less plain
+_MARGIN_OVER_DISCRETE = 2, 0.01
+_MARGIN_OVER_OPEN_COUNT = 2, 0.1  # scores would deny a count any larger value than was seen
+# A family's mean is right if within this share of y's, or these standard errors of it. One that is
+# gets the choice, unless it is significantly worse.
+_RIGHT_MEAN, _PRICE_OF_RIGHT_MEAN = (0.02, 0.7), 0.03
 # Rows that a family may expect below 0, when y never is; and above the top of a scale of scores.
 _MOST_NEGATIVE, _MOST_ABOVE_TOP = 1.0, 4.0
 _SKEWED = 0.5  # of a column among several, for its logarithm to be tried
@@ -38,6 +42,7 @@ class _Trial:
         self.family = family
         self.scores = np.zeros(0)  # the log probability of each row's cell
         self.below_zero = self.above_top = 0.0  # the rows expected there
+        self.means = np.zeros(0)
 
     def add(self, ensemble: Ensemble, held: TrainingData, cell: float, top: float) -> None:
         family, (y, y_std, censored) = self.family, held.observed
@@ -51,15 +56,45 @@ class _Trial:
             chances = predictive.cdf(y + cell / 2) - below
             chances = chances if censored is None else np.where(censored, 1 - below, chances)
         self.scores = np.append(self.scores, np.log(np.fmax(chances, _LEAST_CHANCE)))
+        self.means = np.append(self.means, predictive.moments()[0].mean(axis=0))
         self.below_zero += predictive.cdf(np.full(len(y), -cell / 2)).sum()
         if isinstance(family, NegativeBinomial):
             self.above_top += len(y) - predictive.cdf(np.full(len(y), top)).sum()
 
-    def gain_over(self, other: "_Trial", weights: Floats) -> tuple[float, float]:
+    def gain_over(self, other: "_Trial", held: TrainingData) -> tuple[float, float]:
         """Return the mean gain for a row, and its standard error."""
-        gains, shares = self.scores - other.scores, weights / weights.sum()
-        mean = shares @ gains
-        return float(mean), math.sqrt(shares**2 @ (gains - mean) ** 2)
+        gains = self.scores - other.scores
+        return held.mean(gains), held.standard_error(gains)
+
+    def has_right_mean(self, held: TrainingData) -> bool:
+        y, (share, errors) = held.observed.y, _RIGHT_MEAN
+        allowed = max(share * abs(held.mean(y)), errors * held.standard_error(y))
+        return abs(held.mean(self.means - y)) <= allowed
+
+
+def _margin(chosen: Family, other: Family, candidates: Candidates) -> tuple[float, float]:
+    if chosen.is_discrete and not other.is_discrete:
+        return _MARGIN_OVER_DISCRETE
+    if isinstance(other, Ordinal) and candidates.has_rare_top:
+        return _MARGIN_OVER_OPEN_COUNT
+    is_logarithm = isinstance(other, Continuous) and other.knee == candidates.values[-1]
+    return _MARGIN_OF_LOGARITHM if is_logarithm else _MARGIN
+
+
+def _winner(trials: list[_Trial], held: TrainingData, candidates: Candidates) -> Family:
+    """Return the plainest family that no other clearly beats, or a close one with a truer mean."""
+    chosen = trials[0]
+    for trial in trials[1:]:
+        errors, nats = _margin(chosen.family, trial.family, candidates)
+        gain, error = trial.gain_over(chosen, held)
+        if gain > errors * error + nats:
+            chosen = trial
+    if not (chosen.family.is_discrete or held.observed.extras() or chosen.has_right_mean(held)):
+        for trial in trials:
+            gain, error = chosen.gain_over(trial, held)
+            if trial.has_right_mean(held) and gain < 2 * error + _PRICE_OF_RIGHT_MEAN:
+                return trial.family
+    return chosen.family
 
 
 def _within_support(trials: list[_Trial], never_negative: bool) -> list[_Trial]:
@@ -75,7 +110,7 @@ def _within_support(trials: list[_Trial], never_negative: bool) -> list[_Trial]:
 
 
 def _best_of(
-    families: list[Family],
+    families: Sequence[Family],
     candidates: Candidates,
     data: TrainingData,
     settings: Settings,
@@ -84,7 +119,8 @@ def _best_of(
     if len(families) == 1:
         return families[0]
     if data.n_rows < _FEWEST_ROWS:
-        return next((f for f in families if isinstance(f, Continuous)), families[0])
+        plain = (replace(f, is_rounded=False) for f in families if isinstance(f, Continuous))
+        return next(plain, families[0])
     y, data = candidates.y, data.head(RECIPE.trial_rows)
     quartiles = np.quantile(y[y != 0], [0.25, 0.75])
     cell = candidates.grid_step or _CELL * (np.ptp(quartiles) or np.ptp(y))
@@ -94,7 +130,7 @@ def _best_of(
     schedule = RECIPE.trial_schedule.scaled(min(1, settings.effort))
     trials, folds = [_Trial(family) for family in families], np.arange(data.n_rows)
     folds %= RECIPE.trial_folds
-    weights: Array = np.zeros(0)
+    seen = np.zeros(0, np.intp)
     for fold in range(RECIPE.trial_folds):
         train, held = (data.take(np.flatnonzero(rows)) for rows in (folds != fold, folds == fold))
         seed = rng.integers(2**63)  # the same for every family, which makes their scores closer
@@ -105,25 +141,19 @@ def _best_of(
         members = run_chains(tasks, schedule, settings._replace(progress=False))
         for trial, member in zip(trials, members, strict=True):
             trial.add(Ensemble(trial.family, [member]), held, cell, candidates.values[-1])
-        weights = np.append(weights, held.weights)
+        seen = np.append(seen, np.flatnonzero(folds == fold))
+        judged = data.take(seen)
         trials = _within_support(trials, candidates.values[0] >= 0)
-        best = max(trials, key=lambda trial: weights @ trial.scores)
-        gains = [best.gain_over(trial, weights) for trial in trials]
+        best = max(trials, key=lambda trial: judged.mean(trial.scores))
+        gains = [best.gain_over(trial, judged) for trial in trials]
         trials = [
             trial
             for trial, (gain, error) in zip(trials, gains, strict=True)
-            if gain <= _HOPELESS * error + _MARGIN_OVER_DISCRETE[1]
+            if gain <= _HOPELESS * error + _MARGIN_OVER_OPEN_COUNT[1]
         ]
         if len(trials) == 1:
             break
-    chosen = trials[0]
-    for trial in trials[1:]:
-        leaves_support = chosen.family.is_discrete and not trial.family.is_discrete
-        errors, nats = _MARGIN_OVER_DISCRETE if leaves_support else _MARGIN
-        gain, error = trial.gain_over(chosen, weights)
-        if gain > errors * error + nats:
-            chosen = trial
-    return chosen.family
+    return _winner(trials, judged, candidates)
 
 
 def choose_family(data: TrainingData, settings: Settings, rng: np.random.Generator) -> Family:

@@ -1,5 +1,6 @@
 """Where a network's fit starts: near the data, by Adam from a draw of the prior."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,10 +8,13 @@ import numpy as np
 from priory._base.types import Array, Floats
 from priory._core.dispatch import kernel
 from priory._estimators.metric import Basis
+from priory._estimators.recipe import RECIPE
 from priory._estimators.training import TrainingData
 from priory._models.table_network import FIRST_LAYER, LINEAR_PATH, Architecture
+from priory._models.tiles import TILE_ROWS
 
 _RATE = 0.01  # Adam's, for the first two thirds of the epochs; then it falls to nothing
+_LAST_SHARE = 0.1  # of the other weights' first spread, for those into the outputs
 _WIDEST_SPHERING = 130  # dense inputs; more would cost too much
 _SPHERING_ROWS = 1500
 _FREE_ROWS = 10  # directions in which the inputs vary less than so many rows can show stay small
@@ -27,33 +31,38 @@ def _sphering(data: TrainingData) -> Floats | None:
     return matrix
 
 
-def start_by_adam(
-    architecture: Architecture,
-    likelihood: Any,
-    data: TrainingData,
-    precision: Floats,
-    n_locations: int,
-    epochs: int,
-    rng: np.random.Generator,
-    halt: Array,
-) -> Floats:
-    """Return weights that fit the locations.
+class Start:
+    """Weights that begin small, and that Adam moves a part at a time."""
 
-    The noise keeps its first guess. Were it free it would soon explain away the hard rows, and on
-    a small table shrink to nothing.
-    """
-    x = 0.7 * rng.standard_normal(len(precision)) / np.sqrt(precision)
-    scales = np.ones(len(x))
-    for vector, factor in ((x, 0.1), (scales, 1)):
-        _, linear, *layers, constants, sparse = architecture.blocks(vector)
-        for block in (linear, *layers[-1:], sparse[:, architecture.n_first :].T):
-            block[:n_locations] *= factor
-            block[n_locations:] = 0
-        constants[:] = 0
-    bases = [Basis()] * len(architecture.shapes)
-    bases[FIRST_LAYER] = bases[LINEAR_PATH] = Basis(right=_sphering(data))
-    rates = _RATE * np.linspace(3, 0.02, epochs).clip(max=1)
-    kernel("estimator", "float32").Dynamics(likelihood, bases).adam(
-        x, precision, scales, rates, halt
-    )
-    return x
+    def __init__(
+        self,
+        architecture: Architecture,
+        likelihood: Any,
+        data: TrainingData,
+        precision: Floats,
+        n_locations: int,
+        first_share: float,
+        rng: np.random.Generator,
+    ) -> None:
+        self.data = data
+        # Masks of the weights that set the locations: in the linear path, and all of them.
+        self.linear_path, self.locations = np.zeros(len(precision)), np.ones(len(precision))
+        _, linear, *_, sparse = architecture.blocks(self.linear_path)
+        linear[:n_locations] = sparse[:, architecture.n_first :][:, :n_locations] = 1
+        self.x = first_share * rng.standard_normal(len(precision)) / np.sqrt(precision)
+        for vector, factor in ((self.x, _LAST_SHARE), (self.locations, 1)):
+            _, linear, *layers, constants, sparse = architecture.blocks(vector)
+            for block in (linear, *layers[-1:], sparse[:, architecture.n_first :].T):
+                block[:n_locations] *= factor
+                block[n_locations:] = 0
+            constants[:] = 0
+        bases = [Basis()] * len(architecture.shapes)
+        bases[FIRST_LAYER] = bases[LINEAR_PATH] = Basis(right=_sphering(data))
+        self.dynamics = kernel("estimator", "float32").Dynamics(likelihood, bases)
+
+    def descend(self, moving: Floats, precision: Floats, effort: float, halt: Array) -> None:
+        """Move the weights of a mask, for `effort` times the usual number of steps."""
+        n_batches = math.ceil(self.data.n_rows / (2 * TILE_ROWS))
+        epochs = math.ceil(effort * max(RECIPE.adam_epochs, RECIPE.adam_steps / n_batches))
+        rates = _RATE * np.linspace(3, 0.02, epochs).clip(max=1)
+        self.dynamics.adam(self.x, precision, moving, rates, halt)

@@ -11,6 +11,7 @@ from priory._models.table_network import Inputs, PackedRows
 
 _MANY_VALUES = 20  # of y; among fewer, that two rows agree is no surprise
 _NEARLY_ALWAYS = 0.9
+_DIMENSION_ROWS = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,14 @@ class TrainingData:
     def head(self, n_rows: int) -> "TrainingData":
         return self if n_rows >= self.n_rows else self.take(np.arange(n_rows))
 
+    def mean(self, values: Floats) -> float:
+        """Return the weighted mean of a value for each row."""
+        return float(np.average(values, weights=self.weights))
+
+    def standard_error(self, values: Floats) -> float:
+        shares = self.weights / self.weights.sum()
+        return float(np.sqrt(shares**2 @ (values - self.mean(values)) ** 2))
+
     def packed(self, family: Family) -> PackedRows:
         return PackedRows(self.inputs, family.columns(self.observed), self.weights)
 
@@ -43,6 +52,18 @@ class TrainingData:
         dense, sparse = self.inputs
         shares = self.weights / self.weights.sum()
         return np.concatenate([shares @ dense**2, shares @ sparse.power(2)])
+
+    @cached_property
+    def dimension(self) -> float:
+        """In how many directions the inputs vary: their number, if independent and of one size."""
+        dense, sparse = self.head(_DIMENSION_ROWS).inputs
+        dense = dense.clip(-5, 5)
+        products = dense @ dense.T + (sparse @ sparse.T).toarray()
+        products -= products.mean(axis=0)
+        products -= products.mean(axis=1, keepdims=True)
+        squares = products.diagonal()
+        overlap = (np.sum(products**2) - squares @ squares) / max(1, products.size - len(squares))
+        return float(max(1, squares.mean() ** 2 / overlap)) if overlap > 0 else 1.0
 
     @cached_property
     def leverage(self) -> Floats:

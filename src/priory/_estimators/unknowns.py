@@ -121,7 +121,7 @@ class Unknowns:
         found = _Patterns(n_draws // repeats, rng)
         if len(gaps[0]):
             self._fill_numbers(found, dense, known, *gaps)
-        for category in np.flatnonzero((table.codes < 0).any(axis=0)):
+        for category in np.flatnonzero((table.codes < 0).any(axis=0)).tolist():
             self._fill_category(found, category, table.codes[:, category])
         rows, inputs, values = joined([known, *found.entries])
         patterns = np.concatenate([np.full(len(known.rows), -1), *found.patterns])

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse, special, stats
+from scipy import special, stats
 
 from priory._base import storage
 from priory._base.types import Array, Floats
@@ -127,7 +127,9 @@ class Version1Fit:
             self.family = _Noise(warp, as_positive("width", header["width"]), n_linearised)
 
     def _inputs(self, table: Table) -> Floats:
-        numbers = table.numbers.toarray() if sparse.issparse(table.numbers) else table.numbers
+        numbers = (
+            table.numbers if isinstance(table.numbers, np.ndarray) else table.numbers.toarray()
+        )
         blocks = {}
         for column, values in zip(self.reader.number_source, numbers.T, strict=True):
             blocks[column] = np.column_stack([values, np.isnan(values)])[:, : self.widths[column]]

@@ -8,6 +8,7 @@ try:
 except ImportError as error:
     raise ImportError("priory.plot needs matplotlib; install priory's `plot` extra") from error
 
+from priory.plot._dependence import partial_dependence
 from priory.plot._estimators import calibration, prediction_bands, relevance
 from priory.plot._fits import data, history, predictive_histogram, probability_map, uncertainty_map
 from priory.plot._traces import pair, posterior, running_estimate, trace
@@ -17,6 +18,7 @@ __all__ = [
     "data",
     "history",
     "pair",
+    "partial_dependence",
     "posterior",
     "prediction_bands",
     "predictive_histogram",

@@ -21,7 +21,10 @@ def calibration(
     """
     bins = as_count("bins", bins, maximum=1000)
     if hasattr(estimator, "predict_proba"):
-        happened = np.ravel(y)[:, None] == estimator.classes_
+        from priory._estimators.tables import label_numbers  # scikit-learn is slow to import
+
+        classes = estimator.classes_
+        happened = label_numbers(classes, y)[:, None] == np.arange(len(classes))
         probabilities = estimator.predict_proba(X)
         if happened.shape != probabilities.shape or not happened.any():
             raise ValueError("y must hold one of the estimator's classes for each row of X")

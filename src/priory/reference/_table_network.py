@@ -23,28 +23,36 @@ def noise_scale(function: TileFunction, output: Floats) -> Terms:
 
 
 def component(
-    function: TileFunction, location: Floats, log_scale: Floats, df: Floats | None, columns: Floats
+    function: TileFunction,
+    location: Floats,
+    log_scale: Floats,
+    shift: Floats,
+    df: Floats | None,
+    columns: Floats,
 ) -> Terms:
-    """A normal, or a Student t. A known variance widens it, and a censored row lies beyond y."""
+    """A normal, or a Student t. A known variance widens it, and a censored row lies beyond y.
+
+    The derivatives are by the location, the log of the scale, and the arcsinh of the shift.
+    """
     y, known_variance, is_censored = columns[:3]
     own, slope = noise_scale(function, log_scale)
     scale = np.sqrt(own**2 + known_variance)
-    z = (y - location) / scale
+    z = (y - location - own * np.sinh(shift)) / scale
     standard = stats.norm() if df is None else stats.t(df)
     log_density, log_survival = standard.logpdf(z), standard.logsf(z)
     pull = z if df is None else (df + 1) * z / (df + z**2)
     pull = np.where(is_censored, np.exp(log_density - log_survival), pull)
-    by_log_scale = pull * z - (1 - is_censored)
+    by_own = (pull * z - (1 - is_censored)) * own / scale**2 + pull * np.sinh(shift) / scale
     return (
         np.where(is_censored, log_survival, log_density - np.log(scale)),
-        np.array([pull / scale, by_log_scale * own * slope / scale**2]),
+        np.array([pull / scale, by_own * slope, pull * own * np.cosh(shift) / scale]),
     )
 
 
 def student(function: TileFunction, outputs: Floats, columns: Floats) -> Terms:
     location, log_scale, df = outputs
-    values, slopes = component(function, location, log_scale, df, columns)
-    return values, np.vstack([slopes, np.zeros_like(df)])
+    values, slopes = component(function, location, log_scale, 0 * df, df, columns)
+    return values, np.vstack([slopes[:2], 0 * df])
 
 
 def with_zeros(logit: Floats, is_zero: Floats, values: Floats, slopes: Floats) -> Terms:
@@ -58,13 +66,13 @@ def with_zeros(logit: Floats, is_zero: Floats, values: Floats, slopes: Floats) -
 def normal_mixture(function: TileFunction, outputs: Floats, columns: Floats) -> Terms:
     location, log_scale, *further = np.delete(outputs, [1] * function.has_zero, axis=0)
     shifts = np.vstack([np.zeros((3, len(location))), *further]).reshape(function.n_parts, 3, -1)
-    parts = [component(function, location + a, log_scale + b, None, columns) for a, b, _ in shifts]
+    parts = [component(function, location, log_scale + b, a, None, columns) for a, b, _ in shifts]
     log_prior = special.log_softmax(shifts[:, 2], axis=0)
     joint = log_prior + [values for values, _ in parts]
     values, posterior = special.logsumexp(joint, axis=0), special.softmax(joint, axis=0)
     own = posterior[:, None] * [slopes for _, slopes in parts]
-    by_logit = (posterior - np.exp(log_prior))[:, None]
-    slopes = np.vstack([own.sum(axis=0), *np.concatenate([own, by_logit], axis=1)[1:]])
+    by_further = np.stack([own[:, 2], own[:, 1], posterior - np.exp(log_prior)], axis=1)[1:]
+    slopes = np.vstack([own[:, :2].sum(axis=0), *by_further])
     if not function.has_zero:
         return values, slopes
     return with_zeros(outputs[1], columns[3], np.where(columns[3], -np.inf, values), slopes)

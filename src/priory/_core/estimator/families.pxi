@@ -5,7 +5,6 @@
 # priory/_estimators/families says what the outputs and the columns mean.
 
 cdef enum:
-    MOST_COMPONENTS = 4
     MOST_PARTS = 64  # columns of y, or ordered levels
 
 cdef enum:  # the columns of a continuous y
@@ -17,7 +16,8 @@ cdef enum:  # the columns of a continuous y
 cdef struct Settings:  # see TileFunction in priory/_models/table_network.py
     Py_ssize_t n_outputs, n_columns, n_parts
     bint has_zero
-    real floor, ceiling, centre, spread, knee
+    real floor, inverse_ceiling, centre, spread, knee
+    bint may_be_censored
     bint with_value  # if False, the log-likelihood is not needed
 
 ctypedef vec (*Term)(vec* out, const vec* y, const Settings* family) noexcept nogil
@@ -25,12 +25,13 @@ ctypedef vec (*Term)(vec* out, const vec* y, const Settings* family) noexcept no
 cdef struct Slopes:  # of one component's log density
     vec by_location
     vec by_log_scale
+    vec by_shift
 
 
 cdef inline vec noise_scale(vec output, const Settings* family, vec* slope) noexcept nogil:
     """Return about exp(output), held between the floor and the ceiling, and set its derivative."""
     cdef vec inverse = clamped_exp(-output)
-    cdef vec excess = splat(1) / (inverse + splat(1 / family.ceiling))
+    cdef vec excess = splat(1) / (inverse + splat(family.inverse_ceiling))
     slope[0] = inverse * excess * excess
     return splat(family.floor) + excess
 
@@ -53,10 +54,6 @@ cdef void censor(
             (<real*>&slopes.by_log_scale)[lane] = hazard * z
 
 
-cdef inline bint any_censored(const vec* y) noexcept nogil:
-    return lane_sum(y[IS_CENSORED * TILE]) != 0
-
-
 cdef vec student(vec* out, const vec* y, const Settings* family) noexcept nogil:
     # Outputs: the location, the log of the scale, and the degrees of freedom, which are not learnt
     # by their gradient.
@@ -66,7 +63,7 @@ cdef vec student(vec* out, const vec* y, const Settings* family) noexcept nogil:
     cdef vec precision = one / variance
     cdef vec square = residual * residual * precision
     cdef vec weight = (df + one) / (df + square)
-    cdef Slopes slopes = Slopes(weight * residual * precision, weight * square - one)
+    cdef Slopes slopes = Slopes(weight * residual * precision, weight * square - one, splat(0))
     if family.with_value:
         value = (
             stirling_error(half * (df + one), &unused) - stirling_error(half * df, &unused)
@@ -74,7 +71,7 @@ cdef vec student(vec* out, const vec* y, const Settings* family) noexcept nogil:
             - half * (positive_log(variance) + (df + one) * positive_log(one + square / df))
             + (square - square)  # NaN after an overflow, which the logarithm would hide
         )
-    if any_censored(y):
+    if family.may_be_censored:
         censor(y + IS_CENSORED * TILE, residual, variance, df, &value, &slopes)
     out[0] = slopes.by_location
     out[TILE] = slopes.by_log_scale * scale * slope * precision
@@ -83,32 +80,23 @@ cdef vec student(vec* out, const vec* y, const Settings* family) noexcept nogil:
 
 
 cdef inline vec normal(
-    vec location, vec log_scale, const vec* y, const Settings* family, Slopes* slopes
+    vec location, vec log_scale, vec shift, const vec* y, const Settings* family, Slopes* slopes
 ) noexcept nogil:
-    cdef vec slope, scale = noise_scale(log_scale, family, &slope), residual = y[VALUE] - location
+    """One component, whose mean is `shift` of its own scales from the location."""
+    cdef vec slope, scale = noise_scale(log_scale, family, &slope)
+    cdef vec residual = y[VALUE] - location - shift * scale
     cdef vec variance = scale * scale + y[KNOWN_VARIANCE * TILE]
     cdef vec precision = splat(1) / variance
     cdef vec square = residual * residual * precision
     cdef vec value = splat(-0.5) * (square + positive_log(variance)) - splat(LOG_ROOT_2PI)
-    slopes[0] = Slopes(residual * precision, square - splat(1))
-    if any_censored(y):
+    slopes.by_location, slopes.by_log_scale = residual * precision, square - splat(1)
+    if family.may_be_censored:
         censor(y + IS_CENSORED * TILE, residual, variance, splat(0), &value, slopes)
-    slopes.by_log_scale *= scale * slope * precision
+    slopes.by_shift = slopes.by_location * scale
+    slopes.by_log_scale = slope * (
+        slopes.by_log_scale * scale * precision + slopes.by_location * shift
+    )
     return value
-
-
-cdef inline vec softmax_in_place(vec* logits, Py_ssize_t count) noexcept nogil:
-    """Turn adjacent logits into probabilities, and return the log of their exponentials' sum."""
-    cdef vec largest = logits[0], total = splat(0)
-    cdef Py_ssize_t k
-    for k in range(1, count):
-        largest = at_least(logits[k], largest)
-    for k in range(count):
-        logits[k] = bounded_exp(logits[k] - largest)
-        total += logits[k]
-    for k in range(count):
-        logits[k] /= total
-    return largest + positive_log(total)
 
 
 cdef inline vec add_zeros(
@@ -128,35 +116,32 @@ cdef inline vec add_zeros(
 
 
 cdef vec normal_mixture(vec* out, const vec* y, const Settings* family) noexcept nogil:
-    # Outputs: the location; perhaps the logit of zero; the log of the scale; and for each further
-    # component its shift of the location, its shift of the log scale, and its logit.
+    # Outputs: the location; perhaps the logit of zero; the log of the scale; and for a second
+    # component the arcsinh of its shift, what it adds to the log of the scale, and its logit.
     cdef vec* log_scale = out + (1 + family.has_zero) * TILE
-    cdef vec* own
-    cdef Slopes[MOST_COMPONENTS] slopes
-    cdef vec[MOST_COMPONENTS] prior, posterior
-    cdef Py_ssize_t k
-    cdef vec value = normal(out[0], log_scale[0], y, family, slopes)
-    prior[0], posterior[0] = splat(0), value
-    for k in range(1, family.n_parts):
-        own = log_scale + (3 * k - 2) * TILE
-        prior[k] = own[2 * TILE]
-        posterior[k] = prior[k] + normal(
-            out[0] + own[0], log_scale[0] + own[TILE], y, family, slopes + k
-        )
+    cdef vec* second = log_scale + TILE
+    cdef Slopes first_slopes, slopes
+    cdef vec rising, falling, lead, share, rest
+    cdef vec value = normal(out[0], log_scale[0], splat(0), y, family, &first_slopes)
     if family.n_parts == 1:
-        posterior[0] = splat(1)
+        out[0], log_scale[0] = first_slopes.by_location, first_slopes.by_log_scale
     else:
-        value = softmax_in_place(posterior, family.n_parts)
-        value -= softmax_in_place(prior, family.n_parts)
-    out[0] = posterior[0] * slopes[0].by_location
-    log_scale[0] = posterior[0] * slopes[0].by_log_scale
-    for k in range(1, family.n_parts):
-        own = log_scale + (3 * k - 2) * TILE
-        own[0] = posterior[k] * slopes[k].by_location
-        own[TILE] = posterior[k] * slopes[k].by_log_scale
-        own[2 * TILE] = posterior[k] - prior[k]
-        out[0] += own[0]
-        log_scale[0] += own[TILE]
+        rising = splat(0.5) * bounded_exp(at_most(at_least(second[0], splat(-12)), splat(12)))
+        falling = splat(0.25) / rising  # their difference is sinh, and their sum cosh
+        lead = normal(out[0], log_scale[0] + second[TILE], rising - falling, y, family, &slopes)
+        lead += second[2 * TILE]
+        share = sigmoid(lead - value)  # the chance that the row is from the second component
+        rest = splat(1) - share
+        if family.with_value:
+            value = (
+                at_least(value, lead) - log_sigmoid(vabs(lead - value))
+                + log_sigmoid(-second[2 * TILE])
+            )
+        second[0] = share * slopes.by_shift * (rising + falling)
+        second[TILE] = share * slopes.by_log_scale
+        second[2 * TILE] = share - sigmoid(second[2 * TILE])
+        out[0] = rest * first_slopes.by_location + share * slopes.by_location
+        log_scale[0] = rest * first_slopes.by_log_scale + second[TILE]
     if family.has_zero:
         return add_zeros(out, value, y[IS_ZERO * TILE], splat(-1e30), family)
     return value
@@ -270,7 +255,7 @@ cdef Term term_of(function, Settings* family) except NULL:
     name = function.name
     if name == "student" and not zero:
         term, n_outputs, n_columns = student, 3, 3
-    elif name == "normal_mixture" and 1 <= n <= MOST_COMPONENTS:
+    elif name == "normal_mixture" and n in (1, 2):
         term, n_outputs, n_columns = normal_mixture, 3 * n - 1 + zero, 3 + zero
     elif name == "negative_binomial":
         term, n_outputs, n_columns = negative_binomial, 2 + zero, 2
@@ -285,8 +270,8 @@ cdef Term term_of(function, Settings* family) except NULL:
     else:
         raise ValueError(f"no tile function {name!r} has {n} parts")
     family[0] = Settings(
-        n_outputs, n_columns, n, zero, function.floor, function.ceiling, function.centre,
-        function.spread, function.knee, True,
+        n_outputs, n_columns, n, zero, function.floor, 1 / function.ceiling, function.centre,
+        function.spread, function.knee, term == student or term == normal_mixture, True,
     )
     return term
 

@@ -99,6 +99,8 @@ cdef class Likelihood(Evaluator):
         self.n_tiles = (self.n_rows + TILE_ROWS - 1) // TILE_ROWS
         self.tile_size = (ONES + self.first.n_columns + self.family.n_columns) * TILE
         self.tiles = <vec*>reals(tiles, self.n_tiles * self.tile_size * LANES)
+        if self.family.may_be_censored:
+            self.family.may_be_censored = tiles[:, ONES + self.first.n_columns + IS_CENSORED].any()
         cdef Block sparse = self.blocks[self.n_blocks - 1]
         if starts[0] or starts.max() > len(inputs) or (inputs.view("u8") >= sparse.n_rows).any():
             raise ValueError("a sparse input does not exist")
@@ -183,20 +185,22 @@ cdef class Likelihood(Evaluator):
             )
         cdef double offset
         cdef vec total
-        cdef bint has_hidden_layers = self.has_hidden_layers()
-        cdef Py_ssize_t n_linear = self.blocks[LINEAR_PATH].n_rows
+        cdef vec* outputs
         cdef const vec* linear = self.units[LINEAR_PATH]
         for k in range(self.family.n_outputs):
             offset = self.output_offsets[k]
             if 0 <= k - self.n_varying < constants.n_columns:
                 offset += (<real*>(self.weights + constants.first_vector))[k - self.n_varying]
-            for at in range(k * TILE, k * TILE + n_vectors):
-                total = splat(offset)
-                if k < n_linear:
-                    total += linear[at]
-                if k < self.n_varying and has_hidden_layers:
-                    total += self.outputs[at]
-                self.outputs[at] = total
+            outputs, total = self.outputs + k * TILE, splat(offset)
+            if k < self.n_varying and self.has_hidden_layers():
+                for at in range(n_vectors):
+                    outputs[at] += total
+            else:
+                for at in range(n_vectors):
+                    outputs[at] = total
+            if k < self.blocks[LINEAR_PATH].n_rows:
+                for at in range(n_vectors):
+                    outputs[at] += linear[k * TILE + at]
 
     cdef void backward(self, const vec* data, Py_ssize_t first_row, Py_ssize_t n) noexcept nogil:
         """Add a tile's gradient, once its outputs have been replaced by the derivatives by them."""
@@ -239,14 +243,15 @@ cdef class Likelihood(Evaluator):
         cdef const vec* y = data + (ONES + self.first.n_columns) * TILE
         cdef Py_ssize_t first_row = tile * TILE_ROWS, vector, k
         cdef Py_ssize_t n = min(self.n_rows - first_row, <Py_ssize_t>TILE_ROWS)
-        cdef vec weight, value = splat(0)
+        cdef const vec* weights = data + ROW_WEIGHT * TILE
+        cdef vec* outputs = self.outputs
+        cdef vec value = splat(0)
         self.forward(data, first_row, n)
-        for vector in range(vectors_for(n)):
-            weight = data[ROW_WEIGHT * TILE + vector]
-            if vector * LANES < n:
-                value += weight * self.term(self.outputs + vector, y + vector, &self.family)
-            for k in range(self.family.n_outputs):
-                self.outputs[k * TILE + vector] *= weight
+        for vector in range((n + LANES - 1) // LANES):
+            value += weights[vector] * self.term(outputs + vector, y + vector, &self.family)
+        for k in range(self.family.n_outputs):
+            for vector in range(vectors_for(n)):
+                outputs[k * TILE + vector] *= weights[vector]
         if with_gradient:
             self.backward(data, first_row, n)
         return lane_sum(value)

@@ -116,6 +116,11 @@ class Family:
     def predictive(self, outputs: Floats) -> Predictive:
         raise NotImplementedError
 
+    @property
+    def has_log_link(self) -> bool:
+        """Whether y's mean grows faster than its location."""
+        return False
+
     @cached_property
     def offsets(self) -> Floats:
         return np.array([output.offset for output in self.outputs], float)

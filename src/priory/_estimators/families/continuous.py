@@ -1,23 +1,25 @@
 """Families for one continuous y: Student t noise, and mixtures of normals."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 from scipy import special
 
 from priory._base.types import Array, Floats
-from priory._estimators.families.base import Family, Observations, Output, Role
-from priory._estimators.families.mixture import Mixture, Warp
+from priory._estimators.families.base import Family, Observations, Output, Predictive, Role
+from priory._estimators.families.mixture import Mixture, Rounded, Warp
 from priory._models.table_network import TileFunction
 
 FARTHEST = 1e6  # standard deviations of y; the square of a residual must fit float32
 FIRST_LOG_SCALE = -0.7  # a fit starts by taking a quarter of y's variance for noise
+LOG_SCALE_STD = 1.2  # so that the noise vanishes only if the data insist
 # Even, since then the t distribution function is algebraic. Above 40 it is as good as normal.
 _DFS = (4, 6, 10, 40)
 # The t that best fits given noise has a log scale of about a constant less this / df. So the scale
 # moves with the degrees of freedom, and a chain can change them in one step.
 _SCALE_BY_DF = 0.85
+_LEAST_DIFFERENCE = 1e-10
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Continuous(Family):
     knee: float | None
     floor: float  # of the noise's scale, on the warped scale
     ceiling: float
+    is_rounded: bool = field(default=False, kw_only=True)  # it predicts whole numbers, as y's are
 
     @cached_property
     def warp(self) -> Warp:
@@ -45,7 +48,32 @@ class Continuous(Family):
         return ("y_std", "censored") if self.knee is None else ("censored",)
 
     def holds(self, y: Floats) -> Array:
-        return np.ones(len(y), bool)
+        return y == np.floor(y) if self.is_rounded else np.ones(len(y), bool)
+
+    def mixture(self, outputs: Floats) -> Mixture:
+        raise NotImplementedError
+
+    def predictive(self, outputs: Floats) -> Predictive:
+        mixture = self.mixture(outputs)
+        return Rounded(mixture, 1 if self.is_positive else -np.inf) if self.is_rounded else mixture
+
+    def log_density(self, outputs: Floats, observed: Observations) -> Floats:
+        log_density = super().log_density(outputs, observed)
+        if not self.is_rounded or observed.extras():
+            return log_density
+        cdf = self.predictive(outputs).cdf
+        chance = cdf(observed.y) - cdf(observed.y - 1)
+        # Far out, the difference has lost its digits, and the density is as good.
+        is_clear = (chance > _LEAST_DIFFERENCE) & (log_density > -np.inf)
+        return np.log(chance, out=log_density, where=is_clear)
+
+    @property
+    def has_log_link(self) -> bool:
+        return self.knee is not None
+
+    @property
+    def is_positive(self) -> bool:
+        return self.knee is not None and not self.function.has_zero
 
     def log_jacobian(self, observed: Observations) -> Floats:
         log_slope = self.warp.log_slope(observed.y)
@@ -66,7 +94,7 @@ class Student(Continuous):
     def outputs(self) -> list[Output]:
         return [
             Output(Role.LOCATION, 0, 2),
-            Output(Role.SHAPE, FIRST_LOG_SCALE, 3),
+            Output(Role.SHAPE, FIRST_LOG_SCALE, LOG_SCALE_STD),
             Output(Role.TAILS, _DFS[0], 0),
         ]
 
@@ -76,7 +104,7 @@ class Student(Continuous):
             for df in _DFS
         ]
 
-    def predictive(self, outputs: Floats) -> Mixture:
+    def mixture(self, outputs: Floats) -> Mixture:
         scales, dfs = self.function.scale(outputs[1:2]), outputs[2, :, 0].astype(np.int64)
         return Mixture(self.warp, np.ones_like(scales), outputs[:1], scales, dfs)
 
@@ -108,12 +136,12 @@ class NormalMixture(Continuous):
         outputs = [Output(Role.LOCATION, 0, 2)]
         if self.zero_logit is not None:
             outputs.append(Output(Role.LOCATION, self.zero_logit, 2))
-        outputs.append(Output(Role.SHAPE, FIRST_LOG_SCALE, 3))
-        for k in range(1, self.n_components):
-            # A further component starts rarer and wider than the first, and to one side of it.
+        outputs.append(Output(Role.SHAPE, FIRST_LOG_SCALE, LOG_SCALE_STD))
+        if self.n_components == 2:
+            # The second starts to one side of the first, wider, and rarer.
             outputs += [
-                Output(Role.SHAPE, 0.3 * self.skew * (-1) ** (k + 1), 1),
-                Output(Role.SHAPE, 0.3, 1),
+                Output(Role.SHAPE, 0.5 * self.skew, 1),
+                Output(Role.SHAPE, 0.4, 1),
                 Output(Role.SHAPE, -1, 1.5),
             ]
         return outputs
@@ -129,22 +157,27 @@ class NormalMixture(Continuous):
     def holds(self, y: Floats) -> Array:
         if self.knee is None:
             return super().holds(y)
-        return y > 0 if self.zero_logit is None else y >= 0
+        return super().holds(y) & (y > 0 if self.is_positive else y >= 0)
 
     def log_jacobian(self, observed: Observations) -> Floats:
         log_slope = super().log_jacobian(observed)
         return log_slope if self.zero_logit is None else log_slope * (observed.y != 0)
 
-    def predictive(self, outputs: Floats) -> Mixture:
-        log_scale, *_ = noise = outputs[1 + self.function.has_zero :]
-        shifts = np.zeros((self.n_components, 3, *log_scale.shape))
-        shifts[1:] = noise[1:].reshape(shifts[1:].shape)
-        weights = np.exp(shifts[:, 2] - shifts[:, 2].max(axis=0))
-        weights /= weights.sum(axis=0)
+    def mixture(self, outputs: Floats) -> Mixture:
+        log_scale, *second = outputs[1 + self.function.has_zero :]
+        if second:
+            shift, widening, logit = second
+            scales = self.function.scale(np.array([log_scale, log_scale + widening]))
+            locations = np.array(
+                [outputs[0], outputs[0] + scales[1] * np.sinh(shift.clip(-12, 12))]
+            )
+            weights = special.expit(np.array([-logit, logit]))
+        else:
+            locations, scales = outputs[:1], self.function.scale(log_scale[None])
+            weights = np.ones_like(scales)
         zero = None
         if self.zero_logit is not None:
             zero = special.expit(outputs[1])
             weights *= special.expit(-outputs[1])
-        locations, scales = outputs[0] + shifts[:, 0], self.function.scale(log_scale + shifts[:, 1])
         dfs = np.zeros(len(log_scale), np.int64)
         return Mixture(self.warp, weights, locations, scales, dfs, zero)

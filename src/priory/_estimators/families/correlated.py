@@ -8,7 +8,7 @@ import numpy as np
 
 from priory._base.types import Array, Floats
 from priory._estimators.families.base import Family, Observations, Output, Role
-from priory._estimators.families.continuous import FIRST_LOG_SCALE, NormalMixture
+from priory._estimators.families.continuous import FIRST_LOG_SCALE, LOG_SCALE_STD, NormalMixture
 from priory._estimators.families.mixture import Mixture
 from priory._models.table_network import TileFunction
 
@@ -60,7 +60,7 @@ class CorrelatedNormal(Family):
         n = len(self.margins)
         return [
             *[Output(Role.LOCATION, 0, 2)] * n,
-            *[Output(Role.SHAPE, FIRST_LOG_SCALE, 3)] * n,
+            *[Output(Role.SHAPE, FIRST_LOG_SCALE, LOG_SCALE_STD)] * n,
             *[Output(Role.CONSTANT, 0, 3)] * (n * (n - 1) // 2),
         ]
 

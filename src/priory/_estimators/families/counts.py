@@ -98,6 +98,7 @@ class NegativeBinomial(Family):
 
     name = "count"
     is_discrete = True
+    has_log_link = True
 
     @cached_property
     def function(self) -> TileFunction:

@@ -48,9 +48,9 @@ class Warp(NamedTuple):
         std = np.sqrt(variance)
         z = mean / std
         above, edge = special.ndtr(z), std * np.exp(-0.5 * z * z) / math.sqrt(2 * math.pi)
-        first = np.exp(mean + variance / 2 + special.log_ndtr(-z - std))
+        first = np.exp(np.minimum(mean + variance / 2 + special.log_ndtr(-z - std), 0))
         first += (1 + mean) * above + edge
-        second = np.exp(2 * (mean + variance) + special.log_ndtr(-z - 2 * std))
+        second = np.exp(np.minimum(2 * (mean + variance) + special.log_ndtr(-z - 2 * std), 0))
         second += ((1 + mean) ** 2 + variance) * above + (2 + mean) * edge
         return self.knee * first, self.knee**2 * (second - first * first).clip(0)
 
@@ -134,14 +134,13 @@ class Mixture(NamedTuple):
         parts, dfs = self._pooled()
         weights, locations, scales = parts
         mass = weights.sum(axis=0).clip(1e-300)
-        wanted = probability - (0 if self.zero is None else self.zero.mean(axis=0))
-        is_zero = np.broadcast_to(wanted <= 0, mass.shape)
+        wanted = probability - (0 * mass if self.zero is None else self.zero.mean(axis=0))
+        is_zero = wanted <= 0
         wanted = np.where(is_zero, mass / 2, wanted)
         # The answer lies among the components' own quantiles.
         kinds, kind = np.unique(np.where(dfs > 0, dfs, np.inf), return_inverse=True)
-        level = (wanted / mass).clip(1e-300, 1 - 1e-16)
-        levels, which = np.unique(level.round(14).clip(1e-300, 1 - 1e-16), return_inverse=True)
-        own = locations + scales * special.stdtrit(kinds[:, None], levels)[kind][:, which]
+        level = np.array([probability]) if self.zero is None else wanted / mass
+        own = locations + scales * special.stdtrit(kinds[:, None], level.clip(max=1 - 1e-16))[kind]
 
         def error_and_slope(at: Floats, rows: Array) -> Floats:
             chosen = parts if len(rows) == len(mass) else [p.take(rows, axis=1) for p in parts]
@@ -157,3 +156,22 @@ class Mixture(NamedTuple):
             1e-9 * min(probability, 1 - probability) + 1e-15,
         )
         return np.where(is_zero, 0.0, self.warp.inverse(warped))
+
+
+class Rounded(NamedTuple):
+    """A mixture's values, each taken to the nearest whole number from `lowest` up."""
+
+    mixture: Mixture
+    lowest: float
+
+    def moments(self) -> tuple[Floats, Floats]:
+        return self.mixture.moments()  # it was fitted to the rounded values, and so has theirs
+
+    def sample(self, rng: np.random.Generator) -> Floats:
+        return np.rint(self.mixture.sample(rng)).clip(self.lowest) + 0.0
+
+    def cdf(self, y: Floats) -> Floats:
+        return self.mixture.cdf(np.floor(y) + 0.5) * (y >= self.lowest)
+
+    def quantile(self, probability: float) -> Floats:
+        return np.ceil(self.mixture.quantile(probability) - 0.5).clip(self.lowest) + 0.0
