@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import integrate, special, stats
 
 from priory._estimators.families import Observations, family_entry, restore_family
+from priory._estimators.families.continuous import NormalMixture
 from priory._estimators.families.mixture import Mixture, Warp
 from priory.reference._table_network import TILE_FUNCTIONS
 
@@ -72,6 +73,7 @@ def test_density_moments_cdf_quantiles_and_draws_agree(name, instruction_set):
     y, chances = weighted_grid(family)
     assert chances.sum() == pytest.approx(1, abs=1e-5)
     means, variances = family.predictive(one_row(family, 1)).moments()
+    assert_allclose(family.moments(one_row(family, 1)), [means, variances], rtol=1e-10)
     mean = chances @ y
     assert means.mean() == pytest.approx(mean, rel=1e-4)
     assert variances.mean() + means.var() == pytest.approx(chances @ (y - mean) ** 2, rel=1e-3)
@@ -129,6 +131,8 @@ def test_a_warps_moments_match_quadrature(mean, std):
     )
     moments = warp.moments(np.array(float(mean)), np.array(std**2))
     assert_allclose(moments, [first, second - first**2], rtol=1e-5)
+    family = NormalMixture(0, 1, 5.0, 0, np.inf)
+    assert_allclose(np.ravel(family.moments(np.array([[[mean]], [[np.log(std)]]]))), moments, 1e-9)
 
 
 @pytest.mark.parametrize("dfs", [[4, 6, 10, 40], [0, 0, 0, 0]])

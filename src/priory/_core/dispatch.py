@@ -2,6 +2,7 @@
 
 import importlib
 import os
+from functools import cache
 from types import ModuleType
 
 from priory._core.cpu import widest_level
@@ -20,6 +21,11 @@ def _choose() -> str:
 INSTRUCTION_SET = _choose()
 
 
+@cache  # importing a loaded module again takes microseconds, which one row's prediction feels
+def _load(name: str, instruction_set: str, dtype: str) -> ModuleType:
+    return importlib.import_module(f"priory._core.{name}_{instruction_set}_{dtype}")
+
+
 def kernel(name: str, dtype: str = "float64") -> ModuleType:
     """Return the build of a kernel module for the chosen instruction set and this precision."""
-    return importlib.import_module(f"priory._core.{name}_{INSTRUCTION_SET}_{dtype}")
+    return _load(name, INSTRUCTION_SET, dtype)

@@ -25,6 +25,7 @@ cnp.import_array()
 include "blocks.pxi"
 include "softmax.pxi"
 include "estimator/special.pxi"
+include "estimator/survival.pxi"
 include "estimator/families.pxi"
 include "estimator/sparse.pxi"
 include "estimator/likelihood.pxi"

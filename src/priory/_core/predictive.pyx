@@ -5,11 +5,15 @@ Built once for each instruction set.
 
 cimport cython
 cimport numpy as cnp
-from libc.math cimport M_SQRT1_2, erfc, exp, sqrt
+from libc.math cimport asinh, isnan, sqrt
 from libc.stdint cimport int64_t
+from libc.string cimport memcpy
 
 from priory._core.arrays cimport doubles, integers
-from priory._core.simd cimport LANES, at_least, real, splat, vec, vtanh
+from priory._core.simd cimport (
+    LANES, VECTOR_BYTES, at_least, at_most, bounded_exp, if_less, positive_log, real, splat, vabs,
+    vec, vtanh,
+)
 
 import numpy as np
 
@@ -17,5 +21,8 @@ from priory._core.memory import aligned_zeros
 
 cnp.import_array()
 
+include "estimator/rows.pxi"
 include "estimator/draws.pxi"
+include "estimator/special.pxi"
+include "estimator/moments.pxi"
 include "estimator/mixtures.pxi"

@@ -139,16 +139,16 @@ class BayesianMLP(BaseEstimator):
 
     def _check_columns(self, X: Any, reset: bool) -> None:
         """Set or check `n_features_in_` and `feature_names_in_`, in scikit-learn's words."""
-        names, known = column_names(X), getattr(self, "feature_names_in_", None)
-        has_width = not reset and getattr(X, "shape", ())[1:] == (self.n_features_in_,)
-        if has_width and names == (None if known is None else known.tolist()):
-            return  # the usual case, which scikit-learn takes longer to see than we to predict
+        if not reset and getattr(X, "shape", ())[1:] == (self.n_features_in_,):
+            known = getattr(self, "feature_names_in_", None)
+            if column_names(X) == (None if known is None else known.tolist()):
+                return  # the usual case, which scikit-learn takes longer to see than we to predict
+        count_rows(X)  # refuses what is not a table
         validate_data(self, X, reset=reset, skip_check_array=True)
 
     def _read(self, X: Any) -> Table:
         if not hasattr(self, "_model"):
             check_is_fitted(self)
-        count_rows(X)  # refuses what is not a table
         self._check_columns(X, reset=False)
         return self._model.reader.read(X)
 

@@ -12,9 +12,8 @@ import numpy as np
 from priory._base.target import Evaluator
 from priory._base.types import Array, Floats, State
 from priory._core.dispatch import kernel
-from priory._estimators.families import Role
 from priory._estimators.metric import Metric
-from priory._estimators.recipe import RECIPE, Schedule, plenty
+from priory._estimators.recipe import RECIPE, Schedule
 from priory._estimators.starts import Start
 from priory._inference.chain import Record, Sampler
 
@@ -30,6 +29,7 @@ class NetworkChain(Sampler):
     metric: Metric
     schedule: Schedule
     tails: list[Floats]  # the offsets of the outputs that the chain may choose among
+    first_share: float  # of the prior's spread, that the weights start with
     past_draws: Floats | None = None  # of a fit that this chain continues
 
     name = "fit"
@@ -89,23 +89,15 @@ class NetworkChain(Sampler):
         return np.asarray(state["precisions"][self.metric.prior.group])
 
     def _start(self, evaluator: Any, state: State, rng: np.random.Generator, halt: Array) -> None:
-        """Fit the locations, with the noise held at its first guess; and then, perhaps, both.
-
-        Noise that is free from the start explains away the hard rows. With few rows for each input
-        it would shrink to nothing.
-        """
-        architecture, data = self.metric.architecture, self.metric.data
+        """Fit the locations, with the noise held at its first guess; and then, perhaps, both."""
+        architecture, family, data = self.metric.architecture, self.metric.family, self.metric.data
         precision, effort = self._precision(state), self.schedule.adam
-        n_locations = self.metric.family.count(Role.LOCATION)
-        start = Start(
-            architecture, evaluator, data, precision, n_locations, RECIPE.first_share, rng
-        )
-        weak = precision * RECIPE.weak ** (plenty(data) * (architecture.n_varying > n_locations))
+        start = Start(architecture, evaluator, family, data, precision, self.first_share, rng)
+        weak = start.weakened(precision)
         start.descend(start.locations, weak, RECIPE.adam_held_share * effort, halt)
-        if data.n_rows > RECIPE.rows_for_free_noise * len(data.variables):
-            start.descend(
-                np.ones(self.ndim), precision, (1 - RECIPE.adam_held_share) * effort, halt
-            )
+        if start.may_free_the_noise(rng):
+            rest = (1 - RECIPE.adam_held_share) * effort
+            start.descend(np.ones(self.ndim), precision, rest, halt)
         state["position"][:] = start.x
 
     def _update_metric(self, state: State, step: int, rng: np.random.Generator) -> bool:
@@ -127,7 +119,11 @@ class NetworkChain(Sampler):
     ) -> tuple[Floats, float]:
         """Spend a step's gradients. Return the last trajectory's draws and its chance."""
         prior, budget = self.metric.prior, self.schedule.gradients
-        duration = np.clip(RECIPE.duration * self.metric.sharpness(state), *RECIPE.durations)
+        sharpness = math.sqrt(
+            state["signal"][0] * max(1, self.metric.data.n_rows / RECIPE.usual_rows)
+        )
+        budget = math.ceil(budget * np.clip(sharpness / RECIPE.sharp, self.schedule.least, 1))
+        duration = np.clip(RECIPE.duration * sharpness, *RECIPE.durations)
         length = min(budget, math.ceil(duration / state["step_size"][0]))
         for _ in range(min(RECIPE.most_trajectories, budget // length)):
             points, chance = self._trajectory(dynamics, state, length, rng, halt)

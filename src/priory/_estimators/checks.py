@@ -11,7 +11,7 @@ from priory._estimators.training import TrainingData
 from priory._models.table_network import FIRST_LAYER, LINEAR_PATH
 
 _ROWS = 256  # that are looked at
-_MOST_GAIN = 0.06  # nats a row, from the first half of the draws to the second
+_MOST_GAIN = 0.1  # nats a row, from the first half of the draws to the second
 _MOST_ERROR = 0.5  # the Monte Carlo error of a prediction, as a share of one chain's spread
 _LEAST_MOVES = 0.1  # the share of a chain's draws that differ from the one before
 _RELEVANCE_DRAWS = 4  # of each chain
@@ -42,7 +42,7 @@ def troubles(ensemble: Ensemble, data: TrainingData) -> list[str]:
     # As in R-hat, the chains' means are set against the spread within a chain.
     means, variances = (
         part.reshape(n_chains, -1, data.n_rows, math.prod(part.shape[2:]))
-        for part in family.predictive(outputs).moments()
+        for part in family.moments(outputs)
     )
     between = means.mean(axis=1).var(axis=0, ddof=1)
     within = variances.mean(axis=(0, 1)) + means.var(axis=1).mean(axis=0)

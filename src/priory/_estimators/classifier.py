@@ -74,8 +74,8 @@ class BayesianMLPClassifier(ClassifierMixin, BayesianMLP):
     ) -> Floats:
         """Return what `work` makes of each block's probabilities, (draws, rows, classes)."""
         table = self._read(X)
-        predictive = self._model.family.predictive
-        return self._in_blocks(table, lambda out, _: work(predictive(out).moments()[0]), rng)
+        predictive: Any = self._model.family.predictive
+        return self._in_blocks(table, lambda outputs, _: work(predictive(outputs).chances), rng)
 
     def predict_proba(self, X: Any) -> Floats:
         """Return the probability of each of `classes_`, of shape (rows, classes)."""

@@ -16,6 +16,7 @@ from scipy import sparse
 from priory._base import storage
 from priory._base.limits import check_memory
 from priory._base.types import Array, Floats
+from priory._core.dispatch import kernel
 from priory._estimators.scaling import centre_and_scale, drawn_in, heavy_tails
 from priory._estimators.tables import GAP, Table, TableReader
 from priory._models.table_network import Inputs
@@ -23,6 +24,7 @@ from priory._models.table_network import Inputs
 _FARTHEST = 1e4  # standard deviations; beyond this float32 would blur a row's other inputs
 _SPARSE_SHARE = 0.15  # of rows that are not zero; a sparse entry costs about three dense ones
 _FEWEST_SPARSE = 24  # inputs; fewer do not repay the sparse path's cost for each row
+_NO_GAPS = np.zeros(0, np.intp), np.zeros(0, np.intp)
 UNUSED = -1
 
 
@@ -48,7 +50,6 @@ def _split_gaps(numbers: Floats | sparse.csr_array) -> tuple[Array, Array]:
 
 
 def _dense_columns(numbers: Floats | sparse.csr_array, columns: Array) -> Floats:
-    check_memory(48 * numbers.shape[0] * len(columns), "the encoded table", "use fewer rows")
     if isinstance(numbers, np.ndarray):
         return numbers.take(columns, axis=1)
     return np.asarray(numbers[:, columns].toarray())
@@ -101,6 +102,8 @@ class Encoding:
         if is_sparse.sum() < _FEWEST_SPARSE:
             is_sparse[:] = False
         columns = np.flatnonzero((share[:n_numbers] > 0) & ~is_sparse[:n_numbers])
+        n_entries = len(weights) * np.count_nonzero((share > 0) & ~is_sparse)
+        check_memory(48 * n_entries, "the encoded table", "use fewer rows")
         numbers, (middle, width) = _dense_columns(table.numbers, columns), np.zeros((2, n_features))
         middle[columns], width[columns] = heavy_tails(numbers, y)
         numbers = drawn_in(numbers, middle[columns], width[columns])
@@ -154,12 +157,11 @@ class Encoding:
         return np.concatenate([reader.number_source, reader.category_source])[self.variables]
 
     @cached_property
-    def _dense_numbers(self) -> tuple[Array, Floats, Floats, tuple[Floats, Floats] | None]:
-        """The numbers that are dense inputs, which come first; their means, scales and tails."""
+    def _dense_numbers(self) -> tuple[Array, Floats]:
+        """The numbers that are dense inputs, which come first, and how each is standardised."""
         features = self.features[: self.n_dense]
-        features = features[features < self.n_numbers]
-        tails = (self.middle[features], self.width[features]) if self.width.any() else None
-        return features, self.mean[features], self.scale[features], tails
+        features = features[features < self.n_numbers].astype(np.int64)
+        return features, np.column_stack([self.middle, self.width, self.mean, self.scale])[features]
 
     @cached_property
     def _dense_indicators(self) -> Floats:
@@ -184,16 +186,14 @@ class Encoding:
 
         A gap is the mean of a dense input and 0 in a sparse one. An unseen level has no entry.
         """
-        numbers, mean, scale, tails = self._dense_numbers
-        dense = np.empty((len(table.codes), self.n_dense))
-        with np.errstate(over="ignore"):
-            values = _dense_columns(table.numbers, numbers)
-            standard = ((drawn_in(values, *tails) if tails else values) - mean) / scale
-        dense[:, : len(numbers)] = np.minimum(np.maximum(standard, -_FARTHEST), _FARTHEST)
-        dense[:, len(numbers) :] = self._dense_indicators
-        gaps = _split_gaps(table.numbers)
-        if len(gaps[0]):
-            dense[np.isnan(dense)] = 0
+        numbers, (columns, settings) = table.numbers, self._dense_numbers
+        is_dense = isinstance(numbers, np.ndarray)
+        if not is_dense:
+            numbers, columns = _dense_columns(numbers, columns), np.arange(len(columns))
+        dense, has_gaps = kernel("predictive").standardise(
+            np.ascontiguousarray(numbers), columns, settings, self._dense_indicators, _FARTHEST
+        )
+        gaps = _split_gaps(table.numbers) if has_gaps or not is_dense else _NO_GAPS
         parts = [self._indicators(table, gaps)] if len(gaps[0]) or table.codes.size else []
         if len(self._sparse_numbers):
             parts.append(_nonzeros(table.numbers, self._sparse_numbers))

@@ -169,7 +169,9 @@ def _share_to_redo(past: Fit, data: TrainingData, prints: Array) -> float:
             data.take(np.flatnonzero(~is_new)[:_USUAL_ROWS]),
         )
     )
-    surprise = (np.quantile(usual, 0.05) - new).clip(0).mean() * is_new.sum()
+    surprise = (np.quantile(usual, 0.05) - RECIPE.usual_surprise - new).clip(
+        0
+    ).mean() * is_new.sum()
     return float(share + surprise / RECIPE.surprise_of_a_whole_fit)
 
 
@@ -190,7 +192,7 @@ def _run(
     schedule, n_rounds = RECIPE.schedule, RECIPE.laplace_rounds
     if past is not None:
         tasks = [
-            task._replace(design=task.design._replace(hidden=old.architecture.hidden), past=old)
+            task._replace(design=task.design.of(old.architecture), past=old)
             for task, old in zip(tasks, past.ensemble.members, strict=True)
         ]
         warmup = RECIPE.refit_schedule.warmup + round(share * (schedule.warmup + schedule.kept))

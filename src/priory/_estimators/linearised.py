@@ -18,7 +18,7 @@ from priory._base.types import Array, Floats
 from priory._estimators.ensemble import Ensemble, Member
 from priory._estimators.gaussian import Gaussian, OverRows, OverWeights, lines_at_a_time, stop_if
 from priory._estimators.priors import Prior
-from priory._estimators.recipe import RECIPE, Settings, plenty
+from priory._estimators.recipe import RECIPE, Settings
 from priory._estimators.starts import Start
 from priory._estimators.task import Task
 from priory._inference.bfgs import climb
@@ -66,13 +66,11 @@ class _Network:
             self.x, self.precisions = self.past.mode.copy(), self.past.precisions
             self.likelihood.offsets[:] = self.past.offsets[-1]
             return
-        architecture, share = self.architecture, RECIPE.laplace_first_share
         start = Start(
-            architecture, self.rough, self.data, self.precision, self.n_locations, share, self.rng
-        )
-        precision = self.precision
-        if architecture.n_constant:
-            precision = precision * RECIPE.laplace_weakening ** plenty(self.data)
+            self.architecture, self.rough, self.family, self.data, self.precision,
+            self.design.start, self.rng,
+        )  # fmt: skip
+        precision = start.weakened(self.precision)
         # The linear path goes first, so that the hidden layers are left with what it cannot do.
         start.descend(start.linear_path, precision, RECIPE.adam_held_share * effort, self.halt)
         start.descend(start.locations, precision, effort, self.halt)
@@ -219,7 +217,7 @@ def _with_right_mean(members: list[Member], task: Task) -> list[Member]:
 
     def mean_after(shift: float) -> float:
         moved = np.concatenate([outputs[:1] + shift, outputs[1:]])
-        return data.mean(family.predictive(moved).moments()[0].mean(axis=0))
+        return data.mean(family.moments(moved)[0].mean(axis=0))
 
     slack = data.standard_error(data.observed.y) / 2
     found = mean_after(0)

@@ -72,6 +72,7 @@ class Metric:
         architecture = self.architecture
         state: State = {
             "fisher": np.zeros(architecture.n_weights),
+            "signal": np.ones(1),  # the variance of y's mean among the rows, over the noise's
             "rows": np.zeros(self._size, np.int64),
         }
         groups = architecture.blocks(self.prior.group)
@@ -97,6 +98,9 @@ class Metric:
         rows = state["rows"][slots] = rng.choice(data.n_rows, len(slots), p=data.leverage)
         x = x.astype(np.float32)
         outputs, activations = architecture.forward(x, data.inputs.take(rows), state["offsets"])
+        means, variances = self.family.moments(outputs[:, None])
+        signal = np.mean(means[0].var(axis=0) / variances[0].mean(axis=0).clip(1e-300))
+        state["signal"] *= np.nan_to_num(signal / state["signal"], nan=1).clip(1e-4, 1e4) ** 0.5
         probes = self.family.probes(outputs[:, None], data.observed.take(rows), rng)[:, 0]
         probes = np.nan_to_num(probes).clip(-_LARGEST, _LARGEST)
         probes *= np.sqrt(data.weights[rows] / (data.leverage[rows] * self._size))
@@ -187,11 +191,6 @@ class Metric:
         overlaps, mean_overlaps = self._overlaps
         average = np.outer(mean_overlaps, squares.sum(axis=1))
         return np.asarray(overlaps[rows].T @ squares.T + average) / 2
-
-    def sharpness(self, state: State) -> float:
-        """Return about how many times a location's spread among the rows is its noise."""
-        information = np.square(state[f"deltas{LINEAR_PATH}"][0]).sum() / self.data.weights.sum()
-        return math.sqrt(information) * self.family.location_spread
 
     def scales(self, state: State, precision: Floats) -> Floats:
         """Return one over the root of the curvature, the prior's too, along each axis."""

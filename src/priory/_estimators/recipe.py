@@ -21,6 +21,11 @@ class Design(NamedTuple):
     # Free noise gives the best densities but neglects hard rows; this keeps the mean right there.
     is_strict: bool = False
     activation: str = "tanh"
+    start: float = 0.3  # the share of the prior's spread that the weights start with
+
+    def of(self, architecture: Architecture) -> "Design":
+        """Return the design with a fitted network's layers, which more rows must not change."""
+        return self._replace(hidden=architecture.hidden, activation=architecture.activation)
 
 
 class Schedule(NamedTuple):
@@ -31,23 +36,29 @@ class Schedule(NamedTuple):
     gradients: int
     points: int = 1  # draws from each kept step
     adam: float = 1.0  # the effort of the start
+    least: float = 0.55  # the share of the gradients that is spent on data with little signal
 
     def scaled(self, effort: float) -> "Schedule":
         """Return a schedule of `effort` times the gradients."""
         root = math.sqrt(effort)
-        warmup, kept = max(4, round(self.warmup * root)), max(6, 2 * round(self.kept * root / 2))
+        warmup = max(min(4, self.warmup), round(self.warmup * root))
+        kept = max(min(6, self.kept), 2 * round(self.kept * root / 2))
         gradients = effort * self.gradients * (self.warmup + self.kept) / (warmup + kept)
-        return Schedule(warmup, kept, max(3, round(gradients)), self.points, effort * self.adam)
+        return self._replace(
+            warmup=warmup, kept=kept, gradients=max(3, round(gradients)), adam=effort * self.adam
+        )
 
 
 @dataclass(frozen=True)
 class Recipe:
     # Unlike networks find unlike functions, so their mixture beats any one of them.
     regression: tuple[Design, ...] = (
-        Design((32, 8), 4),
+        Design((32, 8), 4, start=0.7),
         Design((16, 16), 3, shape=0.3, is_strict=True),
         Design((32, 8), 1.5),
     )
+    # It takes the last one's place when rows are scarce: it is the better guess between them.
+    scarce_regression: Design = Design((32, 8), 2, activation="relu")
     classification: tuple[Design, ...] = (
         Design((32, 8), 1.5),
         Design((16, 16), 1.5),
@@ -69,49 +80,55 @@ class Recipe:
     # not be told from the noise, and the hidden layers' first guess shrinks in proportion.
     rows_a_direction: float = 40
 
-    first_share: float = 0.3  # of the prior's spread, that weights start with: smooth comes first
     # Adam takes this many epochs, or this many steps if that is more.
-    weak: float = 0.16
     adam_epochs: int = 100
     adam_steps: int = 600
     adam_held_share: float = 0.3  # of those, in which the noise keeps its first guess
-    rows_for_free_noise: float = 10  # for each input, for the rest to be taken at all
+    adam_weakening: float = 0.16  # of the prior meanwhile, which is as 0.4 of that noise would be
+    # The rest are taken with so many rows a weight; or so many an input, if there is little noise.
+    rows_a_weight_for_free_noise: float = 4
+    rows_an_input_for_free_noise: float = 25
+    little_noise: float = 0.12  # of the first guess's variance, and so 3% of y's
 
     acceptance: float = 0.7  # the aim of warm-up; near the best for HMC (Beskos et al., 2013)
     # Once the metric is fixed, the curvature turns away from it. This much of the step size keeps
     # the acceptance near its aim.
     final_step: float = 0.7
-    # A normal posterior is crossed in about 3 whitened units. One that the data decide sharply has
-    # long valleys too, so a trajectory lasts this times the signal over the noise, in this range.
-    duration: float = 2.0
+    # A posterior's sharpness is the signal over the noise, in standard deviations. It grows with
+    # the root of the rows beyond `usual_rows`. From `sharp` up, a step spends all its gradients.
+    usual_rows: int = 800
+    sharp: float = 5.5
+    # A normal posterior is crossed in about 3 whitened units, but a sharp one has long valleys too.
+    # So a trajectory lasts this times the sharpness, within this range.
+    duration: float = 3.0
     durations: tuple[float, float] = 3, 24
     most_trajectories: int = 2  # in a step; an easy posterior needs no more
-    held_steps: int = 3  # in which the prior keeps its first guess, while the weights spread out
+    held_steps: int = 6  # in which the prior keeps its first guess, while the weights spread out
     metric_period: int = 4  # steps of warm-up between updates of the metric
     metric_memory: int = 8  # updates
     damping: float = 0.04  # of a block's mean curvature, added along each axis in case they turn
 
     # The short fits that choose a family.
-    trial: Design = Design((15,), 2, shape=0.2)
-    trial_schedule: Schedule = Schedule(warmup=14, kept=10, gradients=28)
+    trial: Design = Design((16,), 2, shape=0.2, start=0.7)
+    trial_schedule: Schedule = Schedule(warmup=14, kept=10, gradients=28, least=1)
     trial_folds: int = 3
     trial_rows: int = 2400
 
     # A refit by warm_start takes this much, or the changed rows' share of a whole fit.
-    refit_schedule: Schedule = Schedule(warmup=2, kept=8, gradients=80, points=5)
-    surprise_of_a_whole_fit: float = 100  # nats by which new rows fall below the usual worst
+    refit_schedule: Schedule = Schedule(warmup=1, kept=4, gradients=90, points=9)
+    surprise_of_a_whole_fit: float = 200  # nats by which new rows fall below the usual worst
+    usual_surprise: float = 4  # of those nats, which any row that is new may have
     most_refit_share: float = 0.5  # beyond which a fresh fit is as quick
     most_growth: float = 2.0  # of the rows, after which the scales and the family are learnt anew
 
     # method="laplace".
-    laplace_regression: tuple[Design, ...] = tuple(Design((16, 8), first) for first in (4, 2, 1))
-    laplace_classification: tuple[Design, ...] = (Design((16,), 1.5),) * 3
+    laplace_regression: tuple[Design, ...] = tuple(
+        Design((16, 8), first, start=0.7) for first in (4, 2, 1)
+    )
+    laplace_classification: tuple[Design, ...] = (Design((16,), 1.5, start=0.7),) * 3
     laplace_rounds: int = 8  # of updating the evidence and refitting the mode
     laplace_iterations: int = 40  # of each refit
     laplace_wide: int = 100  # inputs, beyond which its dense curvature asks for few units
-    laplace_first_share: float = 0.7  # as `first_share`; a mode cannot leave a smooth start later
-    # Of the prior in Adam, which is as if the noise were 0.4 of its first guess.
-    laplace_weakening: float = 0.16
     laplace_pairs: int = 144  # of mirrored draws, over all the networks
 
 
@@ -142,16 +159,18 @@ class Settings(NamedTuple):
             designs = designs[:1] if self.hidden == () else designs
         else:
             designs = RECIPE.classification if is_classes else RECIPE.regression
+            if not is_classes and plenty(data) < 1:
+                designs = (*designs[:-1], RECIPE.scarce_regression)
             designs = tuple(designs[i % len(designs)] for i in range(RECIPE.n_chains))
         return [
             design._replace(
-                hidden=self._sized(design, data, family) if self.hidden is None else self.hidden,
+                hidden=self.sized(design, data, family) if self.hidden is None else self.hidden,
                 activation=self.activation or design.activation,
             )
             for design in designs
         ]
 
-    def _sized(self, design: Design, data: TrainingData, family: Family) -> tuple[int, ...]:
+    def sized(self, design: Design, data: TrainingData, family: Family) -> tuple[int, ...]:
         """The first layer and the linear path are sized together, to fill whole vectors."""
         growth = min(RECIPE.most_widening, max(1, data.n_rows / RECIPE.rows_to_widen) ** 0.5)
         widths = [8 * round(w * (1 if self.is_laplace else growth) / 8) for w in design.hidden]

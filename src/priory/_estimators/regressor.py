@@ -9,6 +9,7 @@ from sklearn.base import RegressorMixin
 
 from priory._base.types import Array, Floats
 from priory._base.validation import as_choice, as_numbers, as_positive, as_random_state
+from priory._core.dispatch import kernel
 from priory._estimators.base import BayesianMLP, Uncertainty
 from priory._estimators.families import Observations
 from priory._estimators.families.candidates import LIKELIHOODS
@@ -30,7 +31,7 @@ class BayesianMLPRegressor(RegressorMixin, BayesianMLP):
         By default a mix of small networks, wider for more rows. A linear path runs beside the
         hidden layers, and ``()`` leaves that alone.
     activation : {"tanh", "relu"}, optional
-        By default tanh, and ReLU in a third of a classifier's chains.
+        By default tanh. A third of the chains use ReLU for classes, or when rows are scarce.
     likelihood : str
         The distribution of y. ``"auto"`` chooses from y's values, and from short fits that are
         judged on left-out rows. The others are ``"normal"``; ``"student"``, for symmetric noise
@@ -169,16 +170,15 @@ class BayesianMLPRegressor(RegressorMixin, BayesianMLP):
             raise ValueError(f"y has {given} columns, and had {fitted} in fit")
         return observed
 
-    def _moments(self, X: Any) -> Floats:
+    def _moments(self, X: Any) -> tuple[Floats, Floats, Floats]:
         """Return each row's mean, the noise's variance, and the variance of the mean."""
 
         def moments(outputs: Floats, _: slice) -> Floats:
-            means, variances = self._model.family.predictive(outputs).moments()
-            mean = means.mean(axis=0)
-            parts = mean, variances.mean(axis=0), np.square(means - mean).mean(axis=0)
-            return np.array(parts).swapaxes(0, 1)
+            parts = map(np.ascontiguousarray, self._model.family.moments(outputs))
+            return kernel("predictive").pool(*parts)  # type: ignore[no-any-return]
 
-        return self._in_blocks(self._read(X), moments).swapaxes(0, 1)
+        pooled = self._in_blocks(self._read(X), moments)
+        return pooled[..., 0].copy(), pooled[..., 1], pooled[..., 2]
 
     @overload
     def predict(self, X: Any, return_std: Literal[False] = False) -> Floats: ...
@@ -198,7 +198,7 @@ class BayesianMLPRegressor(RegressorMixin, BayesianMLP):
         ndarray of shape (rows,), or two of them
         """
         mean, noise, function = self._moments(X)
-        return (mean.copy(), np.sqrt(noise + function)) if return_std else mean.copy()
+        return (mean, np.sqrt(noise + function)) if return_std else mean
 
     def predict_quantiles(self, X: Any, quantiles: ArrayLike) -> Floats:
         """Return quantiles of a new observation.
@@ -331,7 +331,7 @@ class BayesianMLPRegressor(RegressorMixin, BayesianMLP):
         """
 
         def means(outputs: Floats, _: slice) -> Floats:
-            return self._model.family.predictive(outputs).moments()[0].swapaxes(0, 1)
+            return self._model.family.moments(outputs)[0].swapaxes(0, 1)
 
         return self._in_blocks(self._read(X), means, np.random.default_rng(0)).swapaxes(0, 1)
 

@@ -39,7 +39,9 @@ def run_chains(tasks: list[Task], schedule: Schedule, settings: Settings) -> lis
             past_draws = past.draws[np.linspace(0, len(past.draws) - 1, _PAST_DRAWS).astype(int)]
             carried = {"precisions": past.precisions, "offsets": past.offsets[-1]}
             carried["step_size"] = np.full(1, past.step_size)
-        sampler = NetworkChain(ndim, schedule.warmup, thin, metric, schedule, tails, past_draws)
+        sampler = NetworkChain(
+            ndim, schedule.warmup, thin, metric, schedule, tails, design.start, past_draws
+        )
         target = TableLikelihood(architecture, family.function, family.offsets, rows, "float32")
         stats = {name: np.empty(n_kept, dtype) for name, dtype in sampler.stats.items()}
         chains.append(Chain(sampler, target, np.empty((n_kept, schedule.points, ndim)), stats))

@@ -9,6 +9,7 @@ from priory._base.types import Floats
 
 _REACH = 3  # widths of the central 90% of a column, beyond it, that a tamed value is held to
 _ISOLATION = 4  # how many times as far from the median as all the others a wild value is
+_LONG_TAIL = 6  # times the distance that three quarters of the values lie within
 _HEAVY = 5  # robust standard deviations from the median, beyond which a hundredth of the cells lie
 _FEWEST_VALUES = 6  # in a column, for it to have tails
 _SAMPLE = 1000  # rows from which tails are judged
@@ -40,11 +41,15 @@ def centre_and_scale(values: Floats, weights: Floats, tame: bool = True) -> tupl
 
 
 def has_isolated_values(values: Floats) -> bool:
-    """Return whether a row or two, or up to one in 200, lie far beyond all the others."""
+    """Return whether a row or two, or up to one in 200, lie far beyond the others.
+
+    If the others have a long tail of their own, those rows are only its end.
+    """
     distances = np.sort(np.abs(values - np.median(values)))[::-1]
     few = min(max(2, len(values) // 200), len(values) // 10)
     others = distances[1 : few + 1]
-    return bool(np.any((distances[:few] > _ISOLATION * others) & (others > 0)))
+    is_short = (others > 0) & (others < _LONG_TAIL * np.quantile(distances, 0.75))
+    return bool(np.any((distances[:few] > _ISOLATION * others) & is_short))
 
 
 def drawn_in(values: Floats, middle: Floats, width: Floats) -> Floats:

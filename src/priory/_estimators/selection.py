@@ -19,12 +19,13 @@ from priory._estimators.task import Task
 from priory._estimators.training import TrainingData
 
 _FEWEST_ROWS = 12  # for a trial to say anything
+_NEAR_ZERO = 1.2  # standard deviations of y; evenly spread values from 0 up have a larger mean
 _LEAST_CHANCE = 1e-9  # that a row is given, so that no one row settles the choice
 _CELL = 1e-3  # of y's interquartile range: the width of the cell around a y that is on no grid
 _HOPELESS = 4  # standard errors behind the best, after which a family is tried no further
 # A less plain family must gain this many standard errors, and these nats a row besides.
 _MARGIN = 1.5, 0.003
-_MARGIN_OF_LOGARITHM = 0.7, 0.003  # which is hardly less plain
+_MARGIN_OF_LOGARITHM = 0.5, 0.015  # which is hardly less plain
 _MARGIN_OVER_DISCRETE = 2, 0.01
 _MARGIN_OVER_OPEN_COUNT = 2, 0.1  # scores would deny a count any larger value than was seen
 # A family's mean is right if within this share of y's, or these standard errors of it. One that is
@@ -109,6 +110,17 @@ def _within_support(trials: list[_Trial], never_negative: bool) -> list[_Trial]:
     return kept or trials
 
 
+def _by_support(families: Sequence[Family], candidates: Candidates) -> Family:
+    """Choose with no trial: symmetric noise, unless it would reach well below zero."""
+    y = candidates.y
+    if isinstance(families[0], NegativeBinomial) and y.mean() < _NEAR_ZERO * y.std():
+        return families[0]
+    continuous = [replace(f, is_rounded=False) for f in families if isinstance(f, Continuous)]
+    if y.mean() < _NEAR_ZERO * y.std():
+        continuous.sort(key=lambda family: not family.is_positive)
+    return continuous[0] if continuous else families[0]
+
+
 def _best_of(
     families: Sequence[Family],
     candidates: Candidates,
@@ -119,14 +131,14 @@ def _best_of(
     if len(families) == 1:
         return families[0]
     if data.n_rows < _FEWEST_ROWS:
-        plain = (replace(f, is_rounded=False) for f in families if isinstance(f, Continuous))
-        return next(plain, families[0])
+        return _by_support(families, candidates)
     y, data = candidates.y, data.head(RECIPE.trial_rows)
     quartiles = np.quantile(y[y != 0], [0.25, 0.75])
     cell = candidates.grid_step or _CELL * (np.ptp(quartiles) or np.ptp(y))
     if any(family.is_discrete for family in families):
         cell = float(np.diff(candidates.values).min())
-    design = RECIPE.trial._replace(hidden=()) if settings.hidden == () else RECIPE.trial
+    hidden = () if settings.hidden == () else settings.sized(RECIPE.trial, data, families[0])
+    design = RECIPE.trial._replace(hidden=hidden)
     schedule = RECIPE.trial_schedule.scaled(min(1, settings.effort))
     trials, folds = [_Trial(family) for family in families], np.arange(data.n_rows)
     folds %= RECIPE.trial_folds

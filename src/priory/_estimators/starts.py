@@ -7,8 +7,9 @@ import numpy as np
 
 from priory._base.types import Array, Floats
 from priory._core.dispatch import kernel
+from priory._estimators.families import Family, Role
 from priory._estimators.metric import Basis
-from priory._estimators.recipe import RECIPE
+from priory._estimators.recipe import RECIPE, plenty
 from priory._estimators.training import TrainingData
 from priory._models.table_network import FIRST_LAYER, LINEAR_PATH, Architecture
 from priory._models.tiles import TILE_ROWS
@@ -38,13 +39,14 @@ class Start:
         self,
         architecture: Architecture,
         likelihood: Any,
+        family: Family,
         data: TrainingData,
         precision: Floats,
-        n_locations: int,
         first_share: float,
         rng: np.random.Generator,
     ) -> None:
-        self.data = data
+        self.architecture, self.family, self.data = architecture, family, data
+        n_locations = family.count(Role.LOCATION)
         # Masks of the weights that set the locations: in the linear path, and all of them.
         self.linear_path, self.locations = np.zeros(len(precision)), np.ones(len(precision))
         _, linear, *_, sparse = architecture.blocks(self.linear_path)
@@ -59,6 +61,27 @@ class Start:
         bases = [Basis()] * len(architecture.shapes)
         bases[FIRST_LAYER] = bases[LINEAR_PATH] = Basis(right=_sphering(data))
         self.dynamics = kernel("estimator", "float32").Dynamics(likelihood, bases)
+
+    def weakened(self, precision: Floats) -> Floats:
+        """Return the prior under which held noise acts as less, if the rows are enough for that."""
+        has_noise = self.family.count(Role.SHAPE) > 0
+        return precision * RECIPE.adam_weakening ** plenty(self.data) if has_noise else precision
+
+    def may_free_the_noise(self, rng: np.random.Generator) -> bool:
+        """Return whether Adam should go on, with every weight.
+
+        At a mode, free noise shrinks around the rows that happen to be fitted, and a chain takes
+        long to undo that. It is worth it only with far more rows than weights, or little noise.
+        """
+        data = self.data
+        if data.n_rows > RECIPE.rows_a_weight_for_free_noise * len(self.x):
+            return True
+        if data.n_rows < RECIPE.rows_an_input_for_free_noise * len(data.variables):
+            return False
+        outputs = self.architecture.forward(self.x, data.inputs, self.family.offsets)[0][:, None]
+        seen = self.family.terms(outputs, data.observed)[1][0]
+        expected = self.family.probes(outputs, data.observed, rng)[0]
+        return bool(np.mean(seen**2) < RECIPE.little_noise * np.mean(expected**2))
 
     def descend(self, moving: Floats, precision: Floats, effort: float, halt: Array) -> None:
         """Move the weights of a mask, for `effort` times the usual number of steps."""

@@ -43,7 +43,9 @@ class TileFunction(NamedTuple):
 
     def scale(self, output: Floats) -> Floats:
         """Return about exp(output), held between the floor and the ceiling."""
-        return self.floor + 1 / (np.exp(-output.clip(-40, 40)) + 1 / self.ceiling)
+        return self.floor + 1 / (
+            np.exp(-np.minimum(np.maximum(output, -40), 40)) + 1 / self.ceiling
+        )
 
     def terms(self, outputs: Floats, columns: Floats) -> tuple[Floats, Floats]:
         """Return log-likelihoods, and their derivatives by the outputs.

@@ -158,8 +158,10 @@ cdef class Draws:
         if not fits:
             raise ValueError("the outputs, draws or inputs asked for do not exist")
 
-        workspace = aligned_zeros((3 * self.widest * ROWS * LANES,))
-        cdef vec* first = <vec*>doubles(workspace, workspace.size)
+        cdef cnp.npy_intp size = (3 * self.widest * ROWS + 1) * LANES
+        workspace = cnp.PyArray_ZEROS(1, &size, cnp.NPY_FLOAT64, 0)  # aligned_zeros is slower
+        cdef char* unaligned = <char*>doubles(workspace, size)
+        cdef vec* first = <vec*>(unaligned + (VECTOR_BYTES - <size_t>unaligned % VECTOR_BYTES))
         cdef vec* here = first + self.widest * ROWS
         cdef vec* there = here + self.widest * ROWS
         cdef const vec* weights = self.weights

@@ -1,4 +1,4 @@
-# The families' tile functions. Needs special.pxi and softmax.pxi.
+# The families' tile functions. Needs special.pxi, survival.pxi and softmax.pxi.
 #
 # Each takes one vector of rows, with output k at out[k * TILE] and column c of y at y[c * TILE]. It
 # returns the rows' log-likelihoods, and replaces the outputs by the derivatives by them.
@@ -29,11 +29,7 @@ cdef struct Slopes:  # of one component's log density
 
 
 cdef inline vec noise_scale(vec output, const Settings* family, vec* slope) noexcept nogil:
-    """Return about exp(output), held between the floor and the ceiling, and set its derivative."""
-    cdef vec inverse = clamped_exp(-output)
-    cdef vec excess = splat(1) / (inverse + splat(family.inverse_ceiling))
-    slope[0] = inverse * excess * excess
-    return splat(family.floor) + excess
+    return bounded_scale(output, family.floor, family.inverse_ceiling, slope)
 
 
 cdef void censor(
@@ -126,7 +122,7 @@ cdef vec normal_mixture(vec* out, const vec* y, const Settings* family) noexcept
     if family.n_parts == 1:
         out[0], log_scale[0] = first_slopes.by_location, first_slopes.by_log_scale
     else:
-        rising = splat(0.5) * bounded_exp(at_most(at_least(second[0], splat(-12)), splat(12)))
+        rising = half_exp(second[0])
         falling = splat(0.25) / rising  # their difference is sinh, and their sum cosh
         lead = normal(out[0], log_scale[0] + second[TILE], rising - falling, y, family, &slopes)
         lead += second[2 * TILE]

@@ -1,5 +1,5 @@
 # The distribution function and density of mixtures of Student t or normal distributions.
-# The loops over rows are written for the compiler to vectorise.
+# Needs moments.pxi. The other loops over rows are written for the compiler to vectorise.
 
 cdef enum:
     RUN = 64  # rows at a time
@@ -30,10 +30,14 @@ cdef void student_distribution(
 cdef void normal_distribution(
     const double* z, Py_ssize_t n_rows, double* below, double* density
 ) noexcept nogil:
-    cdef Py_ssize_t row
-    for row in range(n_rows):
-        below[row] = 0.5 * erfc(-M_SQRT1_2 * z[row])
-        density[row] = 0.3989422804014327 * exp(-0.5 * z[row] * z[row])
+    cdef Py_ssize_t vector, at
+    cdef vec scores, heights
+    for vector in range((n_rows + LANES - 1) // LANES):
+        at = vector * LANES
+        scores = load(z + at, n_rows - at)
+        heights = normal_density(scores)
+        store(density + at, heights, n_rows - at)
+        store(below + at, scaled_tail(-scores, heights, splat(1)), n_rows - at)
 
 
 def distribution(weights, locations, scales, dfs, y):

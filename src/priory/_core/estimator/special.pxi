@@ -1,4 +1,4 @@
-# Special functions that the families are made of. Needs simd.pxd and libc.math.
+# Special functions that the families are made of. Needs simd.pxd.
 
 cdef extern from *:
     """
@@ -13,6 +13,21 @@ cdef extern from *:
 cdef inline vec clamped_exp(vec x) noexcept nogil:
     """exp(x), held where its square and its inverse are normal numbers in float32."""
     return bounded_exp(at_most(at_least(x, splat(-40)), splat(40)))
+
+
+cdef inline vec bounded_scale(
+    vec output, real floor, real inverse_ceiling, vec* slope
+) noexcept nogil:
+    """Return about exp(output), held between a floor and a ceiling, and set its derivative."""
+    cdef vec inverse = clamped_exp(-output)
+    cdef vec excess = splat(1) / (inverse + splat(inverse_ceiling))
+    slope[0] = inverse * excess * excess
+    return splat(floor) + excess
+
+
+cdef inline vec half_exp(vec x) noexcept nogil:
+    """Return h = exp(x) / 2, for x held within 12. Then sinh and cosh are h -+ 1 / (4 h)."""
+    return splat(0.5) * bounded_exp(at_most(at_least(x, splat(-12)), splat(12)))
 
 
 cdef inline vec sigmoid(vec x) noexcept nogil:
@@ -59,43 +74,3 @@ cdef inline vec stirling_error(vec x, vec* slope) noexcept nogil:
         )))
         + (x + shift - splat(0.5)) * stretch - shift - positive_log(product)
     )
-
-
-cdef double normal_log_survival(double z, double* hazard) noexcept nogil:
-    """Return log P(Z > z), and set `hazard` to the density over that probability."""
-    cdef double survival, s
-    if z > 30:  # erfc is about to underflow, and the asymptotic series is exact
-        s = 1 / (z * z)
-        hazard[0] = z * (1 + s * (1 + s * (-2 + s * (10 - 74 * s))))
-        return -0.5 * z * z - LOG_ROOT_2PI - log(hazard[0])
-    survival = 0.5 * erfc(M_SQRT1_2 * z)
-    hazard[0] = exp(-0.5 * z * z - LOG_ROOT_2PI) / survival
-    return log(survival)
-
-
-cdef double student_log_survival(double z, int df, double* hazard) noexcept nogil:
-    """The same for Student's t with an even df.
-
-    With x = z / sqrt(df + z^2) and u = 1 - x^2, the series 1 + u / 2 + 3 u^2 / 8 + ... adds up to
-    1 / |x|. The survival is (1 - x * its first df / 2 terms) / 2, and so for positive z it is also
-    x / 2 times the other terms, which keeps the digits of a far tail.
-    """
-    cdef double root = 1 / sqrt(df + z * z)
-    cdef double x = z * root, u = df * root * root
-    cdef double coefficient = 1, power = 1, series = 0, term = 1, survival
-    cdef int k
-    for k in range(1, df // 2 + 1):
-        series += coefficient * power
-        coefficient *= (k - 0.5) / k
-        power *= u
-    survival = 0.5 - 0.5 * x * series
-    if not survival < 1e-4:
-        hazard[0] = 0.5 * df * coefficient * power * root / survival
-        return log(survival)
-    series, k = 0, df // 2
-    while term > 1e-16:
-        series += term
-        k += 1
-        term *= u * (k - 0.5) / k
-    hazard[0] = df * root / (x * series)
-    return log(0.5 * x * series * coefficient) + df // 2 * log(u)

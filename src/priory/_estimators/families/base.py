@@ -116,6 +116,10 @@ class Family:
     def predictive(self, outputs: Floats) -> Predictive:
         raise NotImplementedError
 
+    def moments(self, outputs: Floats) -> tuple[Floats, Floats]:
+        """Return the predictive's moments, by the quickest way."""
+        return self.predictive(outputs).moments()
+
     @property
     def has_log_link(self) -> bool:
         """Whether y's mean grows faster than its location."""
@@ -168,11 +172,11 @@ class Family:
 
     def mean_slopes(self, outputs: Floats, n_varying: int) -> Floats:
         """Return the derivatives of y's mean by the varying outputs, up to a constant factor."""
-        slopes, mean = np.zeros_like(outputs), self.predictive(outputs).moments()[0]
+        slopes, mean = np.zeros_like(outputs), self.moments(outputs)[0]
         for k in range(n_varying):
             nudged = outputs.copy()
             nudged[k] += _NUDGE
-            slopes[k] = self.predictive(nudged).moments()[0] - mean
+            slopes[k] = self.moments(nudged)[0] - mean
         return slopes / (np.abs(slopes).max() or 1)
 
     def entry(self) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from priory._base.types import Array, Floats
+from priory._core.dispatch import kernel
 from priory._estimators.families.base import Family, Observations, Output, Predictive, Role
 from priory._estimators.families.mixture import Mixture, Rounded, Warp
 from priory._models.table_network import TileFunction
@@ -56,6 +57,11 @@ class Continuous(Family):
     def predictive(self, outputs: Floats) -> Predictive:
         mixture = self.mixture(outputs)
         return Rounded(mixture, 1 if self.is_positive else -np.inf) if self.is_rounded else mixture
+
+    def moments(self, outputs: Floats) -> tuple[Floats, Floats]:
+        outputs = np.ascontiguousarray(outputs)
+        means, variances = kernel("predictive").moments(self.function, self.warp, outputs)
+        return means, variances
 
     def log_density(self, outputs: Floats, observed: Observations) -> Floats:
         log_density = super().log_density(outputs, observed)

@@ -120,6 +120,7 @@ class NegativeBinomial(Family):
 
     def predictive(self, outputs: Floats) -> Counts:
         log_mean = self.centre + self.spread * outputs[0]
-        mean = np.exp(log_mean.clip(-40, self.knee)) * (1 + (log_mean - self.knee).clip(0))
+        mean = np.exp(np.maximum(np.minimum(log_mean, self.knee), -40))
+        mean *= 1 + np.maximum(log_mean - self.knee, 0)
         zero = np.zeros_like(mean) if self.zero_logit is None else special.expit(outputs[1])
         return Counts(mean, 1 / self.function.scale(outputs[-1]), zero)

@@ -21,10 +21,12 @@ class Scores(NamedTuple):
     below: Floats  # (levels - 1, draws, rows): the chance of at most each level but the last
 
     def moments(self) -> tuple[Floats, Floats]:
-        chances = np.diff(self.below, axis=0, prepend=0, append=1)
-        values = self.values[:, None, None]
-        mean = (chances * values).sum(axis=0).clip(self.values[0], self.values[-1])
-        return mean, (chances * (values - mean) ** 2).sum(axis=0)
+        # Summed by parts, from the top level down.
+        drops, shape = self.values[-1] - self.values, self.below.shape[1:]
+        steps = np.array([drops[:-1] - drops[1:], drops[:-1] ** 2 - drops[1:] ** 2])
+        first, second = np.einsum("pl,ln->pn", steps, self.below.reshape(len(self.below), -1))
+        variance = np.maximum(second - first**2, 0)
+        return (self.values[-1] - first).reshape(shape), variance.reshape(shape)
 
     def sample(self, rng: np.random.Generator) -> Floats:
         return self.values[(self.below < rng.random(self.below.shape[1:])).sum(axis=0)]
