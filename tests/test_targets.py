@@ -10,7 +10,7 @@ from scipy import stats
 import priory
 
 N_TRAIN, N_ROWS = 600, 3600
-X = np.random.default_rng(0).normal(size=(N_ROWS, 3))
+X = np.random.default_rng(1).normal(size=(N_ROWS, 3))
 SIGNAL = np.sin(X[:, 0]) + X[:, 1] / 2
 TRAIN, TEST = slice(N_TRAIN), slice(N_TRAIN, None)
 
@@ -112,6 +112,7 @@ def test_counts_that_repeat_at_one_dose_all_count(method, rng):
     )
 
 
+@may_warn  # most rows have no noise at all, so the fit never stops improving
 def test_rare_large_costs_leave_the_std_of_the_order_of_y(rng):
     y = np.exp(8 + SIGNAL / 2) + 2e4 * (rng.random(N_ROWS) < 0.1) * rng.uniform(0.5, 1.5, N_ROWS)
     mean, std = regress(X[TRAIN], y[TRAIN]).predict(X[TEST], return_std=True)

@@ -11,7 +11,7 @@ from priory._estimators.training import TrainingData
 from priory._models.table_network import FIRST_LAYER, LINEAR_PATH
 
 _ROWS = 256  # that are looked at
-_MOST_GAIN = 0.1  # nats a row, from the first half of the draws to the second
+_MOST_GAIN = 0.1  # nats for each value of y, from the first half of the draws to the second
 _MOST_ERROR = 0.5  # the Monte Carlo error of a prediction, as a share of one chain's spread
 _LEAST_MOVES = 0.1  # the share of a chain's draws that differ from the one before
 _RELEVANCE_DRAWS = 4  # of each chain
@@ -36,7 +36,7 @@ def troubles(ensemble: Ensemble, data: TrainingData) -> list[str]:
     )
     gain = data.mean(late - early)
     error = data.standard_error(late - early)
-    if not gain < _MOST_GAIN + max(2 * error, 2 / math.sqrt(n_rows)):
+    if not gain < _MOST_GAIN * data.observed.y[0].size + max(2 * error, 2 / math.sqrt(n_rows)):
         found.append("the fit was still improving")
 
     # As in R-hat, the chains' means are set against the spread within a chain.

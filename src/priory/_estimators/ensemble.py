@@ -71,6 +71,7 @@ class Ensemble:
 
     family: Family
     members: list[Member]
+    shift: float = 0.0  # of the first output; see calibration.py
 
     @cached_property
     def n_draws(self) -> int:
@@ -97,6 +98,7 @@ class Ensemble:
         """What each draw adds to every row's outputs, as (outputs, draws, 1)."""
         offsets = np.concatenate([member.offsets for member in self.members])
         constants = np.concatenate([m.draws[:, m.architecture.constants] for m in self.members])
+        offsets[:, 0] += self.shift
         first = self.members[0].architecture.n_varying
         offsets[:, first : first + constants.shape[1]] += constants
         return np.ascontiguousarray(offsets.T[..., None])
@@ -117,4 +119,4 @@ class Ensemble:
         return self.outputs(data.inputs.as_query(self.n_draws))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"family": self.family, "members": self.members}
+        return {"family": self.family, "members": self.members, "shift": self.shift}

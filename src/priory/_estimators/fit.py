@@ -1,7 +1,7 @@
 """A fitted model as an estimator holds it, and how one is made or continued."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -9,8 +9,9 @@ import numpy as np
 from priory._base import storage
 from priory._base.limits import MAX_TARGETS
 from priory._base.types import Array, Floats
-from priory._base.validation import as_count, as_positive, private_generators
+from priory._base.validation import as_count, as_number, as_positive, private_generators
 from priory._estimators import checks
+from priory._estimators.calibration import with_calibrated_mean
 from priory._estimators.encoding import UNUSED, Encoding
 from priory._estimators.ensemble import Ensemble, Member
 from priory._estimators.families import Classes, Family, Observations, family_entry, restore_family
@@ -94,6 +95,7 @@ class Fit:
             "n_first_rows": self.n_first_rows,
             "model": self.model,
             "family": family_entry(self.family),
+            "shift": self.ensemble.shift,
             "members": [],
         }
         arrays = self.encoding.arrays() | self.unknowns.arrays()
@@ -115,7 +117,7 @@ class Fit:
         ]
         return cls(
             Unknowns.restore(archive, encoding, as_positive("weight", header["total_weight"])),
-            Ensemble(family, members),
+            Ensemble(family, members, as_number("shift", header["shift"])),
             archive.array("fingerprints", (header["n_rows"],), np.uint64),
             as_count("n_first_rows", header["n_first_rows"]),
             str(header["model"]),
@@ -196,10 +198,8 @@ def _run(
             for task, old in zip(tasks, past.ensemble.members, strict=True)
         ]
         warmup = RECIPE.refit_schedule.warmup + round(share * (schedule.warmup + schedule.kept))
-        schedule, n_rounds = (
-            RECIPE.refit_schedule._replace(warmup=warmup),
-            1 + int(share * n_rounds),
-        )
+        schedule = RECIPE.refit_schedule._replace(warmup=warmup)
+        n_rounds = min(n_rounds, 1 + round(share * RECIPE.laplace_refit_rounds))
     if settings.is_laplace:
         n_rounds = math.ceil(n_rounds * math.sqrt(settings.effort))
         members, has_settled = fit_modes(tasks, n_rounds, settings)
@@ -223,12 +223,14 @@ def make_fit(rows: Rows, settings: Settings, rng: np.random.Generator, past: Fit
         last = past.ensemble.members[0].draws[-1:]
         rng = np.random.default_rng([int(rng.integers(2**63)), *fingerprints(last).tolist()])
         ensemble, troubles = _run(past.family, data, settings, rng, past, share)
+        ensemble = replace(ensemble, shift=past.ensemble.shift)
     else:
         data = _training_data(rows, encoding)
         prints, n_first_rows = fingerprints(data.inputs, *data.observed), len(rows.weights)
         unknowns = Unknowns(encoding, Copula.learn(data.inputs.dense), float(rows.weights.sum()))
         family = Classes(rows.n_classes) if rows.n_classes else choose_family(data, settings, rng)
         ensemble, troubles = _run(family, data, settings, rng)
+        ensemble = with_calibrated_mean(ensemble, data)
     fit = Fit(unknowns, ensemble, prints, n_first_rows, _model_of(settings))
     relevance = checks.relevance(ensemble, data, fit.encoding.source, rows.reader.n_columns)
     return Outcome(fit, troubles, relevance)

@@ -16,6 +16,7 @@ from priory._estimators.training import TrainingData
 # Nats by which the average row's score may fall when it is left out. Beyond this, few draws lie
 # where the fit would be without the row.
 _MOST_FALL = 0.7
+_TRUSTED = 0.98  # the share of a Laplace fit's draws whose weights stand
 
 
 def left_out_log_density(ensemble: Ensemble, data: TrainingData, block_rows: int) -> Floats:
@@ -25,6 +26,9 @@ def left_out_log_density(ensemble: Ensemble, data: TrainingData, block_rows: int
         outputs = ensemble.outputs_on(part)
         terms = ensemble.family.terms(outputs, part.observed)[0]
         log_weights = -part.weights * terms
+        if ensemble.is_linearised:
+            # A Gaussian has draws where the posterior has none, and they would get all the weight.
+            log_weights = np.minimum(log_weights, np.quantile(log_weights, _TRUSTED, axis=0))
         log_weights -= logsumexp(log_weights, axis=0)
         falls = logsumexp(terms, axis=0, b=1 / len(terms)) - logsumexp(log_weights + terms, axis=0)
         scores[start:stop] = ensemble.family.log_density(outputs, part.observed) - falls

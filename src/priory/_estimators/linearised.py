@@ -7,15 +7,13 @@ import math
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
 import numpy as np
-from scipy import optimize
 
 from priory._base.limits import check_dense
 from priory._base.threads import spans
 from priory._base.types import Array, Floats
-from priory._estimators.ensemble import Ensemble, Member
+from priory._estimators.ensemble import Member
 from priory._estimators.gaussian import Gaussian, OverRows, OverWeights, lines_at_a_time, stop_if
 from priory._estimators.priors import Prior
 from priory._estimators.recipe import RECIPE, Settings
@@ -23,13 +21,12 @@ from priory._estimators.starts import Start
 from priory._estimators.task import Task
 from priory._inference.bfgs import climb
 from priory._inference.progress import Progress
-from priory._models.table_network import CONSTANTS, TableLikelihood
+from priory._models.table_network import TableLikelihood
 
 _LARGEST_JACOBIAN = 10**7  # entries, for a network with too many weights for a dense curvature
 _CONSTANTS_ROWS = 4000  # are enough to fit a few constants
 _CONSTANTS_ITERATIONS = 8
 _LEAST_INFORMATION = 0.05  # in a row's location, so that a sure row has no huge residual
-_MEAN_THINNING = 3  # odd, so that it takes both sides of the mirrored pairs
 _MOST_LEVERAGE = 0.9  # of the average row
 _ALLOWED_GAIN = 0.015, 0.1  # nats a row in the last round: a tenth of all gained, in this range
 
@@ -183,6 +180,9 @@ class _Network:
             root = np.linalg.inv(np.linalg.cholesky(self.constants_precision))
             shifts[:, constants] = self.rng.standard_normal((n_pairs, len(root))) @ root
         draws = self.x + np.stack([shifts, -shifts], axis=1).reshape(-1, len(self.x))
+        if self.architecture.n_constant:
+            # The posterior of a log scale is skewed: its mean is above its mode by its variance.
+            draws[:, constants.start] += root[:, 0] @ root[:, 0] * (not self.family.is_discrete)
         offsets = np.tile(self.likelihood.offsets, (len(draws), 1))
         return Member(self.architecture, draws, offsets, self.precisions, 1.0, self.x)
 
@@ -193,47 +193,22 @@ class _Network:
         iterations = math.ceil(RECIPE.laplace_iterations * math.sqrt(effort))
         with np.errstate(all="ignore"):
             self.start(effort)
-            for _ in range(n_rounds):
+            for index in range(n_rounds):
                 self.approximate()
-                self.update_prior()
-                self.update_constants()
+                if index > 0 or self.past is not None:  # Adam's weak prior has left it overfitted
+                    self.update_prior()
+                if index == 0 and n_rounds > 1 and self.past is not None:
+                    # Heavy tails would write off a surprising new row before trying to fit it.
+                    self.likelihood.offsets[:] = self.family.tails()[-1]
+                else:
+                    self.update_constants()
                 gain = self.refit(iterations)
                 tick()
             self.approximate()
             total = self.data.weights.sum()
-            allowed = np.clip(0.1 * self.explained(), *_ALLOWED_GAIN)
+            n_columns = self.data.observed.y[0].size
+            allowed = n_columns * np.clip(0.1 * self.explained() / n_columns, *_ALLOWED_GAIN)
             return self.member(n_pairs), gain / (1 + allowed * total)
-
-
-def _with_right_mean(members: list[Member], task: Task) -> list[Member]:
-    """Shift the location until the mean prediction is near the mean of y.
-
-    A mode fits y's mean, but Gaussian draws about it, through a convex link, overshoot.
-    """
-    family, data = task.family, task.data.head(_CONSTANTS_ROWS)
-    if not family.has_log_link or data.observed.extras():
-        return members
-    outputs = Ensemble(family, members).outputs_on(data)[:, ::_MEAN_THINNING]
-
-    def mean_after(shift: float) -> float:
-        moved = np.concatenate([outputs[:1] + shift, outputs[1:]])
-        return data.mean(family.moments(moved)[0].mean(axis=0))
-
-    slack = data.standard_error(data.observed.y) / 2
-    found = mean_after(0)
-    wanted = data.mean(data.observed.y) + np.clip(found - data.mean(data.observed.y), -slack, slack)
-    if found == wanted or not mean_after(-1) < wanted < mean_after(1):
-        return members
-    shift = optimize.brentq(lambda shift: mean_after(shift) - wanted, -1, 1, xtol=1e-3)
-    shifted = []
-    for member in members:
-        change = np.zeros(member.architecture.n_weights)
-        *_, last = member.architecture.blocks(change)[:CONSTANTS]
-        last[0, 0] = shift
-        shifted.append(
-            replace(member, draws=member.draws + change, mode=member.draws.mean(0) + change)
-        )
-    return shifted
 
 
 def fit_modes(tasks: list[Task], n_rounds: int, settings: Settings) -> tuple[list[Member], bool]:
@@ -256,4 +231,4 @@ def fit_modes(tasks: list[Task], n_rounds: int, settings: Settings) -> tuple[lis
         finally:
             halt[0] = True
             bar.close()
-    return _with_right_mean(list(members), tasks[0]), bool(np.mean(gains) < 1)
+    return list(members), bool(np.mean(gains) < 1)

@@ -127,6 +127,7 @@ class Recipe:
     )
     laplace_classification: tuple[Design, ...] = (Design((16,), 1.5, start=0.7),) * 3
     laplace_rounds: int = 8  # of updating the evidence and refitting the mode
+    laplace_refit_rounds: int = 40  # times the changed share, beyond the one of any refit
     laplace_iterations: int = 40  # of each refit
     laplace_wide: int = 100  # inputs, beyond which its dense curvature asks for few units
     laplace_pairs: int = 144  # of mirrored draws, over all the networks

@@ -134,8 +134,8 @@ class Unknowns:
         self, found: _Patterns, dense: Floats, known: Entries, rows: Array, numbers: Array
     ) -> None:
         encoding = self.encoding
-        is_new = encoding.share[encoding.n_numbers + numbers] * self.n_rows < _FEW_GAPS
-        is_new &= encoding.position[numbers] != UNUSED
+        n_gaps = encoding.share[encoding.n_numbers + numbers] * self.n_rows
+        is_new = (n_gaps < _FEW_GAPS) & (encoding.position[numbers] != UNUSED)
         if not is_new.any():
             return
         rows, numbers = rows[is_new], numbers[is_new]
@@ -150,6 +150,12 @@ class Unknowns:
             noise = special.ndtri(uniform[is_dense])
             values[is_dense] = self.copula.draw(whole, rows[is_dense], inputs[is_dense], noise)
         found.add(rows, inputs, np.arange(len(rows)), values)
+        # What a few gaps taught their flag is mostly chance, so it is on in only some draws.
+        flags = encoding.n_numbers + numbers
+        if (used := encoding.position[flags] != UNUSED).any():
+            flags, trust = flags[used], n_gaps[is_new][used, None] / _FEW_GAPS
+            off = (found.uniform(flags) > trust) / -encoding.scale[flags, None]
+            found.add(rows[used], encoding.position[flags], np.arange(len(flags)), off)
 
     def _fill_category(self, found: _Patterns, category: int, codes: Array) -> None:
         encoding = self.encoding
