@@ -16,7 +16,7 @@ from priory._base.types import Array, Floats
 from priory._estimators.ensemble import Member
 from priory._estimators.gaussian import Gaussian, OverRows, OverWeights, lines_at_a_time, stop_if
 from priory._estimators.priors import Prior
-from priory._estimators.recipe import RECIPE, Settings
+from priory._estimators.recipe import RECIPE, Design, Settings, plenty
 from priory._estimators.starts import Start
 from priory._estimators.task import Task
 from priory._inference.bfgs import climb
@@ -63,16 +63,39 @@ class _Network:
             self.x, self.precisions = self.past.mode.copy(), self.past.precisions
             self.likelihood.offsets[:] = self.past.offsets[-1]
             return
+        has_noise, gain = self.architecture.n_constant > 0, 0.0
+        if plenty(self.data) == 1 or not has_noise:
+            self.x, gain = self._descend(effort, is_sharp=True)
+        if has_noise and gain < RECIPE.laplace_sharp_gain:
+            # The hidden layers can find little, and at a sharp mode that little is mostly noise.
+            first, last = (
+                RECIPE.laplace_smoothing * s for s in (self.design.first, self.design.last)
+            )
+            self.design = self.design._replace(first=first, last=last, start=Design((), 0).start)
+            self.prior = Prior.of(self.architecture, self.design, self.family, self.data)
+            self.precisions = self.prior.guess
+            self.x, _ = self._descend(effort, is_sharp=False)
+        self.leverage = min(0.5, len(self.x) / self.data.weights.sum())
+        self.update_constants()
+
+    def _descend(self, effort: float, is_sharp: bool) -> tuple[Floats, float]:
+        """Return Adam's weights, and by what factor the hidden layers cut the misfit.
+
+        The linear path goes first. A smooth start keeps its result, so that the hidden layers are
+        left with what it cannot do.
+        """
         start = Start(
             self.architecture, self.rough, self.family, self.data, self.precision,
             self.design.start, self.rng,
         )  # fmt: skip
-        precision = start.weakened(self.precision)
-        # The linear path goes first, so that the hidden layers are left with what it cannot do.
+        precision = start.weakened(self.precision) if is_sharp else self.precision
+        first = start.x.copy()
         start.descend(start.linear_path, precision, RECIPE.adam_held_share * effort, self.halt)
+        linear_misfit = start.misfit(self.rng)
+        if is_sharp and self.architecture.n_constant:
+            start.x[:] = first
         start.descend(start.locations, precision, effort, self.halt)
-        self.x, self.leverage = start.x, min(0.5, len(start.x) / self.data.weights.sum())
-        self.update_constants()
+        return start.x, linear_misfit / max(start.misfit(self.rng), 1e-12)
 
     def _whitened_jacobian(self) -> Iterator[Floats]:
         """Yield the locations' Jacobian times a root of their Fisher information, in blocks."""
@@ -195,8 +218,7 @@ class _Network:
             self.start(effort)
             for index in range(n_rounds):
                 self.approximate()
-                if index > 0 or self.past is not None:  # Adam's weak prior has left it overfitted
-                    self.update_prior()
+                self.update_prior()
                 if index == 0 and n_rounds > 1 and self.past is not None:
                     # Heavy tails would write off a surprising new row before trying to fit it.
                     self.likelihood.offsets[:] = self.family.tails()[-1]

@@ -67,7 +67,7 @@ class Prior:
             for layer in inner:
                 layer[:, 1:] = new_group(1 / math.sqrt(layer.shape[1] - 1))
             root = math.sqrt(last.shape[1] - 1)
-            std = design.last / root * plenty(data)
+            std = design.last / root * (plenty(data) if design.needs_rows else 1)
             last[:n_locations, 1:] = new_group(std)
             if family.function.has_zero:
                 last[1, 1:] = new_group(std)

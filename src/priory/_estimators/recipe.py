@@ -20,6 +20,7 @@ class Design(NamedTuple):
     # If True, the noise has light tails and its shape may not grow freer than the first guess.
     # Free noise gives the best densities but neglects hard rows; this keeps the mean right there.
     is_strict: bool = False
+    needs_rows: bool = True  # whether `last` shrinks when the rows are scarce
     activation: str = "tanh"
     start: float = 0.3  # the share of the prior's spread that the weights start with
 
@@ -57,12 +58,18 @@ class Recipe:
         Design((16, 16), 3, shape=0.3, is_strict=True),
         Design((32, 8), 1.5),
     )
-    # It takes the last one's place when rows are scarce: it is the better guess between them.
-    scarce_regression: Design = Design((32, 8), 2, activation="relu")
+    # Scarce rows cannot say whether the function is straight. The first of these doubts it, which
+    # keeps a log link from overshooting, and the others trust it.
+    scarce_regression: tuple[Design, ...] = (
+        Design((32, 8), 2, linear=0.05, needs_rows=False, start=0.7),
+        Design((16, 16), 3, shape=0.3, is_strict=True),
+        Design((32, 8), 2, activation="relu"),
+    )
+    # Classes that barely overlap call for large logits, from units that are nearly straight.
     classification: tuple[Design, ...] = (
-        Design((32, 8), 1.5),
-        Design((16, 16), 1.5),
-        Design((32, 8), 1, activation="relu"),
+        Design((32, 8), 0.7, last=16, needs_rows=False),
+        Design((16, 16), 1.2, last=8, needs_rows=False),
+        Design((32, 8), 0.7, last=8, needs_rows=False, activation="relu"),
     )
     n_chains: int = 6
     schedule: Schedule = Schedule(warmup=70, kept=40, gradients=90)
@@ -128,6 +135,10 @@ class Recipe:
     laplace_classification: tuple[Design, ...] = (Design((16,), 1.5, start=0.7),) * 3
     laplace_rounds: int = 8  # of updating the evidence and refitting the mode
     laplace_refit_rounds: int = 40  # times the changed share, beyond the one of any refit
+    # Unless the hidden layers cut the linear path's misfit by this factor, a regression starts
+    # again, with their first guesses times the next.
+    laplace_sharp_gain: float = 3.0
+    laplace_smoothing: float = 0.4
     laplace_iterations: int = 40  # of each refit
     laplace_wide: int = 100  # inputs, beyond which its dense curvature asks for few units
     laplace_pairs: int = 144  # of mirrored draws, over all the networks
@@ -161,7 +172,7 @@ class Settings(NamedTuple):
         else:
             designs = RECIPE.classification if is_classes else RECIPE.regression
             if not is_classes and plenty(data) < 1:
-                designs = (*designs[:-1], RECIPE.scarce_regression)
+                designs = RECIPE.scarce_regression
             designs = tuple(designs[i % len(designs)] for i in range(RECIPE.n_chains))
         return [
             design._replace(

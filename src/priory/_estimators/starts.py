@@ -78,10 +78,15 @@ class Start:
             return True
         if data.n_rows < RECIPE.rows_an_input_for_free_noise * len(data.variables):
             return False
+        return self.misfit(rng) < RECIPE.little_noise
+
+    def misfit(self, rng: np.random.Generator) -> float:
+        """Return the residuals' variance, as a share of what the noise's first guess expects."""
+        data = self.data
         outputs = self.architecture.forward(self.x, data.inputs, self.family.offsets)[0][:, None]
         seen = self.family.terms(outputs, data.observed)[1][0]
         expected = self.family.probes(outputs, data.observed, rng)[0]
-        return bool(np.mean(seen**2) < RECIPE.little_noise * np.mean(expected**2))
+        return float(np.mean(seen**2) / np.mean(expected**2))
 
     def descend(self, moving: Floats, precision: Floats, effort: float, halt: Array) -> None:
         """Move the weights of a mask, for `effort` times the usual number of steps."""
