@@ -227,6 +227,13 @@ def test_ctrl_c_leaves_the_estimator_unfitted(method):
         model.predict(GRID)
 
 
+def test_the_progress_bar_appears_only_when_asked_for(method, capsys):
+    regress(*sine(), method)
+    assert capsys.readouterr().err == ""
+    regress(*sine(), method, progress=True)
+    assert "100%" in capsys.readouterr().err
+
+
 def test_prediction_works_in_bounded_memory(sine_fit):
     X = np.linspace(-3, 3, 150_000)[:, None]
     tracemalloc.start()

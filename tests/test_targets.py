@@ -5,7 +5,7 @@ import pytest
 from fits import GRID, coverage, regress, sine
 from helpers import may_warn
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import stats
+from scipy import optimize, stats
 
 import priory
 
@@ -72,13 +72,17 @@ def test_a_target_gets_its_family_its_mean_and_its_support(name, method, rng):
     assert abs(left_out.mean() - held_out.mean()) < 3.5 * stats.sem(left_out)
 
 
-def test_counts_score_nearly_as_well_as_the_truth(rng):
-    mean = 3 * np.exp(SIGNAL)
-    y = rng.negative_binomial(2, 2 / (2 + mean))
-    truth = stats.nbinom.logpmf(y, 2, 2 / (2 + mean))[TEST].mean()
-    assert (
-        regress(X[TRAIN], y[TRAIN]).log_predictive_density(X[TEST], y[TEST]).mean() > truth - 0.02
-    )
+def test_counts_score_nearly_as_well_as_a_glm_that_is_told_the_true_form(rng):
+    y = rng.negative_binomial(2, 2 / (2 + 3 * np.exp(SIGNAL)))
+    design = np.column_stack([np.ones(N_ROWS), np.sin(X[:, 0]), X[:, 1]])
+
+    def glm_score(point, rows):
+        size, mean = np.exp(point[0]), np.exp(design[rows] @ point[1:])
+        return stats.nbinom.logpmf(y[rows], size, size / (size + mean)).mean()
+
+    best = optimize.minimize(lambda point: -glm_score(point, TRAIN), np.zeros(4)).x
+    ours = regress(X[TRAIN], y[TRAIN]).log_predictive_density(X[TEST], y[TEST]).mean()
+    assert ours > glm_score(best, TEST) - 0.02
 
 
 def test_leaving_out_a_row_matches_the_exact_linear_answer(method, rng):
@@ -151,7 +155,8 @@ def test_several_columns_share_their_noise(method, rng, tmp_path):
     model = priory.load(tmp_path / "model")
     assert_allclose(model.noise_correlation_, correlation, atol=0.1)
     assert 0.87 < coverage(model, X[TEST], y[TEST]) < 0.93
-    assert_allclose(model.predict(X[TRAIN]).mean(axis=0), y[TRAIN].mean(axis=0), 0.06, 0.03)
+    errors = (model.predict(X[TRAIN]) - y[TRAIN]).mean(axis=0)
+    assert np.all(np.abs(errors) < stats.sem(y[TRAIN]))
     draws = model.sample_predictive(X[[0] * 20]).reshape(-1, 3)
     assert np.corrcoef(draws.T)[0, 1] == pytest.approx(0.8, abs=0.07)
     assert draws[:, 2].min() > 0

@@ -16,7 +16,7 @@ from priory._base.types import Array, Floats
 from priory._estimators.ensemble import Member
 from priory._estimators.gaussian import Gaussian, OverRows, OverWeights, lines_at_a_time, stop_if
 from priory._estimators.priors import Prior
-from priory._estimators.recipe import RECIPE, Design, Settings, plenty
+from priory._estimators.recipe import RECIPE, Settings
 from priory._estimators.starts import Start
 from priory._estimators.task import Task
 from priory._inference.bfgs import climb
@@ -35,7 +35,7 @@ class _Network:
     """One network on its way to its mode."""
 
     def __init__(self, task: Task, settings: Settings, halt: Array) -> None:
-        self.design, self.family, self.data, rows, self.rng, self.past = task
+        self.design, self.family, self.data, rows, self.rng, _ = task
         self.architecture = settings.architecture(self.design, self.data, self.family)
         n_weights, self.n_locations = self.architecture.n_weights, self.architecture.n_varying
         n_lines = self.data.n_rows * self.n_locations
@@ -49,6 +49,7 @@ class _Network:
             )._evaluator()
             for dtype in ("float32", "float64")
         )
+        self.offsets = self.likelihood.offsets  # the kernel reads this very array
         self.is_free = np.ones(n_weights)
         self.is_free[self.architecture.constants] = 0
         self.precisions, self.halt = self.prior.guess, halt
@@ -58,44 +59,29 @@ class _Network:
     def precision(self) -> Floats:
         return np.asarray(self.precisions[self.prior.group])
 
-    def start(self, effort: float) -> None:
-        if self.past is not None and self.past.mode is not None:
-            self.x, self.precisions = self.past.mode.copy(), self.past.precisions
-            self.likelihood.offsets[:] = self.past.offsets[-1]
-            return
-        has_noise, gain = self.architecture.n_constant > 0, 0.0
-        if plenty(self.data) == 1 or not has_noise:
-            self.x, gain = self._descend(effort, is_sharp=True)
-        if has_noise and gain < RECIPE.laplace_sharp_gain:
-            # The hidden layers can find little, and at a sharp mode that little is mostly noise.
-            first, last = (
-                RECIPE.laplace_smoothing * s for s in (self.design.first, self.design.last)
-            )
-            self.design = self.design._replace(first=first, last=last, start=Design((), 0).start)
+    def resume(self, past: Member) -> None:
+        assert past.mode is not None
+        self.x, self.precisions = past.mode.copy(), past.precisions
+        self.offsets[:] = past.offsets[-1]
+
+    def start(self, effort: float, is_sharp: bool) -> None:
+        """Descend by Adam, under a weakened prior if sharp, and otherwise a narrowed one."""
+        if not is_sharp:
+            first, last = RECIPE.laplace_smoothing * np.array([self.design.first, self.design.last])
+            self.design = self.design._replace(first=first, last=last)
             self.prior = Prior.of(self.architecture, self.design, self.family, self.data)
             self.precisions = self.prior.guess
-            self.x, _ = self._descend(effort, is_sharp=False)
-        self.leverage = min(0.5, len(self.x) / self.data.weights.sum())
-        self.update_constants()
-
-    def _descend(self, effort: float, is_sharp: bool) -> tuple[Floats, float]:
-        """Return Adam's weights, and by what factor the hidden layers cut the misfit.
-
-        The linear path goes first. A smooth start keeps its result, so that the hidden layers are
-        left with what it cannot do.
-        """
         start = Start(
             self.architecture, self.rough, self.family, self.data, self.precision,
             self.design.start, self.rng,
         )  # fmt: skip
         precision = start.weakened(self.precision) if is_sharp else self.precision
-        first = start.x.copy()
-        start.descend(start.linear_path, precision, RECIPE.adam_held_share * effort, self.halt)
-        linear_misfit = start.misfit(self.rng)
-        if is_sharp and self.architecture.n_constant:
-            start.x[:] = first
+        if not self.architecture.n_constant:  # with no noise to fit, nothing else limits the logits
+            start.descend(start.linear_path, precision, RECIPE.adam_held_share * effort, self.halt)
         start.descend(start.locations, precision, effort, self.halt)
-        return start.x, linear_misfit / max(start.misfit(self.rng), 1e-12)
+        self.x = start.x
+        self.leverage = min(0.5, len(self.x) / self.data.weights.sum())
+        self.update_constants()
 
     def _whitened_jacobian(self) -> Iterator[Floats]:
         """Yield the locations' Jacobian times a root of their Fisher information, in blocks."""
@@ -103,9 +89,7 @@ class _Network:
         rng = np.random.default_rng(self.seed)
         for span in spans(self.data.n_rows, lines_at_a_time(architecture.n_weights**2 // 2)):
             part = self.data.take(np.arange(*span))
-            outputs, activations = architecture.forward(
-                self.x, part.inputs, self.likelihood.offsets
-            )
+            outputs, activations = architecture.forward(self.x, part.inputs, self.offsets)
             information = self.family.information(outputs[:, None], part.observed, rng)[:, :n, :n]
             values, vectors = np.linalg.eigh(information * part.weights[:, None, None])
             for root in (vectors * np.sqrt(values.clip(0))[:, None]).T:
@@ -131,7 +115,7 @@ class _Network:
         if not self.architecture.n_constant:
             return
         family, data, n = self.family, self.data.head(_CONSTANTS_ROWS), self.n_locations
-        offsets, constants = self.likelihood.offsets, self.x[self.architecture.constants]
+        offsets, constants = self.offsets, self.x[self.architecture.constants]
         outputs = self.architecture.forward(self.x, data.inputs, offsets)[0]
         columns = family.columns(data.observed)
         weights = data.weights * self.data.weights.sum() / data.weights.sum()
@@ -187,7 +171,7 @@ class _Network:
     def explained(self) -> float:
         """Return about how many nats the locations say of a row's y."""
         data = self.data.head(_CONSTANTS_ROWS)
-        outputs = self.architecture.forward(self.x, data.inputs, self.likelihood.offsets)[0]
+        outputs = self.architecture.forward(self.x, data.inputs, self.offsets)[0]
         probes = self.family.probes(outputs[:, None], data.observed, self.rng)[:, 0]
         ratios = outputs.var(axis=1) * np.mean(probes**2, axis=1)  # of signal to noise
         return float(np.log1p(ratios).sum() / 2)
@@ -206,50 +190,88 @@ class _Network:
         if self.architecture.n_constant:
             # The posterior of a log scale is skewed: its mean is above its mode by its variance.
             draws[:, constants.start] += root[:, 0] @ root[:, 0] * (not self.family.is_discrete)
-        offsets = np.tile(self.likelihood.offsets, (len(draws), 1))
+        offsets = np.tile(self.offsets, (len(draws), 1))
         return Member(self.architecture, draws, offsets, self.precisions, 1.0, self.x)
 
-    def fit(
-        self, effort: float, n_rounds: int, n_pairs: int, tick: Callable[[], None]
-    ) -> tuple[Member, float]:
-        """Return the network, and its last round's gain as a share of what may be left."""
-        iterations = math.ceil(RECIPE.laplace_iterations * math.sqrt(effort))
-        with np.errstate(all="ignore"):
-            self.start(effort)
-            for index in range(n_rounds):
-                self.approximate()
-                self.update_prior()
-                if index == 0 and n_rounds > 1 and self.past is not None:
-                    # Heavy tails would write off a surprising new row before trying to fit it.
-                    self.likelihood.offsets[:] = self.family.tails()[-1]
-                else:
-                    self.update_constants()
-                gain = self.refit(iterations)
-                tick()
-            self.approximate()
-            total = self.data.weights.sum()
-            n_columns = self.data.observed.y[0].size
-            allowed = n_columns * np.clip(0.1 * self.explained() / n_columns, *_ALLOWED_GAIN)
-            return self.member(n_pairs), gain / (1 + allowed * total)
+    def take_round(self, iterations: int, has_light_tails: bool = False) -> float:
+        """Update the prior and the noise, then refit the mode. Return the refit's gain."""
+        self.update_prior()
+        if has_light_tails:
+            self.offsets[:] = self.family.tails()[-1]
+        else:
+            self.update_constants()
+        gain = self.refit(iterations)
+        self.approximate()
+        return gain
+
+    def expected_score(self) -> float:
+        """Return the log-likelihood less its optimism, as in AICc (Hurvich and Tsai, 1989)."""
+        optimism = self.decided.sum() / (1 - self.leverage)
+        return float(self.likelihood.log_density(self.x) - RECIPE.laplace_optimism * optimism)
+
+    def allowed_gain(self) -> float:
+        """Return the most that the last round may gain, if the fit is to count as settled."""
+        n_columns = self.data.observed.y[0].size
+        a_row = n_columns * np.clip(0.1 * self.explained() / n_columns, *_ALLOWED_GAIN)
+        return float(1 + a_row * self.data.weights.sum())
+
+
+def _started(task: Task, settings: Settings, halt: Array) -> list[_Network]:
+    """Return the network at its start; with noise to fit, at a sharp start and a smooth one."""
+    network = _Network(task, settings, halt)
+    if task.past is not None:
+        network.resume(task.past)
+        return [network]
+    network.start(settings.effort, is_sharp=True)
+    if not (network.architecture.n_constant and network.architecture.hidden):
+        return [network]
+    smooth = _Network(task, settings, halt)
+    smooth.start(settings.effort, is_sharp=False)
+    return [network, smooth]
+
+
+def _fitted(
+    task: Task, n_rounds: int, settings: Settings, halt: Array, tick: Callable[[], None]
+) -> tuple[_Network, float]:
+    """Return the network at its mode, and the last round's gain as a share of what is allowed."""
+    iterations = math.ceil(RECIPE.laplace_iterations * math.sqrt(settings.effort))
+    networks = _started(task, settings, halt)
+    for network in networks:
+        network.approximate()
+    for index in range(n_rounds):
+        # Heavy tails would write off a surprising new row before trying to fit it.
+        has_light_tails = index == 0 and n_rounds > 1 and task.past is not None
+        gains = {network: network.take_round(iterations, has_light_tails) for network in networks}
+        if index == 0:
+            networks = [max(networks, key=_Network.expected_score)]
+        tick()
+    (network,) = networks
+    gain = gains[network]
+    for _ in range(n_rounds // 2):  # rows that were taken for outliers may be won back late
+        if gain <= network.allowed_gain():
+            break
+        gain = network.take_round(iterations)
+    return network, gain / network.allowed_gain()
 
 
 def fit_modes(tasks: list[Task], n_rounds: int, settings: Settings) -> tuple[list[Member], bool]:
     """Return linearised networks, and whether their searches had stopped gaining."""
     halt, lock = np.zeros(1, bool), threading.Lock()
-    networks = [_Network(task, settings, halt) for task in tasks]
     bar = Progress(settings.progress, n_rounds * len(tasks), "fit")
 
     def tick() -> None:
         with lock:
             bar.add(1)
 
-    def fit(network: _Network) -> tuple[Member, float]:
-        return network.fit(settings.effort, n_rounds, RECIPE.laplace_pairs // len(tasks), tick)
+    def fit(task: Task) -> tuple[Member, float]:
+        with np.errstate(all="ignore"):
+            network, gain = _fitted(task, n_rounds, settings, halt, tick)
+            return network.member(RECIPE.laplace_pairs // len(tasks)), gain
 
     # Even one network gets a thread, which leaves this one free to see Ctrl-C.
     with ThreadPoolExecutor(settings.n_threads, "priory") as pool:
         try:
-            members, gains = zip(*pool.map(fit, networks), strict=True)
+            members, gains = zip(*pool.map(fit, tasks), strict=True)
         finally:
             halt[0] = True
             bar.close()

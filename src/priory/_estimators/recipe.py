@@ -135,10 +135,10 @@ class Recipe:
     laplace_classification: tuple[Design, ...] = (Design((16,), 1.5, start=0.7),) * 3
     laplace_rounds: int = 8  # of updating the evidence and refitting the mode
     laplace_refit_rounds: int = 40  # times the changed share, beyond the one of any refit
-    # Unless the hidden layers cut the linear path's misfit by this factor, a regression starts
-    # again, with their first guesses times the next.
-    laplace_sharp_gain: float = 3.0
-    laplace_smoothing: float = 0.4
+    # A sharp mode fits the noise, and a smooth one may miss the function. So a regression has a
+    # second start, with the hidden layers' first guesses times this, and keeps the better.
+    laplace_smoothing: float = 0.25
+    laplace_optimism: float = 1.5  # times AICc's, which counts only the weights' linear effects
     laplace_iterations: int = 40  # of each refit
     laplace_wide: int = 100  # inputs, beyond which its dense curvature asks for few units
     laplace_pairs: int = 144  # of mirrored draws, over all the networks

@@ -31,6 +31,7 @@ _MARGIN_OVER_OPEN_COUNT = 2, 0.1  # scores would deny a count any larger value t
 # A family's mean is right if within this share of y's, or these standard errors of it. One that is
 # gets the choice, unless it is significantly worse.
 _RIGHT_MEAN, _PRICE_OF_RIGHT_MEAN = (0.02, 0.7), 0.03
+_WRONG_MEAN = 0.03, 3  # beyond both, in the residuals' errors, no density makes up for it
 # Rows that a family may expect below 0, when y never is; and above the top of a scale of scores.
 _MOST_NEGATIVE, _MOST_ABOVE_TOP = 1.0, 4.0
 _SKEWED = 0.5  # of a column among several, for its logarithm to be tried
@@ -71,6 +72,14 @@ class _Trial:
         y, (share, errors) = held.observed.y, _RIGHT_MEAN
         allowed = max(share * abs(held.mean(y)), errors * held.standard_error(y))
         return abs(held.mean(self.means - y)) <= allowed
+
+    def has_wrong_mean(self, held: TrainingData) -> bool:
+        """Return whether it takes a steady share of the rows, on one side, for outliers."""
+        if self.family.has_log_link or held.observed.extras():
+            return False  # the first is calibrated later, and with the second y is not the truth
+        y, (share, errors) = held.observed.y, _WRONG_MEAN
+        allowed = max(share * abs(held.mean(y)), errors * held.standard_error(self.means - y))
+        return abs(held.mean(self.means - y)) > allowed
 
 
 def _margin(chosen: Family, other: Family, candidates: Candidates) -> tuple[float, float]:
@@ -156,6 +165,7 @@ def _best_of(
         seen = np.append(seen, np.flatnonzero(folds == fold))
         judged = data.take(seen)
         trials = _within_support(trials, candidates.values[0] >= 0)
+        trials = [trial for trial in trials if not trial.has_wrong_mean(judged)] or trials
         best = max(trials, key=lambda trial: judged.mean(trial.scores))
         gains = [best.gain_over(trial, judged) for trial in trials]
         trials = [

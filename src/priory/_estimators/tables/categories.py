@@ -107,8 +107,8 @@ class LeftOut:
     """A column that is not read."""
 
     @property
-    def seasons(self) -> list[bool]:
-        return []
+    def width(self) -> int:
+        return 0
 
 
 @dataclass(frozen=True)
@@ -123,8 +123,8 @@ class Categories:
             raise ValueError(f"the levels {quote(self.levels)} repeat")
 
     @property
-    def seasons(self) -> list[bool]:
-        return []
+    def width(self) -> int:
+        return 0
 
     @classmethod
     def learn(cls, counts: Counter[str], notes: list[str]) -> "Categories":

@@ -185,8 +185,8 @@ class Dates:
             ZoneInfo(self.zone)  # refuses an unknown name
 
     @property
-    def seasons(self) -> list[bool]:
-        return [False] + [True, True] * len(self.cycles)
+    def width(self) -> int:
+        return 1 + 2 * len(self.cycles)
 
     @classmethod
     def learn(cls, column: Column) -> "Dates":
@@ -219,8 +219,8 @@ class TimesOfDay:
     """A sine and a cosine, so that 23:59 is next to 00:00."""
 
     @property
-    def seasons(self) -> list[bool]:
-        return [True, True]
+    def width(self) -> int:
+        return 2
 
     def read(self, column: Column, notes: list[str]) -> Floats:
         cells = distinct(column.values).cleaned()
@@ -234,8 +234,8 @@ class Durations:
     """A number of days."""
 
     @property
-    def seasons(self) -> list[bool]:
-        return [False]
+    def width(self) -> int:
+        return 1
 
     def read(self, column: Column, notes: list[str]) -> Floats:
         if column.values.dtype.kind == "m":

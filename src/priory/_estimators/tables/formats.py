@@ -19,7 +19,7 @@ from priory._estimators.tables.date_text import ORDERS, parse_date, parse_durati
 from priory._estimators.tables.dates import Dates, Durations, TimesOfDay
 from priory._estimators.tables.numerals import STRAY, Numbers, are_codes, parse_numerals
 
-# Each has `seasons`, which says of each number that it gives whether it is a sine or a cosine.
+# Each has a `width`: how many numbers it gives for a cell.
 Format: TypeAlias = Numbers | Dates | TimesOfDay | Durations | Categories | LeftOut
 FORMATS: dict[str, type[Format]] = {
     "numbers": Numbers,

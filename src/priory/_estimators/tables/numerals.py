@@ -160,8 +160,8 @@ class Numbers:
             raise ValueError(f"{self} is not a format of numbers")
 
     @property
-    def seasons(self) -> list[bool]:
-        return [False]
+    def width(self) -> int:
+        return 1
 
     @classmethod
     def learn(cls, column: Distinct, numerals: dict[int, Numeral]) -> "Numbers":

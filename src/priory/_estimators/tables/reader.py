@@ -106,16 +106,8 @@ class TableReader:
     def number_source(self) -> Array:
         """The column of X that each of a table's `numbers` comes from."""
         widths = np.ones(self.n_columns, np.intp)
-        widths[list(self.formats)] = [len(format.seasons) for format in self.formats.values()]
+        widths[list(self.formats)] = [format.width for format in self.formats.values()]
         return np.repeat(np.arange(self.n_columns), widths)
-
-    @cached_property
-    def is_season(self) -> Array:
-        """Whether each of a table's `numbers` is a sine or a cosine."""
-        flags = np.zeros(len(self.number_source), bool)
-        for column, format in self.formats.items():
-            flags[self._starts[column] : self._starts[column + 1]] = format.seasons
-        return flags
 
     @cached_property
     def category_source(self) -> Array:
