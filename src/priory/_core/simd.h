@@ -77,17 +77,22 @@ INLINE double lane_sum(vec x) {
     return lane[0];
 }
 
-/* Every other lane of `a` from the i-th on, then those of `b`. */
-#define FOUR_LANES(x, i) x[i], x[i + 2], x[i + 4], x[i + 6]
+/* Every other lane of `a` from the i-th on, then those of `b`. Written lane by lane, GCC would
+ * move each through memory. */
+#define FOUR_LANES(i) i, i + 2, i + 4, i + 6
 #if LANES == 2
-#define EVERY_OTHER(a, b, i) (vec){a[i], b[i]}
+#define OTHER_LANES(i) i, i + 2
 #elif LANES == 4
-#define EVERY_OTHER(a, b, i) (vec){a[i], a[i + 2], b[i], b[i + 2]}
+#define OTHER_LANES(i) FOUR_LANES(i)
 #elif LANES == 8
-#define EVERY_OTHER(a, b, i) (vec){FOUR_LANES(a, i), FOUR_LANES(b, i)}
+#define OTHER_LANES(i) FOUR_LANES(i), FOUR_LANES(i + 8)
 #else
-#define EVERY_OTHER(a, b, i) \
-    (vec){FOUR_LANES(a, i), FOUR_LANES(a, i + 8), FOUR_LANES(b, i), FOUR_LANES(b, i + 8)}
+#define OTHER_LANES(i) FOUR_LANES(i), FOUR_LANES(i + 8), FOUR_LANES(i + 16), FOUR_LANES(i + 24)
+#endif
+#if defined(__clang__)
+#define EVERY_OTHER(a, b, i) __builtin_shufflevector(a, b, OTHER_LANES(i))
+#else
+#define EVERY_OTHER(a, b, i) __builtin_shuffle(a, b, (words){OTHER_LANES(i)})
 #endif
 
 INLINE vec pair_sums(vec a, vec b) { return EVERY_OTHER(a, b, 0) + EVERY_OTHER(a, b, 1); }

@@ -174,7 +174,7 @@ cdef class Likelihood(Evaluator):
         cdef vec* first = self.units[FIRST_LAYER]
         layer_sums(matrix_of(self.first, self.weights), data + ONES * TILE, first, n_vectors)
         if sparse.n_rows:
-            add_sparse_sums(&self.sparse, self.weights + sparse.first_vector, first, first_row, n)
+            add_sparse_sums(self.sparse, self.weights + sparse.first_vector, first, first_row, n)
         for layer in range(SECOND_LAYER, self.n_blocks - 2):
             activate(
                 self.units_before(layer), self.blocks[layer].n_columns - 1, n_vectors, self.tanh
@@ -234,7 +234,7 @@ cdef class Likelihood(Evaluator):
         accumulate(&outer)
         if sparse.n_rows:
             add_sparse_gradient(
-                &self.sparse, self.gradient + sparse.first_vector, self.units[FIRST_LAYER],
+                self.sparse, self.gradient + sparse.first_vector, self.units[FIRST_LAYER],
                 first_row, n,
             )
 

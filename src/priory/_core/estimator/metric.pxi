@@ -17,19 +17,40 @@ cdef inline Py_ssize_t vectors_in(Py_ssize_t n_values) noexcept nogil:
 
 cdef inline void mix_block(
     const real* values, Py_ssize_t n_inputs, const vec* rows, vec* out, Py_ssize_t n_vectors,
+    int height, int width,
+) noexcept nogil:
+    """`height` rows and `width` vectors of the product; both are constants."""
+    cdef vec[8][2] total
+    cdef vec value
+    cdef Py_ssize_t i, stride = vectors_in(n_inputs) * LANES
+    cdef int unit, vector
+    for unit in range(height):
+        for vector in range(width):
+            total[unit][vector] = splat(0)
+    for i in range(n_inputs):
+        for unit in range(height):
+            value = splat(values[unit * stride + i])
+            for vector in range(width):
+                total[unit][vector] += rows[i * n_vectors + vector] * value
+    for unit in range(height):
+        for vector in range(width):
+            out[unit * n_vectors + vector] = total[unit][vector]
+
+
+cdef inline int mix_rows(
+    const vec* left, const vec* right, vec* out, Py_ssize_t n_inner, Py_ssize_t n_vectors,
     int height,
 ) noexcept nogil:
-    cdef vec[8] total
-    cdef Py_ssize_t vector, i, stride = vectors_in(n_inputs) * LANES
-    cdef int unit
-    for vector in range(n_vectors):
-        for unit in range(height):
-            total[unit] = splat(0)
-        for i in range(n_inputs):
-            for unit in range(height):
-                total[unit] += rows[i * n_vectors + vector] * splat(values[unit * stride + i])
-        for unit in range(height):
-            out[unit * n_vectors + vector] = total[unit]
+    """Make `height` rows of the product, and return that number."""
+    cdef const real* values = <const real*>left
+    cdef Py_ssize_t vector = 0
+    while (ROOMY or height <= 4) and vector + 2 <= n_vectors:
+        mix_block(values, n_inner, right + vector, out + vector, n_vectors, height, 2)
+        vector += 2
+    while vector < n_vectors:
+        mix_block(values, n_inner, right + vector, out + vector, n_vectors, height, 1)
+        vector += 1
+    return height
 
 
 cdef void mix(
@@ -37,18 +58,21 @@ cdef void mix(
     Py_ssize_t n_vectors,
 ) noexcept nogil:
     """out = left @ right, for padded matrices. A row of `out` is `n_vectors` long."""
-    cdef int height
+    cdef int done
     while n_rows:
-        height = 8 if n_rows >= 8 else 3 if n_rows >= 3 else 1
-        if height == 8:
-            mix_block(<const real*>left, n_inner, right, out, n_vectors, 8)
-        elif height == 3:
-            mix_block(<const real*>left, n_inner, right, out, n_vectors, 3)
+        if n_rows >= 8:
+            done = mix_rows(left, right, out, n_inner, n_vectors, 8)
+        elif n_rows == 7:  # a first layer with the linear path is a multiple of 8
+            done = mix_rows(left, right, out, n_inner, n_vectors, 7)
+        elif n_rows >= 4:
+            done = mix_rows(left, right, out, n_inner, n_vectors, 4)
+        elif n_rows >= 2:
+            done = mix_rows(left, right, out, n_inner, n_vectors, 2)
         else:
-            mix_block(<const real*>left, n_inner, right, out, n_vectors, 1)
-        left += height * vectors_in(n_inner)
-        out += height * n_vectors
-        n_rows -= height
+            done = mix_rows(left, right, out, n_inner, n_vectors, 1)
+        left += done * vectors_in(n_inner)
+        out += done * n_vectors
+        n_rows -= done
 
 
 cdef const vec* padded_matrix(list owner, matrix, shape) except? NULL:

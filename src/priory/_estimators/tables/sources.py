@@ -152,7 +152,8 @@ def _is_arrow(X: Any) -> bool:
 
 
 def is_frame(X: Any) -> bool:
-    return dependencies.is_into_dataframe(X) or _is_arrow(X)
+    """The first test is only a short cut: narwhals takes a while to reach pandas."""
+    return dependencies.is_pandas_dataframe(X) or dependencies.is_into_dataframe(X) or _is_arrow(X)
 
 
 def _names(X: Any) -> list[Any] | None:
