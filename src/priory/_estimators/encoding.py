@@ -102,7 +102,7 @@ class Encoding:
         if is_sparse.sum() < _FEWEST_SPARSE:
             is_sparse[:] = False
         columns = np.flatnonzero((share[:n_numbers] > 0) & ~is_sparse[:n_numbers])
-        n_entries = len(weights) * np.count_nonzero((share > 0) & ~is_sparse)
+        n_entries = len(weights) * int(np.count_nonzero((share > 0) & ~is_sparse))
         check_memory(48 * n_entries, "the encoded table", "use fewer rows")
         numbers, (middle, width) = _dense_columns(table.numbers, columns), np.zeros((2, n_features))
         middle[columns], width[columns] = heavy_tails(numbers, y)

@@ -175,7 +175,7 @@ class BayesianMLPRegressor(RegressorMixin, BayesianMLP):
 
         def moments(outputs: Floats, _: slice) -> Floats:
             parts = map(np.ascontiguousarray, self._model.family.moments(outputs))
-            return kernel("predictive").pool(*parts)  # type: ignore[no-any-return]
+            return kernel("predictive").pool(*parts)
 
         pooled = self._in_blocks(self._read(X), moments)
         return pooled[..., 0].copy(), pooled[..., 1], pooled[..., 2]
