@@ -83,7 +83,9 @@ def test_a_new_shop_is_a_new_draw_from_the_shops(n_shops, method, rng):
     mean, std = model.predict(rows, return_std=True)
     assert mean[0] == mean[2]
     assert_allclose(mean[:4], effects.mean(), atol=0.6)
-    assert_allclose(std[:4], effects.std(), rtol=0.25)
+    t_variance = effects.var(ddof=1) * (1 + 1 / n_shops) * (n_shops - 1) / (n_shops - 3)
+    assert_allclose(std[:3], np.sqrt(t_variance + 0.5**2), rtol=0.12)
+    assert_allclose(std[3], np.hypot(effects.std(), 0.5), rtol=0.15)
     assert std[4] < 0.75
     draws = model.sample_function(rows)
     assert_array_equal(draws[:, 0], draws[:, 1])

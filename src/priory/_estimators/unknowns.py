@@ -201,5 +201,9 @@ def _new_level(n_levels: int, n_draws: int, rng: np.random.Generator) -> Floats:
     """
     n_pairs, df = math.ceil(n_draws / 2), max(_FEWEST_DEGREES, n_levels - 1)
     noise = rng.standard_normal((n_levels, n_pairs)) / np.sqrt(rng.chisquare(df, n_pairs) / df)
+    # The nearest noise with exactly the t's covariance. Left to chance, a hundred pairs would miss
+    # the levels' spread by a tenth.
+    left, _, right = np.linalg.svd(noise, full_matrices=False)
+    noise = left @ right * math.sqrt(max(noise.shape) * df / (df - 2))
     noise = (noise - noise.mean(axis=0)) * math.sqrt((1 + 1 / n_levels) / (n_levels - 1))
     return 1 / n_levels + np.stack([noise, -noise], axis=2).reshape(n_levels, -1)[:, :n_draws]
