@@ -6,6 +6,7 @@ import priory
 
 
 @may_warn
+@pytest.mark.long
 @pytest.mark.parametrize("name", [*posteriordb.REGRESSIONS, *posteriordb.OTHERS])
 def test_default_settings_recover_the_reference(name, data_folder):
     data, reference = posteriordb.read(data_folder, name)
