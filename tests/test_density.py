@@ -123,6 +123,7 @@ def test_no_usable_start_is_explained(function, gradient, message):
 
 
 @pytest.mark.parametrize("sampler", [priory.metropolis, priory.nuts])
+@pytest.mark.long
 def test_an_improper_density_is_reported(sampler):
     with pytest.raises((ValueError, priory.ConvergenceWarning), match="infinity|may not represent"):
         sampler(lambda x: 0.0, [0.0], gradient=np.zeros_like, draws=100, rng=0)

@@ -28,6 +28,7 @@ def centred_schools_gradient(x):
 
 
 @pytest.mark.parametrize("sampler", [priory.nuts, priory.metropolis])
+@pytest.mark.long
 def test_a_funnel_is_flagged(sampler):
     bounds = [None] * 9 + [(0, None)]
     target = priory.Density(centred_schools, 10, centred_schools_gradient, bounds=bounds)

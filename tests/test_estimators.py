@@ -234,6 +234,7 @@ def test_the_progress_bar_appears_only_when_asked_for(method, capsys):
     assert "100%" in capsys.readouterr().err
 
 
+@pytest.mark.long
 def test_prediction_works_in_bounded_memory(sine_fit):
     X = np.linspace(-3, 3, 150_000)[:, None]
     tracemalloc.start()
@@ -258,6 +259,7 @@ def test_a_pickle_works_read_only_in_a_new_process(sine_fit, tmp_path):
 
 @may_warn
 @pytest.mark.parametrize("backend", ["loky", "dask"])
+@pytest.mark.long
 def test_a_grid_search_over_a_pipeline(backend, request):
     if backend == "dask":
         request.getfixturevalue("dask_client")

@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn.linear_model import BayesianRidge
 
 
+@pytest.mark.long
 def test_half_as_many_columns_as_rows_keep_their_noise(method):
     noises, coverages, ratios = [], [], []
     for rng in map(np.random.default_rng, range(3)):
@@ -27,6 +28,7 @@ def test_half_as_many_columns_as_rows_keep_their_noise(method):
 
 
 @may_warn
+@pytest.mark.long
 def test_a_handful_of_rows_is_covered(method):
     coverages = []
     for seed, n_rows in enumerate([2, 3, 4, 6, 8, 10] * 3):
@@ -76,6 +78,7 @@ def shops(n_shops, rng):
 
 
 @pytest.mark.parametrize("n_shops", [20, 80], ids=["dense", "sparse"])
+@pytest.mark.long
 def test_a_new_shop_is_a_new_draw_from_the_shops(n_shops, method, rng):
     X, y, effects = shops(n_shops, rng)
     model = regress(X, y, method)

@@ -34,6 +34,7 @@ def test_the_normal_model_in_pymc3s_spelling(observations, step):
 
 @may_warn
 @pytest.mark.parametrize("name", pymc_models.MODELS)
+@pytest.mark.long
 def test_posteriordb(name, data_folder):
     model, names = pymc_models.build(pm, data_folder / "posteriordb" / f"{name}.json")
     draws = pymc_models.draws_of(pm.sample(model=model, random_seed=0), names)

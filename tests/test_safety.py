@@ -170,6 +170,7 @@ def test_sampling_works_after_fork_and_under_joblib(normal_model):
     assert_array_equal(joblib.Parallel(2)(jobs), [expected] * 2)
 
 
+@pytest.mark.long
 def test_memory_is_flat_over_a_thousand_fits():
     net, X, y, _ = problem(priory, "bernoulli", hidden=())
     model = priory.BayesianMLPClassifier((2,), effort=0.01, n_jobs=1, random_state=0)

@@ -134,6 +134,7 @@ def test_nuts_without_a_gradient_points_to_metropolis():
         priory.nuts(lambda x: -x @ x, [0.0])
 
 
+@pytest.mark.long
 def test_nuts_learns_a_correlation_that_a_diagonal_metric_cannot():
     target = CASES["correlated"].target
     auto, diagonal = (priory.nuts(target, metric=name, rng=0) for name in ("auto", "diagonal"))

@@ -201,10 +201,8 @@ def logistic_rows(n_rows, separable):
 
 
 @pytest.mark.parametrize("schedule", [RECIPE.schedule, RECIPE.refit_schedule._replace(warmup=60)])
-@pytest.mark.parametrize(
-    ("n_rows", "separable"),
-    [(15, True), *(pytest.param(n_rows, False, marks=pytest.mark.long) for n_rows in (15, 30))],
-)
+@pytest.mark.parametrize(("n_rows", "separable"), [(15, True), (15, False), (30, False)])
+@pytest.mark.long
 def test_the_chains_sample_their_hierarchical_model(n_rows, separable, schedule):
     """Logistic regression on one input: the posterior is known by quadrature."""
     x, y = logistic_rows(n_rows, separable)

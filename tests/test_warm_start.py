@@ -18,6 +18,7 @@ def fresh_fits(monkeypatch):
     return calls
 
 
+@pytest.mark.long
 def test_many_refits_stay_as_good_as_a_fresh_fit(method, fresh_fits):
     (X, y), new = sine(130, noise=0.2), sine(2000, noise=0.2, seed=1)
     model = regress(X[:100], y[:100], method, effort=1, warm_start=True)
