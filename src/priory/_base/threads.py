@@ -1,9 +1,10 @@
 """Runs independent pieces of work on threads."""
 
 import os
+import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from functools import cache
 from typing import Any, TypeAlias
@@ -57,17 +58,55 @@ one_blas_thread = _OneBlasThread()
 
 
 @contextmanager
+def _ctrl_c_postponed() -> Iterator[None]:
+    """Put off one Ctrl-C until the block ends. A second one comes through at once."""
+    handler = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(handler):
+        yield  # Python's handlers run in the main thread alone
+        return
+    was_pressed = False
+
+    def postpone(*_: object) -> None:
+        nonlocal was_pressed
+        was_pressed = True
+        signal.signal(signal.SIGINT, handler)
+
+    signal.signal(signal.SIGINT, postpone)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    if was_pressed:
+        signal.raise_signal(signal.SIGINT)
+
+
+class ThreadPool(ThreadPoolExecutor):
+    """A pool that leaves no thread running behind it, wherever Ctrl-C falls.
+
+    The standard one loses track of a thread if it is interrupted while it starts or joins it.
+    """
+
+    def __init__(self, n_threads: int) -> None:
+        super().__init__(n_threads, "priory")
+
+    def submit(self, function: Callable[..., Any], /, *args: Any, **options: Any) -> Future[Any]:
+        with _ctrl_c_postponed():
+            return super().submit(function, *args, **options)
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
+        with _ctrl_c_postponed():
+            super().shutdown(wait, cancel_futures=cancel_futures)
+
+
+@contextmanager
 def mapper(n_threads: int, uses_blas: bool = False) -> Iterator[Mapper]:
     """Give a `map` that keeps order, so that sums do not depend on the number of threads."""
     with one_blas_thread if uses_blas else nullcontext():
         if n_threads <= 1:
             yield map
             return
-        pool = ThreadPoolExecutor(n_threads, "priory")
-        try:
+        with ThreadPool(n_threads) as pool:
             yield pool.map
-        finally:
-            pool.shutdown(cancel_futures=True)
 
 
 def spans(total: int, size: int) -> list[tuple[int, int]]:

@@ -6,12 +6,11 @@ The network sets the locations. The other outputs are constants, fitted between 
 import math
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 from priory._base.limits import check_dense
-from priory._base.threads import spans
+from priory._base.threads import ThreadPool, spans
 from priory._base.types import Array, Floats
 from priory._estimators.ensemble import Member
 from priory._estimators.gaussian import Gaussian, OverRows, OverWeights, lines_at_a_time, stop_if
@@ -269,7 +268,7 @@ def fit_modes(tasks: list[Task], n_rounds: int, settings: Settings) -> tuple[lis
             return network.member(RECIPE.laplace_pairs // len(tasks)), gain
 
     # Even one network gets a thread, which leaves this one free to see Ctrl-C.
-    with ThreadPoolExecutor(settings.n_threads, "priory") as pool:
+    with ThreadPool(settings.n_threads) as pool:
         try:
             members, gains = zip(*pool.map(fit, tasks), strict=True)
         finally:

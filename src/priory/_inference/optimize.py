@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,7 +13,7 @@ from priory._backend import as_target, backend
 from priory._base.alerts import ConvergenceWarning, warn
 from priory._base.limits import check_memory
 from priory._base.target import Target
-from priory._base.threads import thread_count
+from priory._base.threads import ThreadPool, thread_count
 from priory._base.types import Floats, Seed
 from priory._base.validation import as_count, as_positive, private_generators
 from priory._core.team import Team
@@ -126,7 +125,7 @@ def shared_objective(target: Target, jacobian: bool, n_threads: int) -> Iterator
         yield parts[0].value_and_gradient
         return
     team, n_threads = Team(parts), min(n_threads, len(parts))
-    with ThreadPoolExecutor(n_threads, "priory") as pool:
+    with ThreadPool(n_threads) as pool:
         try:
             for _ in range(n_threads - 1):
                 pool.submit(team.help)

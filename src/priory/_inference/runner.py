@@ -8,13 +8,13 @@ import bisect
 import time
 from collections import deque
 from collections.abc import Sequence
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from priory._base.target import Target
-from priory._base.threads import thread_count
+from priory._base.threads import ThreadPool, thread_count
 from priory._base.types import Array, Floats, State
 from priory._inference.chain import Record, Sampler, advance, record_from
 from priory._inference.progress import Progress
@@ -78,7 +78,7 @@ class Run:
                 self._take_turns()
             else:
                 # Even one native chain gets a thread, which leaves this one free to see Ctrl-C.
-                with ThreadPoolExecutor(n_threads, "priory") as pool:
+                with ThreadPool(n_threads) as pool:
                     self._submit_all(pool, local=True)
         finally:
             self.bar.close()

@@ -1,0 +1,77 @@
+"""Ctrl-C at the two moments when a pool could lose track of a thread."""
+
+import signal
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from priory._base.threads import ThreadPool
+
+
+def press_ctrl_c_after_start(monkeypatch):
+    start = threading.Thread.start
+
+    def start_and_press(thread):
+        start(thread)
+        signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr(threading.Thread, "start", start_and_press)
+
+
+def press_ctrl_c_before_join(monkeypatch, times=1):
+    join = threading.Thread.join
+
+    def press_and_join(thread):
+        for _ in range(times):
+            signal.raise_signal(signal.SIGINT)
+        join(thread)
+
+    monkeypatch.setattr(threading.Thread, "join", press_and_join)
+
+
+def threads_left_by(pool_class, press, seconds):
+    """Interrupt a pool whose one task takes `seconds`, and count the threads that outlive it."""
+    before, running, release = set(threading.enumerate()), threading.Event(), threading.Event()
+
+    def task():
+        running.set()
+        release.wait(seconds)
+
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        press(monkeypatch)
+        with pytest.raises(KeyboardInterrupt), pool_class(1) as pool:
+            pool.submit(task)
+            running.wait()
+    left = set(threading.enumerate()) - before
+    release.set()
+    for thread in left:
+        thread.join()
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    return len(left)
+
+
+@pytest.mark.parametrize("press", [press_ctrl_c_after_start, press_ctrl_c_before_join])
+def test_ctrl_c_leaves_no_thread_behind(press):
+    assert threads_left_by(ThreadPool, press, seconds=0.2) == 0
+
+
+def test_the_standard_pool_would_leave_one():
+    assert threads_left_by(ThreadPoolExecutor, press_ctrl_c_before_join, seconds=60) == 1
+
+
+def test_a_second_ctrl_c_gives_up_on_a_thread_that_is_stuck():
+    def press_twice(monkeypatch):
+        press_ctrl_c_before_join(monkeypatch, times=2)
+
+    assert threads_left_by(ThreadPool, press_twice, seconds=60) == 1
+
+
+def test_a_pool_works_outside_the_main_thread():
+    def nap_in_a_pool():
+        with ThreadPool(2) as pool:
+            return list(pool.map(time.sleep, [0, 0]))
+
+    with ThreadPool(1) as outer:
+        assert outer.submit(nap_in_a_pool).result() == [None, None]
