@@ -39,11 +39,15 @@ def threads_left_by(pool_class, press, seconds):
         running.set()
         release.wait(seconds)
 
-    with pytest.MonkeyPatch.context() as monkeypatch:
-        press(monkeypatch)
-        with pytest.raises(KeyboardInterrupt), pool_class(1) as pool:
+    def use_pool():
+        with pool_class(1) as pool:
             pool.submit(task)
             running.wait()
+
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        press(monkeypatch)
+        with pytest.raises(KeyboardInterrupt):
+            use_pool()
     left = set(threading.enumerate()) - before
     release.set()
     for thread in left:
