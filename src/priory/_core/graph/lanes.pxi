@@ -1,0 +1,10 @@
+# What lanes.h adds to simd.pxd.
+
+cdef extern from "graph/lanes.h" nogil:
+    vec load(const double* address)
+    void store(double* address, vec x)
+    double first_lane(vec x)
+    vec lane_numbers()
+    vec keep_first(vec x, Py_ssize_t count, vec rest)
+    void store_first(double* address, vec x, Py_ssize_t count)
+    vec times(vec a, vec b)
