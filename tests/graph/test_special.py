@@ -2,9 +2,8 @@
 
 import numpy as np
 import pytest
-from scipy import special
-
 from graph.running import native
+from scipy import special
 
 pytestmark = pytest.mark.usefixtures("instruction_set")
 

@@ -96,7 +96,7 @@ INLINE vec nearest_integer(vec x) {
 #endif
 }
 
-/* A scalar function, applied lane by lane. Not inlined: the calls would spill a caller's vectors. */
+/* A scalar function, applied lane by lane. Not inlined, to keep its callers small. */
 static __attribute__((noinline, unused)) vec each_lane(double (*function)(double), vec x) {
     for (int i = 0; i < LANES; i++) x[i] = function(x[i]);
     return x;

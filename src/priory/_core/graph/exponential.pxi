@@ -1,5 +1,9 @@
 # exp and expm1. Part of special.pxi.
 
+cdef enum:
+    NEAR_EXP_LIMITS = 700  # up to here, exp(x) and exp(-x) are normal numbers with room to spare
+
+
 cdef inline vec reduced_expm1(vec r) noexcept nogil:
     """exp(r) - 1 for |r| <= log(2) / 2."""
     # Fit of (exp(r) - 1 - r) / r^2 on [-0.347, 0.347], error 2e-16.
@@ -39,13 +43,13 @@ cdef inline vec exp_by_table(vec x, vec low) noexcept nogil:
     return scale_by_floor(root + root * r * slope, k)
 
 
-cdef inline vec exp_by_series(vec x, vec low) noexcept nogil:
+cdef inline vec exp_by_series(vec x, vec low, bint near_limits) noexcept nogil:
     """exp(x + low) = 2^k exp(r), where k is an integer and |r| <= log(2) / 2."""
     cdef vec shift = splat(INTEGER_SHIFT)
     cdef vec shifted = x * splat(LOG2_E) + shift
     cdef vec k = shifted - shift
     cdef vec mantissa = splat(1) + reduced_expm1(minus_log_twos(x, k) + low)
-    if not any_less(splat(1000), vabs(k)):
+    if not near_limits:
         return mantissa * power_of_two(shifted)
     # 2^k itself may be out of range, so it is applied in two halves.
     cdef vec half = k * splat(0.5) + shift
@@ -54,14 +58,14 @@ cdef inline vec exp_by_series(vec x, vec low) noexcept nogil:
 
 cdef inline vec exp_of_sum(vec x, vec low) noexcept nogil:
     """exp(x + low), where `low` holds the digits that x had no room for."""
-    # exp rounds to 0 below -746 and overflows above 710. An underflow takes the CPU a hundred
-    # cycles, so the lanes that would round to 0 do not get that far.
-    cdef vec lowest = splat(-746), zero = splat(0), value
+    if not any_less(splat(NEAR_EXP_LIMITS), vabs(x)):
+        return exp_by_table(x, low) if HAS_TABLES else exp_by_series(x, low, False)
+
+    # exp rounds to 0 below -746 and overflows above 710. CPUs are slow to underflow, so the lanes
+    # that would round to 0 do not get that far.
+    cdef vec lowest = splat(-746), zero = splat(0)
     cdef vec bounded = if_less(x, lowest, zero, at_most(x, splat(710)))
-    if HAS_TABLES:
-        value = exp_by_table(bounded, low)
-    else:
-        value = exp_by_series(bounded, low)
+    cdef vec value = exp_by_table(bounded, low) if HAS_TABLES else exp_by_series(bounded, low, True)
     return if_less(x, lowest, zero, value)
 
 

@@ -1,19 +1,14 @@
 # The hyperbolic functions and their inverses; tanh is in simd.h. Part of special.pxi.
-
-cdef enum:
-    # sinh and cosh are finite a little further than exp is. From here on, both are taken as
-    # exp(x / 2)^2 / 2.
-    NEAR_EXP_OVERFLOW = 700
-
+# sinh and cosh are finite a little further than exp is, so far out they are exp(x / 2)^2 / 2.
 
 cdef vec vsinh(vec x) noexcept nogil:
-    cdef vec size = vabs(x), half = splat(0.5), large = splat(NEAR_EXP_OVERFLOW)
+    cdef vec size = vabs(x), half = splat(0.5), large = splat(NEAR_EXP_LIMITS)
     cdef vec e = vexpm1(if_less(size, large, size, half * size))
     return times_sign(if_less(size, large, half * (e + e / (e + splat(1))), half * e * e), x)
 
 
 cdef vec vcosh(vec x) noexcept nogil:
-    cdef vec size = vabs(x), half = splat(0.5), large = splat(NEAR_EXP_OVERFLOW)
+    cdef vec size = vabs(x), half = splat(0.5), large = splat(NEAR_EXP_LIMITS)
     cdef vec e = full_exp(if_less(size, large, size, half * size))
     return if_less(size, large, half * e + half / e, half * e * e)
 

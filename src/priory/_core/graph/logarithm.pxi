@@ -36,7 +36,10 @@ cdef inline vec log_by_table(vec x) noexcept nogil:
 cdef inline vec full_log(vec x) noexcept nogil:
     if HAS_TABLES:
         return log_by_table(x)
-    return vlog(x)
+    # Above 2^-100, and for finite x, vlog is positive_log and some checks that change nothing.
+    if any_less(if_less(x, splat(libm.INFINITY), x, splat(0)), splat(1e-30)):
+        return vlog(x)
+    return positive_log(x)
 
 
 cdef inline vec unit_log1p_by_table(vec x) noexcept nogil:

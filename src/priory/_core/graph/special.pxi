@@ -2,7 +2,7 @@
 # NaN, infinities, zeros and poles, and are within a few units in the last place elsewhere.
 #
 # A lane's result never depends on the other lanes: `any_less` only skips work that no lane would
-# keep. Spare lanes often hold 0, so 0 is never on a rare path.
+# keep. Spare lanes often hold 0, so 0 is never on a slow path.
 #
 # A "fit" is the polynomial that interpolates a function at the Chebyshev nodes of an interval,
 # worked out to 60 digits. Its error is the largest relative one, before the coefficients are
@@ -11,7 +11,7 @@
 from libc cimport math as libm
 
 from priory._core.simd cimport (
-    at_least, at_most, if_equal, if_less, splat, times_sign, vabs, vec, vlog
+    at_least, at_most, if_equal, if_less, positive_log, splat, times_sign, vabs, vec, vlog
 )
 
 
