@@ -11,18 +11,25 @@ import sys
 import warnings
 from pathlib import Path
 
-os.environ["OPENBLAS_NUM_THREADS"] = "1"
+os.environ["OPENBLAS_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "1"
 if "avx512dq" in Path("/proc/cpuinfo").read_text(encoding="utf-8"):
     os.environ["OPENBLAS_CORETYPE"] = "SkylakeX"  # whatever narrower set the environment names
 
+import graph_gradients
 import numpy as np
 import studies
 from matplotlib import pyplot
-from timing import CORES, duration
+from timing import CORES, duration, ratio
 
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 CHARTED = ("gradients", "laplace_recipe", "network_nuts", "normal_model")
 STUDIES = (*CHARTED, "narrower_builds", "python_function", "fresh_process", "two_cores")
+# Each of these yields the head of its table, and then the rows.
+MODEL_STUDIES = {
+    "model_gradients": graph_gradients.widest,
+    "model_gradients_avx2": graph_gradients.avx2,
+}
+CASES = {*graph_gradients.CASES}
 
 
 def table(head, rows):
@@ -32,11 +39,13 @@ def table(head, rows):
     return "\n".join(lines)
 
 
-def ratio(value):
-    return f"{value:,.0f}×" if value >= 20 else f"{value:.2f}×"
-
-
 def measure(name, options):
+    if name in MODEL_STUDIES:
+        rows = []
+        for cells in MODEL_STUDIES[name](options):
+            print(*cells, sep="; ", file=sys.stderr)
+            rows.append(cells)
+        return table(rows[0], rows[1:])
     if name == "growth":
         rows = [(w, duration(s), f"{peak / 1e6:,.1f} MB") for w, s, peak in studies.growth()]
         return table(("Work", "Time", "Peak memory"), rows)
@@ -68,17 +77,37 @@ def draw_chart(page):
     figure.savefig(PAGE.with_suffix(".png"), dpi=90)
 
 
-if __name__ == "__main__":
+def parse_options():
+    every = (*STUDIES, "growth", *MODEL_STUDIES)
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("studies", nargs="*", help=", ".join(STUDIES) + ", growth, pymc_posteriors")
-    parser.add_argument("--data", type=Path, help="holds posteriordb/, for pymc_posteriors")
+    parser.add_argument("studies", nargs="*", help=", ".join(every))
+    parser.add_argument("--data", type=Path, help="the folder that holds posteriordb/")
+    parser.add_argument("--print-only", action="store_true", help="leave the page as it is")
+    trial = parser.add_argument_group("trials of the studies of models, which only print")
+    trial.add_argument(
+        "--cases", nargs="+", choices=sorted(CASES), metavar="CASE", help="%(choices)s"
+    )
+    trial.add_argument("--size", type=float, default=1, help="multiplies the rows, steps or points")
     options = parser.parse_args()
+    options.print_only |= bool(options.cases) or options.size != 1
+    options.studies = options.studies or every
+    return options
+
+
+if __name__ == "__main__":
+    options = parse_options()
     os.sched_setaffinity(0, CORES[-1:])
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
-    for name in options.studies or (*STUDIES, "growth", *["pymc_posteriors"] * bool(options.data)):
+    for name in options.studies:
         text = measure(name, options)
         print(text, end="\n\n", flush=True)
-        page = section(name).sub(rf"\1{text}\n\2", PAGE.read_text(encoding="utf-8"))
+        if options.print_only:
+            continue
+        page, found = section(name).subn(rf"\1{text}\n\2", PAGE.read_text(encoding="utf-8"))
+        if not found:
+            print(f"{PAGE.name} has no <!-- {name} --> to hold this table", file=sys.stderr)
+            continue
         PAGE.write_text(page, encoding="utf-8")
-    draw_chart(page)
+        if name in CHARTED:
+            draw_chart(page)

@@ -34,6 +34,19 @@ def duration(seconds):
     return f"{float(f'{seconds * 1000**unit:.3g}'):g} {('s', 'ms', 'µs', 'ns')[unit]}"
 
 
+def ratio(value):
+    return f"{value:,.0f}×" if value >= 20 else f"{value:.2f}×"
+
+
+def geometric_mean(values):
+    return np.exp(np.mean(np.log(values)))
+
+
+def chosen(names, wanted):
+    """Return the names that `--cases` asks for, or all of them."""
+    return [name for name in names if not wanted or name in wanted]
+
+
 def effective(draws):
     """Return the smallest bulk effective sample size in (chains, draws, quantities)."""
     from arviz_stats.base import array_stats
