@@ -4,6 +4,7 @@
 # the matrix product. Rows are contiguous unless a function says otherwise.
 
 from libc.math cimport INFINITY, NAN, fabs, log, sqrt
+from libc.string cimport memset
 
 from priory._core.simd cimport LANES, splat, vec
 
@@ -104,22 +105,31 @@ cdef void mirror_lower(Matrix a, Py_ssize_t n) noexcept nogil:
 
 
 cdef inline bint cholesky_leaf(Matrix u, Py_ssize_t n) noexcept nogil:
-    """The upper triangle becomes the U of U.T @ U. Returns whether it was positive definite."""
-    cdef Py_ssize_t row, column, i
-    cdef double pivot, factor, scale
+    """The upper triangle becomes the U of U.T @ U. Returns whether it was positive definite.
+
+    Whole rows are updated, which leaves nothing of use below the diagonal.
+    """
+    cdef double[LEAF][LEAF] rows  # a copy, as a load is slow after a store to only some lanes
+    cdef Py_ssize_t row, i
+    cdef int column
+    cdef double pivot
+    cdef vec factor
+    for row in range(n):
+        for column from 0 <= column < LEAF by LANES:
+            store(&rows[row][column], load(entry_at(u, row, column)) if column < n else splat(0))
     for i in range(n):
-        pivot = entry_at(u, i, i)[0]
-        if not pivot > 0:
+        pivot = rows[i][i]
+        if not 0 < pivot < INFINITY:
             return False
-        # The next pivot waits for a division, but not for the square root.
-        for row in range(i + 1, n):
-            factor = entry_at(u, i, row)[0] / pivot
-            for column in range(row, n):
-                entry_at(u, row, column)[0] -= factor * entry_at(u, i, column)[0]
-        entry_at(u, i, i)[0] = sqrt(pivot)
-        scale = 1 / entry_at(u, i, i)[0]
-        for column in range(i + 1, n):
-            entry_at(u, i, column)[0] *= scale
+        for row in range(i + 1, n):  # The next pivot need not wait for the square root.
+            factor = splat(rows[i][row] / pivot)
+            for column from 0 <= column < LEAF by LANES:
+                store(
+                    &rows[row][column], load(&rows[row][column]) - factor * load(&rows[i][column])
+                )
+        factor = splat(sqrt(pivot))
+        for column from 0 <= column < n by LANES:
+            store_up_to(entry_at(u, i, column), load(&rows[i][column]) / factor, n - column)
     return True
 
 
@@ -157,7 +167,7 @@ cdef void cholesky(Matrix a, Py_ssize_t n) noexcept nogil:
                 )
     mirror_lower(transposed(a), n)
     for row in range(n - 1):
-        fill_matrix(submatrix(a, row, row + 1), 0, 1, n - row - 1)
+        memset(entry_at(a, row, row + 1), 0, (n - row - 1) * sizeof(double))
 
 
 cdef void invert_from_cholesky(

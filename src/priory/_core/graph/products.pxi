@@ -4,7 +4,10 @@
 # its caches (Goto and van de Geijn 2008, "Anatomy of high-performance matrix multiplication").
 # Up to LANES - 1 entries past the end of a row may be read, but never reach a result.
 
-from priory._core.simd cimport LANES, lane_sums, splat, transpose, vec
+from priory._core.simd cimport LANES, splat, transpose, vec
+
+cdef extern from "simd.h" nogil:
+    vec pair_sums(vec a, vec b)
 
 cdef extern from *:
     """
@@ -14,10 +17,11 @@ cdef extern from *:
     #define PANEL_DEPTH (PANEL_VECTORS * LANES / PANEL_WIDTH)
     """
     enum:
-        BLOCK_WIDTH  # a block's sums take 24 of 32 registers, or 12 of 16
-        PANEL_WIDTH  # the columns of b that are packed at a time
-        PANEL_DEPTH  # and the rows
+        BLOCK_WIDTH    # a block's sums take 24 of 32 registers, or 12 of 16
+        PANEL_WIDTH    # the columns of b that are packed at a time
+        PANEL_DEPTH    # and the rows
         PANEL_VECTORS  # 32 KB, for the first-level cache
+    void prefetch "__builtin_prefetch"(const void* address) nogil
 
 cdef enum:
     BLOCK_HEIGHT = 6
@@ -157,6 +161,10 @@ cdef inline void broadcast_block(
     for row in range(height):
         for vector in range(width):
             total[row][vector] = splat(0)
+    if product.k == PANEL_DEPTH:  # In a large product, `out` is far from the caches.
+        for row in range(height):
+            for vector in range(width):
+                prefetch(out + row * stride + vector * LANES)
     for _ in range(product.k):
         for row in range(height):
             factor = splat(a.entries[row * a.row_stride])
@@ -177,45 +185,55 @@ cdef inline void broadcast_block(
         store_up_to(out + row * stride + (width - 1) * LANES, total[row][width - 1], in_last)
 
 
+cdef inline int add_pairs(vec* x, int count) noexcept nogil:
+    """Adds neighbouring lanes of `count` vectors, and returns how many the sums fill."""
+    cdef int i
+    for i in range((count + 1) // 2):
+        x[i] = pair_sums(x[2 * i], x[min(2 * i + 1, count - 1)])
+    return (count + 1) // 2
+
+
 cdef inline void dot_block(
     const MatrixProduct* product, Py_ssize_t first_row, Py_ssize_t first_column, int height,
     int width,
 ) noexcept nogil:
     """`height` rows and `width` columns of the product, with the summed index in the lanes."""
-    cdef Matrix a = submatrix(product.a, first_row, 0)
-    cdef Matrix b = submatrix(product.b, 0, first_column)
-    cdef Py_ssize_t i = 0, k = product.k, stride = product.out.row_stride
+    cdef const double* a = entry_at(product.a, first_row, 0)
+    cdef const double* b = entry_at(product.b, 0, first_column)
+    cdef Py_ssize_t a_stride = product.a.row_stride, b_stride = product.b.column_stride
+    cdef Py_ssize_t i, last = (product.k - 1) // LANES * LANES, stride = product.out.row_stride
     cdef double* out = product.out.entries + first_row * stride + first_column
-    cdef vec[BLOCK_HEIGHT * 4] total  # total[row * width + column]
-    cdef double[BLOCK_HEIGHT * 4] sums
+    cdef vec[BLOCK_HEIGHT * BLOCK_WIDTH] total  # total[row * width + column]
+    cdef double[BLOCK_HEIGHT * BLOCK_WIDTH] sums
     cdef double sign = -1 if product.update == DECREASE else 1
-    cdef int row, column, at
-    for at in range(BLOCK_HEIGHT * 2):
-        total[2 * at] = total[2 * at + 1] = splat(0)
-    while i + LANES <= k:
+    cdef int row, column, count
+    for row in range(height):  # The last vector, which may not be full, starts the sums.
+        for column in range(width):
+            total[row * width + column] = (
+                keep_first(load(a + row * a_stride + last), product.k - last, splat(0))
+                * keep_first(load(b + column * b_stride + last), product.k - last, splat(0))
+            )
+    for i from 0 <= i < last by LANES:
         for row in range(height):
             for column in range(width):
                 total[row * width + column] += (
-                    load(a.entries + row * a.row_stride + i)
-                    * load(b.entries + column * b.column_stride + i)
+                    load(a + row * a_stride + i) * load(b + column * b_stride + i)
                 )
-        i += LANES
-    if i < k:
+    count = add_pairs(total, height * width)
+    if LANES >= 4:
+        count = add_pairs(total, count)
+    if LANES == 8:
+        count = add_pairs(total, count)
+    for i in range(count):
+        store(sums + i * LANES, total[i])
+    if product.update != OVERWRITE:
         for row in range(height):
             for column in range(width):
-                total[row * width + column] += (
-                    keep_first(load(a.entries + row * a.row_stride + i), k - i, splat(0))
-                    * keep_first(load(b.entries + column * b.column_stride + i), k - i, splat(0))
-                )
-    for at in range((height * width + LANES - 1) // LANES):
-        store(sums + at * LANES, lane_sums(total + at * LANES))
+                i = row * width + column
+                sums[i] = out[row * stride + column] + sign * sums[i]
     for row in range(height):
-        if product.update == OVERWRITE:
-            for column in range(width):
-                out[row * stride + column] = sums[row * width + column]
-        else:
-            for column in range(width):
-                out[row * stride + column] += sign * sums[row * width + column]
+        for column in range(width):
+            out[row * stride + column] = sums[row * width + column]
 
 
 cdef inline void multiply_rows(
@@ -323,12 +341,14 @@ cdef void multiply_in_streams(const MatrixProduct* whole) noexcept nogil:
 
 
 cdef void run_product(MatrixProduct* p) noexcept nogil:
+    """Chooses a method from the sizes and strides. May leave `p` transposed."""
     cdef bint by_dots = (
         p.a.column_stride == 1 and p.b.row_stride == 1 and (p.n == 1 or p.b.column_stride != 1)
     )
+    cdef bint has_contiguous_columns = p.a.row_stride == 1 and p.out.row_stride == 1
     cdef Py_ssize_t size_of_b
     # Dot products share more loads down a column of `out`, and broadcasts fill lanes along a row.
-    if p.m == 1 if by_dots else p.n == 1 and p.a.row_stride == 1 and p.out.row_stride == 1:
+    if (by_dots and p.m == 1) or (not by_dots and p.n == 1 and has_contiguous_columns):
         p.out, p.a, p.b = transposed(p.out), transposed(p.b), transposed(p.a)
         p.m, p.n = p.n, p.m
     size_of_b = p.k * p.n
