@@ -1,0 +1,316 @@
+"""Operations on single entries, whose inputs broadcast as in NumPy.
+
+Each has a line for its derivative by each input: a function of the result's adjoint `g`, the result
+`y` and the inputs. These multiply by `times`, for which zero times anything is zero, so that a
+branch that is not taken, or a row that does not depend on the unknowns, cannot spoil a gradient.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from priory._base.types import Array
+from priory._graph.node import (
+    BOOL,
+    FLOAT,
+    INT,
+    Axis,
+    DType,
+    Node,
+    Operation,
+    Sample,
+    Shape,
+    as_node,
+)
+from priory._graph.ops import twins
+from priory._graph.ops.movement import (
+    broadcast,
+    broadcast_shapes,
+    lined_up,
+    matching_axis,
+    unbroadcast,
+)
+
+if TYPE_CHECKING:
+    from priory._graph.lower.code import Code
+    from priory._graph.lower.places import Place
+
+Rule: TypeAlias = Callable[..., Node] | None
+SLOW = 12  # the cost of a special function, a root or a division
+
+
+def _widest(*dtypes: DType) -> DType:
+    return FLOAT if FLOAT in dtypes else INT if INT in dtypes else BOOL
+
+
+def _arithmetic(*dtypes: DType) -> DType:
+    """Booleans count as 0 and 1 here. NumPy's own reading of them is the array's business."""
+    return FLOAT if FLOAT in dtypes else INT
+
+
+class Elementwise(Operation):
+    """Its kernel is the entry of its name in _core/graph/maps.pxi, unless it has an expansion."""
+
+    def __init__(
+        self,
+        name: str,
+        *rules: Rule,
+        twin: Callable[..., Any] | None = None,
+        dtype: DType | Callable[..., DType] = FLOAT,
+        expansion: Callable[..., Node] | None = None,
+        cost: int = SLOW,
+        domain: tuple[float, float] = (-2, 2),
+    ) -> None:
+        super().__init__(name)
+        self.rules, self.function = rules, twin or getattr(np, name)
+        self.dtype, self.expansion, self.cost = dtype, expansion, cost
+        layouts = [(3, 11), (11,), (3, 1)], [(), (19,), ()], [(), (), ()]
+        self.samples = [Sample(self, tuple(shapes[: len(rules)]), domain) for shapes in layouts]
+
+    def __call__(self, *inputs: Any) -> Node:
+        return self.make(tuple(map(as_node, inputs)))
+
+    def make(self, inputs: tuple[Node, ...], *params: Any) -> Node:
+        """Work on what was broadcast, and broadcast the result."""
+        cores = tuple(map(unbroadcast, inputs))
+        if cores == inputs:
+            return super().make(inputs)
+        return broadcast(super().make(cores), self.infer(inputs)[0])
+
+    def infer(self, inputs: tuple[Node, ...], *params: Any) -> tuple[Shape, DType]:
+        if len(inputs) != len(self.rules):
+            raise TypeError(f"{self.name} takes {len(self.rules)} arrays, not {len(inputs)}")
+        shape = broadcast_shapes(*(x.shape for x in inputs))
+        if isinstance(self.dtype, np.dtype):
+            return shape, self.dtype
+        return shape, self.dtype(*(x.dtype for x in inputs))
+
+    def twin(self, node: Node, *arrays: Array) -> Any:
+        return self.function(*(x.astype(_widest(x.dtype, node.dtype), copy=False) for x in arrays))
+
+    def gradient(self, node: Node, adjoint: Node, wanted: Sequence[bool]) -> list[Node | None]:
+        return [
+            rule(adjoint, node, *node.inputs) if rule and is_wanted else None
+            for rule, is_wanted in zip(self.rules, wanted, strict=True)
+        ]
+
+    def batch(self, node: Node, inputs: Sequence[Node], is_batched: Sequence[bool]) -> Node:
+        return self(*lined_up(inputs, is_batched, node.ndim))
+
+    def axes(self, node: Node) -> list[Axis]:
+        return [
+            Axis(length, axis, tuple(matching_axis(x.shape, node.shape, axis) for x in node.inputs))
+            for axis, length in enumerate(node.shape)
+        ]
+
+    def expand(self, node: Node) -> Node:
+        return node if self.expansion is None else self.expansion(*node.inputs)
+
+    def emit(self, code: "Code", node: Node, out: "Place", *inputs: "Place") -> None:
+        code.map(self.name, out, *inputs)
+
+
+def _cheap(name: str, *rules: Rule, **options: Any) -> Elementwise:
+    return Elementwise(name, *rules, **{"dtype": _arithmetic, "cost": 1} | options)
+
+
+def _smooth(name: str, slope: Callable[[Node, Node], Node], **options: Any) -> Elementwise:
+    """A function of one real number, whose derivative is `slope(y, x)`."""
+    return Elementwise(name, lambda g, y, x: times(g, slope(y, x)), **options)
+
+
+def _test(name: str, **options: Any) -> Elementwise:
+    return _cheap(name, None, None, dtype=BOOL, **options)
+
+
+def _same(g: Node, *_: Node) -> Node:
+    return g
+
+
+def _negated(g: Node, *_: Node) -> Node:
+    return -g
+
+
+def _by_second(g: Node, y: Node, a: Node, b: Node, *_: Node) -> Node:
+    return times(g, b)
+
+
+def _by_first(g: Node, y: Node, a: Node, *_: Node) -> Node:
+    return times(g, a)
+
+
+# Arithmetic
+
+add: Elementwise = _cheap("add", _same, _same)
+subtract: Elementwise = _cheap("subtract", _same, _negated)
+negative: Elementwise = _cheap("negative", _negated)
+multiply: Elementwise = _cheap("multiply", _by_second, _by_first)
+times: Elementwise = _cheap("times", _by_second, _by_first, twin=twins.times)
+square: Elementwise = _cheap("square", lambda g, y, x: times(g * 2.0, x))
+absolute: Elementwise = _cheap("absolute", lambda g, y, x: times(g, sign(x)))
+reciprocal: Elementwise = Elementwise(
+    "reciprocal", lambda g, y, x: -times(times(g, y), y), domain=(0.3, 3)
+)
+divide: Elementwise = Elementwise(
+    "divide",
+    lambda g, y, a, b: times(g, reciprocal(b)),
+    lambda g, y, a, b: -times(times(g, reciprocal(b)), y),
+    domain=(0.3, 3),
+)
+power: Elementwise = Elementwise(
+    "power",
+    lambda g, y, a, b: times(g, times(b, power(a, b - 1.0))),
+    lambda g, y, a, b: times(g, times(y, log(a))),
+    domain=(0.3, 3),
+)
+remainder: Elementwise = Elementwise(
+    "remainder",
+    _same,
+    lambda g, y, a, b: -times(g, rint((a - y) / b)),
+    dtype=_arithmetic,
+    domain=(1, 9),
+)
+
+# Choices. At a tie the first input takes the whole derivative.
+
+where: Elementwise = _cheap(
+    "where",
+    None,
+    lambda g, y, test, a, b: where(test, g, 0.0),
+    lambda g, y, test, a, b: where(test, 0.0, g),
+    dtype=lambda test, a, b: _widest(a, b),
+)
+maximum: Elementwise = _cheap(
+    "maximum",
+    lambda g, y, a, b: where(less(a, b), 0.0, g),
+    lambda g, y, a, b: where(less(a, b), g, 0.0),
+    dtype=_widest,
+)
+minimum: Elementwise = _cheap(
+    "minimum",
+    lambda g, y, a, b: where(less(b, a), 0.0, g),
+    lambda g, y, a, b: where(less(b, a), g, 0.0),
+    dtype=_widest,
+)
+
+# Steps, tests and casts, whose derivatives are zero. A program holds every dtype as a float.
+
+sign, floor = _cheap("sign", None), _cheap("floor", None, dtype=FLOAT)
+rint = _cheap("rint", None, dtype=FLOAT)
+less, less_equal, equal, not_equal = map(_test, ("less", "less_equal", "equal", "not_equal"))
+logical_and, logical_or = _test("logical_and"), _test("logical_or")
+bitwise_and = _cheap("bitwise_and", None, None, dtype=INT, domain=(-9, 9))
+bitwise_or = _cheap("bitwise_or", None, None, dtype=INT, domain=(-9, 9))
+bitwise_xor = _cheap("bitwise_xor", None, None, dtype=INT, domain=(-9, 9))
+as_int = _cheap("as_int", None, twin=lambda x: x, dtype=INT, domain=(-9, 9))
+as_float = _cheap("as_float", _same, twin=lambda x: x, dtype=FLOAT, expansion=lambda x: x)
+stop_gradient = _cheap("stop_gradient", None, twin=lambda x: x, dtype=FLOAT, expansion=lambda x: x)
+
+# Elementary functions
+
+_POSITIVE, _UNIT = (0.2, 4), (-0.9, 0.9)
+sqrt: Elementwise = _smooth("sqrt", lambda y, x: 0.5 / y, domain=_POSITIVE)
+exp: Elementwise = _smooth("exp", lambda y, x: y)
+expm1: Elementwise = _smooth("expm1", lambda y, x: exp(x))
+log: Elementwise = _smooth("log", lambda y, x: reciprocal(x), domain=_POSITIVE)
+log1p: Elementwise = _smooth("log1p", lambda y, x: reciprocal(1.0 + x), domain=_UNIT)
+sin: Elementwise = _smooth("sin", lambda y, x: cos(x))
+cos: Elementwise = _smooth("cos", lambda y, x: -sin(x))
+tan: Elementwise = _smooth("tan", lambda y, x: 1.0 + square(y), domain=_UNIT)
+sinh: Elementwise = _smooth("sinh", lambda y, x: cosh(x))
+cosh: Elementwise = _smooth("cosh", lambda y, x: sinh(x))
+tanh: Elementwise = _smooth("tanh", lambda y, x: 1.0 - square(y))
+arcsin: Elementwise = _smooth("arcsin", lambda y, x: 1.0 / sqrt((1 - x) * (1 + x)), domain=_UNIT)
+arccos: Elementwise = _smooth("arccos", lambda y, x: -1.0 / sqrt((1 - x) * (1 + x)), domain=_UNIT)
+arctan: Elementwise = _smooth("arctan", lambda y, x: 1.0 / (1.0 + square(x)))
+arcsinh: Elementwise = _smooth("arcsinh", lambda y, x: 1.0 / cosh(y))
+arccosh: Elementwise = _smooth("arccosh", lambda y, x: 1.0 / sinh(y), domain=(1.2, 4))
+arctanh: Elementwise = _smooth("arctanh", lambda y, x: 1.0 / ((1 - x) * (1 + x)), domain=_UNIT)
+arctan2: Elementwise = Elementwise(
+    "arctan2",
+    lambda g, y, a, b: times(g, b / (square(a) + square(b))),
+    lambda g, y, a, b: -times(g, a / (square(a) + square(b))),
+)
+
+# Special functions
+
+_ERF_SLOPE, _ROOT_2PI = 2 / math.sqrt(math.pi), math.sqrt(2 * math.pi)
+
+
+def _special(name: str, slope: Callable[[Node, Node], Node], **options: Any) -> Elementwise:
+    return _smooth(name, slope, **{"twin": twins.from_scipy(name)} | options)
+
+
+erf: Elementwise = _special("erf", lambda y, x: _ERF_SLOPE * exp(-square(x)))
+erfc: Elementwise = _special("erfc", lambda y, x: -_ERF_SLOPE * exp(-square(x)))
+erfcx: Elementwise = _special("erfcx", lambda y, x: 2.0 * x * y - _ERF_SLOPE)
+ndtr: Elementwise = _special("ndtr", lambda y, x: exp(-0.5 * square(x)) * (1 / _ROOT_2PI))
+log_ndtr: Elementwise = _special(
+    "log_ndtr", lambda y, x: (2 / _ROOT_2PI) / erfcx(x * -math.sqrt(0.5)), twin=twins.log_ndtr
+)
+ndtri: Elementwise = _special(
+    "ndtri", lambda y, x: _ROOT_2PI * exp(0.5 * square(y)), domain=(0.05, 0.95)
+)
+gammaln: Elementwise = _special(
+    "gammaln",
+    lambda y, x: digamma(x),
+    twin=twins.from_scipy("gammaln", math.lgamma),
+    domain=_POSITIVE,
+)
+digamma: Elementwise = _special("digamma", lambda y, x: trigamma(x), domain=_POSITIVE)
+
+
+def _no_tetragamma(y: Node, x: Node) -> Node:
+    raise NotImplementedError("the derivative of trigamma is not available")
+
+
+trigamma = _special("trigamma", _no_tetragamma, twin=twins.trigamma, domain=_POSITIVE)
+
+# The logistic family. Each expands around exp(-|x|), so a value and its gradient share one exp.
+
+
+def _decayed(x: Node) -> Node:
+    return decay(x.inputs[0] if x.op is negative else x)
+
+
+def _gap(a: Node, b: Node) -> Node:
+    """a - b, and 0 for equal infinities."""
+    return where(equal(a, b), 0.0, a - b)
+
+
+sigmoid: Elementwise = _smooth(
+    "sigmoid",
+    lambda y, x: y * sigmoid(-x),
+    twin=twins.sigmoid,
+    expansion=lambda x: sigmoid_from(x, _decayed(x)),
+)
+softplus: Elementwise = _smooth(
+    "softplus",
+    lambda y, x: sigmoid(x),
+    twin=twins.softplus,
+    expansion=lambda x: ramp_add(x, unit_log1p(_decayed(x))),
+)
+logaddexp: Elementwise = Elementwise(
+    "logaddexp",
+    lambda g, y, a, b: times(g, sigmoid(_gap(a, b))),
+    lambda g, y, a, b: times(g, sigmoid(-_gap(a, b))),
+    expansion=lambda a, b: maximum(a, b) + unit_log1p(_decayed(_gap(a, b))),
+)
+
+# These appear only after gradients have been taken, and so have none.
+
+decay = Elementwise("decay", None, twin=twins.decay)
+unit_log1p = Elementwise("unit_log1p", None, twin=np.log1p, domain=(0, 1))
+sigmoid_from = Elementwise("sigmoid_from", None, None, twin=twins.sigmoid_from, domain=(0, 1))
+ramp_add = _cheap("ramp_add", None, None, twin=lambda x, c: np.maximum(x, 0) + c)
+multiply_add = _cheap("multiply_add", None, None, None, twin=lambda a, b, c: a * b + c)
+times_add = _cheap("times_add", None, None, None, twin=lambda a, b, c: twins.times(a, b) + c)
+
+
+def cast(x: Node, dtype: DType) -> Node:
+    """Convert as NumPy's `astype` does."""
+    if x.dtype == dtype:
+        return x
+    return not_equal(x, 0) if dtype == BOOL else as_int(x) if dtype == INT else as_float(x)

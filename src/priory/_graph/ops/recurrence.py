@@ -1,0 +1,130 @@
+"""The linear recurrence s[t] = a[t] s[t - 1] + b[t], of which cumulative sums are one case."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from priory._base.types import Array
+from priory._graph.node import (
+    FLOAT,
+    INT,
+    Axis,
+    DType,
+    Node,
+    Operation,
+    Sample,
+    Shape,
+    as_node,
+    constant,
+)
+from priory._graph.ops import twins
+from priory._graph.ops.elementwise import times
+from priory._graph.ops.movement import (
+    along,
+    assemble,
+    batch_size,
+    broadcast,
+    broadcast_shapes,
+    concatenate,
+    lined_up,
+    matching_axis,
+    unbroadcast,
+    whole_key,
+    with_entry,
+)
+
+if TYPE_CHECKING:
+    from priory._graph.lower.code import Code
+    from priory._graph.lower.places import Place
+
+
+def _shifted(x: Node, axis: int, reverse: bool, first: float) -> Node:
+    """Move each entry one step on along an axis, and put `first` in the gap."""
+    edge = broadcast(constant(first), with_entry(x.shape, axis, 1))
+    if reverse:
+        return concatenate([along(x, axis, slice(1, None)), edge], axis)
+    return concatenate([edge, along(x, axis, slice(-1))], axis)
+
+
+class _Recurrence(Operation):
+    """It starts at s = b, at the far end if `reverse`. `a` broadcasts to the shape of `b`."""
+
+    cost = 8
+    samples = (
+        Sample(lambda b: cumsum(b, 0), ((37,),)),
+        Sample(lambda b: cumsum(b, 1, reverse=True), ((11, 3),)),
+        Sample(lambda a, b: recurrence(a, b, 0), ((), (13,)), (-1, 1)),
+        Sample(lambda a, b: recurrence(a, b, 1, reverse=True), ((9,), (2, 9, 9)), (-1, 1)),
+        Sample(lambda a, b: recurrence(a, b, 0), ((13, 2), (13, 2)), (-1, 1)),
+    )
+
+    def infer(self, inputs: tuple[Node, ...], *params: Any) -> tuple[Shape, DType]:
+        a, b = inputs
+        return b.shape, FLOAT if FLOAT in (a.dtype, b.dtype) else INT
+
+    def twin(self, node: Node, *arrays: Array) -> Array:
+        (a, b), (axis, reverse) = arrays, node.params
+        result = b.astype(node.dtype)
+        order = slice(None, None, -1 if reverse else 1)
+        steps = np.moveaxis(result, axis, 0)[order]
+        if np.all(a == 1):
+            np.cumsum(steps, axis=0, out=steps)
+            return result
+        factors = np.moveaxis(np.broadcast_to(a, b.shape), axis, 0)[order]
+        for t in range(1, len(steps)):
+            steps[t] += twins.times(factors[t], steps[t - 1])
+        return result
+
+    def gradient(self, node: Node, adjoint: Node, wanted: Sequence[bool]) -> list[Node | None]:
+        """The adjoints obey the same recurrence, in the other direction."""
+        a, (axis, reverse) = node.inputs[0], node.params
+        if matching_axis(a.shape, node.shape, axis) is not None:
+            a = _shifted(broadcast(a, node.shape), axis, not reverse, 0.0)
+        carried = recurrence(a, adjoint, axis, not reverse)
+        return [times(carried, _shifted(node, axis, reverse, 0.0)) if wanted[0] else None, carried]
+
+    def batch(self, node: Node, inputs: Sequence[Node], is_batched: Sequence[bool]) -> Node:
+        a, b = lined_up(inputs, is_batched, node.ndim)
+        b = broadcast(b, (batch_size(inputs, is_batched), *node.shape))
+        return recurrence(a, b, node.params[0] + 1, node.params[1])
+
+    def axes(self, node: Node) -> list[Axis]:
+        return [
+            Axis(length, axis, (matching_axis(node.inputs[0].shape, node.shape, axis), axis))
+            for axis, length in enumerate(node.shape)
+            if axis != node.params[0]
+        ]
+
+    def emit(self, code: "Code", node: Node, out: "Place", *inputs: "Place") -> None:
+        axis, reverse = node.params
+        places = [place.broadcast(out.shape) for place in (out, *inputs)]
+        if reverse:
+            key = with_entry(whole_key(out.shape), axis, range(out.shape[axis])[::-1])
+            places = [place.sliced(key, out.shape) for place in places]
+        code.over_rows("recurrence", places, axis)
+
+
+RECURRENCE = _Recurrence("recurrence")
+
+
+def recurrence(a: Any, b: Node, axis: int, reverse: bool = False) -> Node:
+    a = as_node(a)
+    b = broadcast(b, broadcast_shapes(a.shape, b.shape))
+    return RECURRENCE.make((unbroadcast(a), b), axis % b.ndim, reverse)
+
+
+def cumsum(x: Node, axis: int, reverse: bool = False) -> Node:
+    return recurrence(1, x, axis, reverse)
+
+
+def cumprod(x: Node, axis: int, reverse: bool = False, exclusive: bool = False) -> Node:
+    """With `exclusive`, each entry is the product of those before it."""
+    axis %= x.ndim
+    if x.size == 0:
+        return x
+    if exclusive:
+        x = _shifted(x, axis, reverse, 1.0)
+    first = x.shape[axis] - 1 if reverse else 0
+    key = with_entry(whole_key(x.shape), axis, first)
+    return recurrence(x, assemble([along(x, axis, first)], [key], x.shape), axis, reverse)
