@@ -109,6 +109,25 @@ def mapper(n_threads: int, uses_blas: bool = False) -> Iterator[Mapper]:
             yield pool.map
 
 
+@contextmanager
+def helped(evaluator: Any, n_threads: int) -> Iterator[None]:
+    """Lend an evaluator other threads, up to `n_threads` in all, if it has parts to share out.
+
+    Such an evaluator has `n_parts`, `help` and `dismiss`. Its results do not depend on the help.
+    """
+    n_helpers = min(n_threads, getattr(evaluator, "n_parts", 1)) - 1
+    if n_helpers < 1:
+        yield
+        return
+    with ThreadPool(n_helpers) as pool:
+        try:
+            for _ in range(n_helpers):
+                pool.submit(evaluator.help)
+            yield
+        finally:
+            evaluator.dismiss()
+
+
 def spans(total: int, size: int) -> list[tuple[int, int]]:
     """Return the (start, stop) pairs that cut `total` items into pieces of at most `size`."""
     return [(start, min(start + size, total)) for start in range(0, total, size)]

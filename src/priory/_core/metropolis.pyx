@@ -44,11 +44,12 @@ def walk(evaluator, AnyProposal proposal, state, Py_ssize_t n_steps, record, hal
     cdef volatile unsigned char* halted = flag(halt)
 
     cdef Py_ssize_t thin = 0, until_kept = -1, room = 0, kept = 0
+    cdef Py_ssize_t width = native.point_size
     cdef double* draws = NULL
     cdef double* lp = NULL
     if record is not None:
         thin, until_kept, room = record.thin, record.until_first, len(record.draws)
-        draws, lp = doubles(record.draws, room * ndim), doubles(record.stats["lp"], room)
+        draws, lp = doubles(record.draws, room * width), doubles(record.stats["lp"], room)
 
     cdef double value, log_uniform, log_hastings, log_jacobian
     cdef Py_ssize_t n_accepted = 0, n_nan = 0
@@ -70,7 +71,7 @@ def walk(evaluator, AnyProposal proposal, state, Py_ssize_t n_steps, record, hal
             # After a rejection the current point is recorded again.
             until_kept -= 1
             if until_kept == 0 and kept < room:
-                log_jacobian = native.constrain(points + here * ndim, draws + kept * ndim)
+                log_jacobian = native.constrain(points + here * ndim, draws + kept * width)
                 lp[kept] = values[here] - log_jacobian
                 kept += 1
                 until_kept = thin

@@ -188,6 +188,7 @@ def glide(
     cdef Moments gradients = moments_of(state, "gradient", ndim)
 
     cdef Py_ssize_t thin = 0, until_kept = -1, room = 0, kept = 0
+    cdef Py_ssize_t width = system.evaluator.point_size
     cdef double* draws = NULL
     cdef double* lp = NULL
     cdef double* energy = NULL
@@ -197,7 +198,7 @@ def glide(
     cdef unsigned char* diverging = NULL
     if record is not None:
         thin, until_kept, room = record.thin, record.until_first, len(record.draws)
-        draws, stats = doubles(record.draws, room * ndim), record.stats
+        draws, stats = doubles(record.draws, room * width), record.stats
         lp, energy = doubles(stats["lp"], room), doubles(stats["energy"], room)
         acceptance_rate = doubles(stats["acceptance_rate"], room)
         steps_taken = <int*>checked_data(stats["n_steps"], cnp.NPY_INT32, room)
@@ -222,7 +223,7 @@ def glide(
             until_kept -= 1
             if until_kept == 0 and kept < room:
                 lp[kept] = current.log_density - system.evaluator.constrain(
-                    current.position, draws + kept * ndim
+                    current.position, draws + kept * width
                 )
                 energy[kept], acceptance_rate[kept] = trajectory.whole.energy, acceptance
                 steps_taken[kept], tree_depth[kept] = trajectory.n_steps, trajectory.depth

@@ -8,13 +8,14 @@ from libc.stdint cimport int64_t
 
 cdef class Evaluator:
     cdef readonly Py_ssize_t ndim
+    cdef Py_ssize_t n_implied  # entries that a point has beyond `ndim`, such as a simplex's last
 
     # Return the log density at x and, unless `gradient` is NULL, write its gradient. -inf and NaN
     # mean "reject this point", and leave the gradient undefined. It is never +inf.
     cdef double evaluate(self, const double* x, double* gradient) except? 1e308 nogil
 
-    # Write the point that x stands for on the user's scale, and return the log Jacobian that
-    # `evaluate` has added. By default the point is x.
+    # Write the `point_size` entries that x stands for on the user's scale, and return the log
+    # Jacobian that `evaluate` has added. By default the point is x.
     cdef double constrain(self, const double* x, double* point) noexcept nogil
 
     # Optional. Make `evaluate` use only these rows of the data, and their share of the prior;

@@ -23,6 +23,10 @@ cdef class Evaluator:
     cdef int select(self, const int64_t* rows, Py_ssize_t n_rows) except -1 nogil:
         raise NotImplementedError("this target has no rows to select")
 
+    @property
+    def point_size(self):
+        return self.ndim + self.n_implied
+
     def log_density(self, x):
         cdef const double* position = doubles(x, self.ndim)
         cdef double value
@@ -50,8 +54,8 @@ cdef class Evaluator:
         return value, gradient
 
     def to_user_scale(self, x):
-        point = np.empty(self.ndim)
-        log_jacobian = self.constrain(doubles(x, self.ndim), doubles(point, self.ndim))
+        point = np.empty(self.point_size)
+        log_jacobian = self.constrain(doubles(x, self.ndim), doubles(point, self.point_size))
         return point, log_jacobian
 
 
@@ -63,6 +67,7 @@ cdef class Interpreted(Evaluator):
     def __init__(self, inner):
         self.inner = inner
         self.ndim = inner.ndim
+        self.n_implied = getattr(inner, "point_size", self.ndim) - self.ndim
 
     @property
     def n_rows(self):
@@ -79,7 +84,7 @@ cdef class Interpreted(Evaluator):
     cdef double constrain(self, const double* x, double* point) noexcept nogil:
         with gil:
             values, log_jacobian = self.inner.to_user_scale(new_array(x, self.ndim))
-            copy(point, doubles(values, self.ndim), self.ndim)
+            copy(point, doubles(values, self.point_size), self.point_size)
             return log_jacobian
 
     cdef int select(self, const int64_t* rows, Py_ssize_t n_rows) except -1 nogil:

@@ -1,45 +1,19 @@
 """Adds up an evaluator's parts on several threads.
 
-Waking a thread can take as long as a part does, so between evaluations the helpers stay awake and
-watch a counter. A part goes to whoever asks first: a helper that gets no core holds nobody up.
+Between evaluations the helpers watch a counter. A part goes to whoever asks first, so a helper that
+gets no core holds nobody up.
 """
 
 cimport cython
 cimport numpy as cnp
 
 from priory._core.arrays cimport copy, doubles, integers
+from priory._core.counters cimport atomic_add, atomic_read, atomic_write, wait_while
 from priory._core.target cimport Evaluator
-
-from time import sleep
 
 import numpy as np
 
 cnp.import_array()
-
-
-cdef extern from * nogil:
-    """
-    #define atomic_read(counter) __atomic_load_n(counter, __ATOMIC_ACQUIRE)
-    #define atomic_write(counter, value) __atomic_store_n(counter, value, __ATOMIC_RELEASE)
-    #define atomic_next(counter) __atomic_fetch_add(counter, 1, __ATOMIC_ACQ_REL)
-    """
-    int atomic_read(int* counter)
-    void atomic_write(int* counter, int value)
-    int atomic_next(int* counter)  # add 1, and return the value before
-
-cdef enum:
-    WATCHES = 1000000  # about a third of a millisecond, after which a waiting thread naps
-
-
-cdef int wait_while(int* counter, int value) except -1 nogil:
-    cdef int watches = 0
-    while atomic_read(counter) == value:
-        if watches < WATCHES:
-            watches += 1
-        else:
-            with gil:
-                sleep(1e-4)
-    return 0
 
 
 @cython.final
@@ -53,7 +27,8 @@ cdef class Team(Evaluator):
     cdef void** parts
     cdef double* x
     cdef double* results  # (parts, 1 + ndim): the value and the gradient
-    cdef int n_parts, n_taken, n_done
+    cdef readonly int n_parts
+    cdef int n_taken, n_done
     cdef int turn         # changes with each evaluation, and is negative after `dismiss`
 
     def __init__(self, parts):
@@ -73,12 +48,12 @@ cdef class Team(Evaluator):
 
     cdef void take_parts(self) noexcept nogil:
         cdef double* result
-        cdef int index = atomic_next(&self.n_taken)
+        cdef int index = atomic_add(&self.n_taken, 1)
         while index < self.n_parts:
             result = self.results + index * (1 + self.ndim)
             result[0] = (<Evaluator>self.parts[index]).evaluate(self.x, result + 1)
-            atomic_next(&self.n_done)
-            index = atomic_next(&self.n_taken)
+            atomic_add(&self.n_done, 1)
+            index = atomic_add(&self.n_taken, 1)
 
     def help(self):
         cdef int turn = 0

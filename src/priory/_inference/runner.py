@@ -68,7 +68,8 @@ class Run:
                 "client.get_executor()"
             )
         native = all(c.target._is_native and c.sampler.is_native for c in self.chains)
-        n_threads = min(thread_count(n_jobs, native), len(self.chains))
+        self.n_cores = thread_count(n_jobs, native)
+        n_threads = min(self.n_cores, len(self.chains))
         self.bar = Progress(progress, (self.total - self.step[0]) * len(self.chains), label)
         try:
             if executor is not None:
@@ -86,7 +87,9 @@ class Run:
     def _next_chunk(self, index: int, local: bool) -> tuple[Any, ...]:
         chain, step = self.chains[index], self.step[index]
         stop = self.marks[bisect.bisect_right(self.marks, step)]
-        shared = (chain.record(step, stop), self.halt) if local else ()
+        # Cores that no chain is using help with the large terms of those that are left.
+        n_threads = max(1, self.n_cores // sum(step < self.total for step in self.step))
+        shared = (chain.record(step, stop), self.halt, n_threads) if local else ()
         return chain.sampler, chain.target, self.latest[index], stop, *shared
 
     def _receive(self, index: int, state: State, record: Record, seconds: float) -> bool:

@@ -1,5 +1,7 @@
 # What lanes.h adds to simd.pxd.
 
+from priory._core.simd cimport vec
+
 cdef extern from "graph/lanes.h" nogil:
     vec load(const double* address)
     void store(double* address, vec x)

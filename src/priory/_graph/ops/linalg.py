@@ -138,8 +138,7 @@ class _MatMul(_MatrixOperation):
         if self.lane(node) == node.ndim - 2:
             out, a, b = out.transposed(), b.transposed(), a.transposed()
         (m, k), n = a.shape[-2:], b.shape[-1]
-        # Dot products need both factors contiguous along k. For large ones a copy is quicker.
-        if n == 1 or (not b.is_contiguous(-1) and b.is_contiguous(-2) and min(m, n) < 32):
+        if n == 1 or (not b.is_contiguous(-1) and b.is_contiguous(-2)):
             a, b = code.contiguous(a, -1), code.contiguous(b, -2)
             code.over_matrices("dot_products", [out, a, b], (m, n, k))
         else:

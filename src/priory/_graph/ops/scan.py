@@ -15,6 +15,7 @@ from priory._graph import interpret
 from priory._graph.gradient import pull_back
 from priory._graph.node import (
     FLOAT,
+    VARIABLE,
     DType,
     Node,
     Operation,
@@ -170,11 +171,11 @@ class _Scan(Operation):
 
     def arguments(self, node: Node) -> list[Node]:
         """Return the variable that stands for each input within a step."""
-        n_states, n_sequences = len(node.params[0]), node.params[1]
+        body, n_sequences = node.params[:2]
+        dtypes = {x.params[0]: x.dtype for x in in_order(body) if x.op is VARIABLE}
+        sequences = range(len(body), len(body) + n_sequences)
         return [
-            variable(
-                index, x.shape[1:] if 0 <= index - n_states < n_sequences else x.shape, x.dtype
-            )
+            variable(index, x.shape[1:] if index in sequences else x.shape, dtypes.get(index, FLOAT))
             for index, x in enumerate(node.inputs)
         ]
 

@@ -1,0 +1,44 @@
+# The instructions of a program. priory/_graph/lower writes them, as the rows of a table.
+
+cpdef enum Code:
+    # Maps: out[row, column] = f(a[row, column], b[row, column], c[row, column]), each (m, n).
+    ADD, SUBTRACT, NEGATIVE, MULTIPLY, TIMES, MULTIPLY_ADD, TIMES_ADD, SQUARE, ABSOLUTE, SIGN
+    DIVIDE, RECIPROCAL, POWER, REMAINDER, FLOOR, RINT, AS_INT, WHERE, MAXIMUM, MINIMUM
+    LESS, LESS_EQUAL, EQUAL, NOT_EQUAL, LOGICAL_AND, LOGICAL_OR
+    BITWISE_AND, BITWISE_OR, BITWISE_XOR
+    SQRT, EXP, EXPM1, LOG, LOG1P, DECAY, UNIT_LOG1P, SIGMOID_FROM, RAMP_ADD
+    SIN, COS, TAN, ARCSIN, ARCCOS, ARCTAN, ARCTAN2, SINH, COSH, TANH, ARCSINH, ARCCOSH, ARCTANH
+    ERF, ERFC, ERFCX, NDTR, LOG_NDTR, NDTRI, GAMMALN, DIGAMMA, TRIGAMMA
+
+    # Reductions of (m, n) operands, along the axes on which the stride of `out` is zero.
+    SUM, MAX, SUM_PRODUCTS, SUM_TIMES
+
+    COPY        # out (m, n) from a
+    RECURRENCE  # out[row, column] = a[row, column] * out[row, column - 1] + b[row, column]
+    GATHER      # out (m, n) from the columns of a (m, k) that b (n) names; c (n) has b's runs
+    SCATTER     # a (m, n) is added to the columns of out (m, k) that b names
+
+    MATMUL            # out (m, n) from a (m, k) and b (k, n), whose rows are contiguous
+    DOT_PRODUCTS      # the same, where a and b are contiguous along k
+    CHOLESKY          # out (m, m), in place
+    CHOLESKY_INVERSE  # out (m, m) from the factor a; b is scratch
+    SOLVE_LOWER, SOLVE_UPPER, SOLVE_GENERAL  # out (m, n), in place, by a (m, m)
+    LOG_DETERMINANT   # out (1, 2) from a (k, k), which it destroys, as SOLVE_GENERAL does
+
+    LOOP   # runs the next k instructions `batch` times
+    SHARE  # the next k instructions are `batch` loops, which may run on different threads
+
+
+cdef struct Operand:
+    double* entries
+    int step  # how far it moves with each turn of the innermost loop
+    int batch_stride, row_stride, column_stride
+
+
+cdef struct Instruction:
+    Code code
+    bint is_for_value  # or else it is left out when no gradient is wanted
+    bint accumulates   # whether it adds to `out`, or overwrites it
+    bint is_scalar     # a map or a copy of single entries
+    int batch, m, n, k
+    Operand[4] operands  # out, a, b, c

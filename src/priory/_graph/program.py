@@ -1,0 +1,50 @@
+"""From the graph of a log density to evaluators of it."""
+
+import math
+
+from priory._base.target import Evaluator
+from priory._core.dispatch import kernel
+from priory._graph.gradient import gradient
+from priory._graph.lower.lowering import lower
+from priory._graph.node import FLOAT, Node, constant
+from priory._graph.ops.elementwise import cast, where
+from priory._graph.rewrite import for_kernel, rewrite_density, simplify
+
+
+class Density:
+    """The programs for a log density and its gradient. They hold the data, and pickle.
+
+    Parameters
+    ----------
+    value : Node
+        The log density, a scalar.
+    x : Node
+        The variable that it is a function of, a vector.
+    point, log_jacobian : Node, optional
+        What `x` stands for on the user's scale, and the log Jacobian that `value` includes.
+    rewrites : bool
+        Whether to rewrite the graph. Only tests of the rewrites turn this off.
+    """
+
+    def __init__(
+        self,
+        value: Node,
+        x: Node,
+        point: Node | None = None,
+        log_jacobian: Node | None = None,
+        rewrites: bool = True,
+    ) -> None:
+        inside, is_inside = cast(value, FLOAT), constant(True)
+        if rewrites:
+            inside, is_inside = rewrite_density(inside)
+        roots = [where(is_inside, inside, -math.inf), *gradient(inside, [x])]
+        self.density = lower(x, *for_kernel(roots, rewrites))
+        self.transform = None
+        if point is not None or log_jacobian is not None:
+            roots = simplify([log_jacobian or constant(0.0), point or x])
+            self.transform = lower(x, *for_kernel(roots), may_share=False)
+
+    def evaluator(self) -> Evaluator:
+        """Return a new evaluator, with a workspace of its own."""
+        evaluator: Evaluator = kernel("graph").GraphEvaluator(self.density, self.transform)
+        return evaluator

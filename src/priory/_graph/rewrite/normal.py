@@ -1,0 +1,152 @@
+"""Sufficient statistics for a sum of squares that is linear in the unknowns.
+
+With Z = [X, y] = QR, the residuals Z u have the same length as R u, and R has only as many rows as
+there are columns. Coefficients that differ by group get a small factor for each group. Unlike X'X,
+the factor keeps the digits of nearly collinear columns.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from priory._base.types import Array, Floats
+from priory._graph.node import Node, constant
+from priory._graph.ops import elementwise as el
+from priory._graph.ops.indexing import TAKE, take
+from priory._graph.ops.linalg import matmul
+from priory._graph.ops.movement import concatenate, flatten
+from priory._graph.rewrite.linear import MOST_COLUMNS, linear_form
+from priory._graph.rewrite.terms import Term
+
+_FEWEST = 32  # rows
+_MOST_ENTRIES = 30_000_000  # of the table that is factored
+_MOST_LOCAL = 12  # columns in a group's own factor, each pair of which is an operation
+_INDEXING = 6  # the cost of a gather and its scatter, in multiply-adds
+
+
+class Column(NamedTuple):
+    """The rows' values, which multiply `source.flat[positions]`."""
+
+    values: Floats
+    source: Node
+    positions: Array  # one for all rows, or one for each
+
+
+class _Plan(NamedTuple):
+    cost: float
+    groups: Array  # each row's, from 0
+    local: list[Column]  # whose position is the same throughout a group
+    others: list[Column]
+
+
+def _plan(columns: list[Column], labels: Array, scale_varies: bool) -> _Plan:
+    """Group the rows by `labels`. Another index gets a column for each of its levels."""
+    _, firsts, groups = np.unique(labels, return_index=True, return_inverse=True)
+    local, others, n_shared = [], [], 0
+    for column in columns:
+        at = column.positions
+        if at.ndim and np.array_equal(at[firsts[groups]], at):
+            local.append(column)
+        else:
+            others.append(column)
+            n_shared += len(np.unique(at))
+    n_factored = len(local) + (n_shared + 1 if scale_varies else 0)
+    cost = len(firsts) * (n_factored * (len(local) + n_shared + 2) + _INDEXING * len(local))
+    is_feasible = n_shared <= MOST_COLUMNS and n_factored <= _MOST_LOCAL
+    is_feasible &= len(labels) * (len(local) + n_shared) <= _MOST_ENTRIES
+    return _Plan(cost + (n_shared + 1) ** 2 if is_feasible else math.inf, groups, local, others)
+
+
+def _shared_columns(columns: list[Column]) -> tuple[list[Floats], Node | None]:
+    """Return columns that are the same for all groups, and the vector of their unknowns."""
+    by_source: dict[Node, dict[int, Floats]] = {}
+    for values, source, positions in columns:
+        known = by_source.setdefault(source, {})
+        for position in np.unique(positions).tolist():
+            own = values * (positions == position) if positions.ndim else values
+            known[position] = known[position] + own if position in known else own
+    table = [known[position] for known in by_source.values() for position in sorted(known)]
+    unknowns = [take(flatten(x), constant(sorted(known))) for x, known in by_source.items()]
+    return table, concatenate(unknowns) if unknowns else None
+
+
+def _factor_by_group(table: Floats, groups: Array, n_rows: int) -> Floats:
+    """Return the first rows of each group's R, as (row, column, group). `table` keeps the rest.
+
+    This is modified Gram-Schmidt, whose R is as accurate as Householder's (Björck 1967).
+    """
+    factor = np.zeros((n_rows, len(table), groups.max() + 1))
+    for row in range(n_rows):
+        factor[row, row] = length = np.sqrt(np.bincount(groups, table[row] ** 2))
+        direction = table[row] / np.where(length > 0, length, 1)[groups]
+        for column in range(row + 1, len(table)):
+            factor[row, column] = np.bincount(groups, direction * table[column])
+            table[column] -= direction * factor[row, column][groups]
+    return factor
+
+
+def _residual(factor: Floats, shared: Node | None) -> Node:
+    """`factor` has a row for each shared unknown, and a last one for the data."""
+    offset = constant(factor[-1])
+    return offset if shared is None else matmul(constant(factor[:-1].T), shared) + offset
+
+
+def _without_group_scale(node: Node) -> tuple[Node, Node | None]:
+    """Split off a factor that is taken from a short table, such as each group's 1 / sigma."""
+    if node.op is el.multiply and node.ndim == 1:
+        for scale, core in (node.inputs, node.inputs[::-1]):
+            if scale.op is TAKE and scale.inputs[1].is_constant and core.shape == scale.shape:
+                return core, scale
+    return node, None
+
+
+def sufficient_statistics(term: Term) -> list[Term] | None:
+    """Return shorter terms with the same sum, if the term is such a sum of squares."""
+    factor, weights, node = term
+    if node.op is not el.square or node.size < _FEWEST or weights.min() < 0 < weights.max():
+        return None
+    residual, scale = _without_group_scale(node.inputs[0])
+    form = linear_form(residual)
+    if any(source.size >= node.size == at.size for source, at in form.columns):
+        return None
+
+    def by_row(array: Array) -> Array:
+        return np.broadcast_to(array, node.shape).reshape(-1)
+
+    columns = [
+        Column(by_row(values), source, by_row(at.value) if at.shape else at.value)
+        for (source, at), values in form.columns.items()
+    ]
+    indices = [column.positions for column in columns if column.positions.ndim]
+    choices = [np.zeros(node.size, int), *indices]
+    if scale is not None:
+        levels = scale.inputs[1].value
+        choices = [labels * (levels.max() + 1) + levels for labels in choices]
+    plan = min((_plan(columns, x, scale is not None) for x in choices), key=lambda p: p.cost)
+    if 2 * plan.cost > node.size * (len(columns) + 2 + _INDEXING * len(indices)):
+        return None
+
+    shared_table, shared = _shared_columns(plan.others)
+    table = np.array([*(column.values for column in plan.local), *shared_table, by_row(form.offset)])
+    table *= by_row(np.sqrt(np.abs(weights)))
+    sizes = np.abs(table).max(axis=1)
+    if not np.all((sizes == 0) | ((sizes > 1e-100) & (sizes < 1e100))):  # squares must be safe
+        return None
+    n_local = len(plan.local)
+    rows = _factor_by_group(table, plan.groups, n_local if scale is None else len(table))
+
+    firsts = np.unique(plan.groups, return_index=True)[1]
+    unknowns = [take(flatten(c.source), constant(c.positions[firsts])) for c in plan.local]
+    residuals = []
+    for index, row in enumerate(rows):
+        own = _residual(row[n_local:], shared)
+        for column in range(index, n_local):
+            own += row[column] * unknowns[column]
+        if scale is not None:
+            own *= take(scale.inputs[0], constant(scale.inputs[1].value[firsts]))
+        residuals.append(own)
+    if scale is None:  # what the groups' own columns leave is alike for all, and is pooled
+        residuals.append(_residual(np.linalg.qr(table[n_local:].T, mode="r").T, shared))
+    sign = np.asarray(-1.0 if weights.min() < 0 else 1.0)
+    return [Term(factor, sign, el.square(own)) for own in residuals]
