@@ -89,7 +89,9 @@ def test_other_dtypes(op, sample, dtype):
     assert_allclose(in_kernel(node, x, point), expected, 1e-12, 1e-13)
 
 
-@pytest.mark.parametrize(("op", "sample"), [p for p in SAMPLES if p.values[0].name not in NO_GRADIENT])
+@pytest.mark.parametrize(
+    ("op", "sample"), [p for p in SAMPLES if p.values[0].name not in NO_GRADIENT]
+)
 def test_the_gradient_matches_differences(op, sample):
     for layout in (contiguous, transposed):
         arguments, x, point = case(op, sample, layout)

@@ -39,7 +39,9 @@ class Constants:
             return self.whole(node).tile(axis, start, length)
         strides, size = lay_out((*node.shape[:axis], tile, *node.shape[axis + 1 :]), axis)
         buffer = self._buffer(_lane_last(node, axis), tile)
-        return Place(buffer, start // tile * size, node.shape, strides, size).with_length(axis, length)
+        return Place(buffer, start // tile * size, node.shape, strides, size).with_length(
+            axis, length
+        )
 
     def packed(self) -> Floats:
         entries = aligned_zeros((self.size + VECTOR,))

@@ -80,7 +80,9 @@ def allocate(
     return total, [buffer for buffer in last_use if buffer.block not in (block, None)]
 
 
-def table_rows(block: Block, loop: int, share: int, starts: dict[Block | None, int]) -> list[list[int]]:
+def table_rows(
+    block: Block, loop: int, share: int, starts: dict[Block | None, int]
+) -> list[list[int]]:
     """Return the rows that _core/graph/link.pxi reads. `starts` has each open block's address."""
     rows: list[list[int]] = []
     unused = [1, 0, 0, 0, 0, 0]  # the first constant
@@ -89,12 +91,19 @@ def table_rows(block: Block, loop: int, share: int, starts: dict[Block | None, i
             starts[statement] = starts[block] + statement.start
             body = table_rows(statement, loop, share, starts)
             code, count = (
-                (share, len(statement.statements)) if statement.is_shared else (loop, statement.turns)
+                (share, len(statement.statements))
+                if statement.is_shared
+                else (loop, statement.turns)
             )
             rows += [[code, statement.is_for_value, 0, count, 1, 1, len(body), *unused * 4], *body]
             continue
         row = [statement.code, statement.is_for_value, statement.accumulates, *statement.sizes]
         for buffer, offset, step, strides in statement.operands:
-            row += (buffer.block is None, starts[buffer.block] + buffer.offset + offset, step, *strides)
+            row += (
+                buffer.block is None,
+                starts[buffer.block] + buffer.offset + offset,
+                step,
+                *strides,
+            )
         rows.append(row + unused * (4 - len(statement.operands)))
     return rows

@@ -35,7 +35,9 @@ class Place(NamedTuple):
 
     def _viewed(self, shape: Sequence[int], strides: Sequence[int], offset: int = 0) -> "Place":
         strides = [0 if n == 1 else stride for n, stride in zip(shape, strides, strict=True)]
-        return self._replace(offset=self.offset + offset, shape=tuple(shape), strides=tuple(strides))
+        return self._replace(
+            offset=self.offset + offset, shape=tuple(shape), strides=tuple(strides)
+        )
 
     def is_contiguous(self, axis: int) -> bool:
         return self.strides[axis] == 1 or self.shape[axis] == 1
@@ -53,7 +55,9 @@ class Place(NamedTuple):
     def with_rank(self, ndim: int) -> "Place":
         if (missing := ndim - len(self.shape)) == 0:
             return self
-        return self._replace(shape=(1,) * missing + self.shape, strides=(0,) * missing + self.strides)
+        return self._replace(
+            shape=(1,) * missing + self.shape, strides=(0,) * missing + self.strides
+        )
 
     def broadcast(self, shape: Shape) -> "Place":
         """An axis that is longer than 1 keeps its own length, which may be that of a tile."""

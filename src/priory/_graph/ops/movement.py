@@ -276,7 +276,11 @@ class _Assemble(Operation):
 
     def make(self, inputs: tuple[Node, ...], *params: Any) -> Node:
         keys, shape = params
-        if keys == (whole_key(shape),):
+        if 0 < sum(part.size > 0 for part in inputs) < len(inputs):
+            self.infer(inputs, keys, shape)
+            keys = tuple(key for part, key in zip(inputs, keys, strict=True) if part.size)
+            inputs = tuple(part for part in inputs if part.size)
+        if keys == (whole_key(shape),) and inputs[0].shape == shape:
             return inputs[0]
         return super().make(inputs, keys, shape)
 

@@ -175,7 +175,9 @@ class _Scan(Operation):
         dtypes = {x.params[0]: x.dtype for x in in_order(body) if x.op is VARIABLE}
         sequences = range(len(body), len(body) + n_sequences)
         return [
-            variable(index, x.shape[1:] if index in sequences else x.shape, dtypes.get(index, FLOAT))
+            variable(
+                index, x.shape[1:] if index in sequences else x.shape, dtypes.get(index, FLOAT)
+            )
             for index, x in enumerate(node.inputs)
         ]
 

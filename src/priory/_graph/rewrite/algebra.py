@@ -31,6 +31,12 @@ _FEW = 32  # parts of a join, or entries of a row, that are cheap to go through 
 _WHOLE_POWERS = 8  # up to here, multiplying is quicker than a general power and as exact
 
 
+def scale_and_core(product: Node) -> tuple[Node, Node]:
+    """Return a product's factors: data before unknowns, and else the smaller first."""
+    a, b = product.inputs
+    return (b, a) if b.is_constant else (a, b)
+
+
 @rule(el.add, el.subtract)
 def drop_zero(node: Node) -> Node | None:
     a, b = node.inputs
@@ -76,8 +82,9 @@ def plain_product(node: Node) -> Node | None:
         return el.square(a)
     if node.op is el.times and number == 0:
         return a
-    if node.op is el.times and a.is_constant and np.all(np.isfinite(a.value) & (a.value != 0)):
-        return a * b
+    data, _ = scale_and_core(node)
+    if node.op is el.times and data.is_constant and np.isfinite(data.value).all():
+        return a * b if data.value.all() else None
     return None
 
 

@@ -39,7 +39,9 @@ def join_outcomes(terms: Sequence[Term]) -> list[Term]:
                 continue
             signed = node.with_inputs([np.where(weights != 0, -1.0, 1.0) * mirror])
             both = weights + terms[other].weights
-            joined[index] = Term(factor, np.asarray(both.flat[0]) if np.ptp(both) == 0 else both, signed)
+            joined[index] = Term(
+                factor, np.asarray(both.flat[0]) if np.ptp(both) == 0 else both, signed
+            )
             dropped.add(other)
     return [term for index, term in enumerate(joined) if index not in dropped]
 
@@ -71,5 +73,7 @@ def multinormal_gradient(term: Term) -> Term:
         if root.op is CHOLESKY:
             solved = solve_triangular(transpose(root), inner, lower=False)
             by_matrix = root.inputs[0], from_symmetric(matmul(-solved, transpose(solved)))
-            return Term(factor, weights, with_slopes(total(node), by_matrix, (residuals, 2.0 * solved)))
+            return Term(
+                factor, weights, with_slopes(total(node), by_matrix, (residuals, 2.0 * solved))
+            )
     return term

@@ -12,6 +12,7 @@ from priory._graph.ops.indexing import TAKE
 from priory._graph.ops.linalg import MATMUL
 from priory._graph.ops.movement import ARRANGE, BROADCAST, RESHAPE, SLICE, reshape
 from priory._graph.ops.reductions import total
+from priory._graph.rewrite.algebra import scale_and_core
 
 MOST_COLUMNS = 500
 
@@ -76,14 +77,16 @@ def _linear_inputs(node: Node) -> tuple[Node, ...]:
         return ()
     if node.op in (el.add, el.subtract, el.negative, ARRANGE, BROADCAST, RESHAPE, SLICE):
         return node.inputs if node.op is not SLICE or node.inputs[0].inputs else ()
-    if node.op in (el.multiply, el.times) and (node.inputs[0].is_constant or node.inputs[0].size == 1):
-        return node.inputs[1:]
+    if node.op in (el.multiply, el.times):
+        scale, core = scale_and_core(node)
+        return (core,) if scale.is_constant or scale.size == 1 else ()
     if node.op in (el.divide, TAKE) and node.inputs[1].is_constant:
         return node.inputs[:1]
     if node.op is el.where and node.inputs[0].is_constant:
         return node.inputs[1:]
     if node.op is MATMUL and node.ndim == 2 and node.inputs[0].shape[1] <= MOST_COLUMNS:
-        return tuple(x for x in node.inputs if not x.is_constant) if any(x.is_constant for x in node.inputs) else ()
+        a, b = node.inputs
+        return (b,) if a.is_constant else (a,) if b.is_constant else ()
     if node.op is total and len(node.params[0]) == 1:
         return node.inputs if node.inputs[0].shape[node.params[0][0]] <= MOST_COLUMNS else ()
     return ()
@@ -96,8 +99,8 @@ def _combined(node: Node, forms: list[Form]) -> Form:
     if node.op in (el.subtract, el.negative):
         return _added(*forms[:-1], _scaled(forms[-1], -1.0))
     if node.op in (el.multiply, el.times):
-        is_data = inputs[0].is_constant
-        return _scaled(form, inputs[0].value) if is_data else _times_unknown(form, inputs[0])
+        scale, _ = scale_and_core(node)
+        return _scaled(form, scale.value) if scale.is_constant else _times_unknown(form, scale)
     if node.op is el.divide:
         return _scaled(form, 1 / inputs[1].value)
     if node.op is el.where:

@@ -170,7 +170,9 @@ class _Roller:
             self.likenesses[node, depth] = self.numbers.setdefault(description, len(self.numbers))
         return self.likenesses[node, depth]
 
-    def roll_alike(self, items: Sequence[Node], keys: Sequence[Hashable]) -> list[tuple[list[int], Node]]:
+    def roll_alike(
+        self, items: Sequence[Node], keys: Sequence[Hashable]
+    ) -> list[tuple[list[int], Node]]:
         """Return the positions of each large set of like items with equal keys, and its array."""
         sets: dict[Hashable, list[int]] = {}
         for position, (item, key) in enumerate(zip(items, keys, strict=True)):
@@ -200,12 +202,18 @@ class _Roller:
     def roll_stack(self, node: Node) -> Node | None:
         keys, whole = node.params[0], whole_key(node.shape)
         axes = [a for a in range(node.ndim) if any(key[a] != whole[a] for key in keys)]
-        if len(axes) != 1 or any(part.size * node.shape[axes[0]] != node.size for part in node.inputs):
+        if len(axes) != 1 or any(
+            part.size * node.shape[axes[0]] != node.size for part in node.inputs
+        ):
             return None
         (axis,) = axes
         found = self.roll_alike(node.inputs, [None] * len(keys))
         taken = {position for positions, _ in found for position in positions}
-        pairs = [pair for index, pair in enumerate(zip(node.inputs, keys, strict=True)) if index not in taken]
+        pairs = [
+            pair
+            for index, pair in enumerate(zip(node.inputs, keys, strict=True))
+            if index not in taken
+        ]
         for positions, array in found:
             places = np.ravel([keys[position][axis] for position in positions]).tolist()
             array = reshape(array, (len(places), *node.shape[:axis], *node.shape[axis + 1 :]))
@@ -221,7 +229,9 @@ class _Roller:
         ends = self.arrays | self.rolled.keys()
         for node in walk([root], lambda node: () if node in ends else node.inputs):
             if node in self.rolled:
-                new[node] = el.cast(along(self.rolled[node][0], 0, self.rolled[node][1]), node.dtype)
+                new[node] = el.cast(
+                    along(self.rolled[node][0], 0, self.rolled[node][1]), node.dtype
+                )
             elif node in self.arrays:
                 new[node] = node
             else:
@@ -247,7 +257,12 @@ def roll_loops(root: Node) -> Node:
     order = in_order([root])
     uses = count_uses(order)
     sums = {x for x in order if x.op in (el.add, el.subtract) and x.dtype == FLOAT}
-    links = {x for head in sums for x in head.inputs if x in sums and uses[x] == 1 and x.shape == head.shape}
+    links = {
+        x
+        for head in sums
+        for x in head.inputs
+        if x in sums and uses[x] == 1 and x.shape == head.shape
+    }
     roller, new = _Roller(), {}
     for node in order:
         new[node] = current = node.with_inputs([new[below] for below in node.inputs])

@@ -128,7 +128,9 @@ def sufficient_statistics(term: Term) -> list[Term] | None:
         return None
 
     shared_table, shared = _shared_columns(plan.others)
-    table = np.array([*(column.values for column in plan.local), *shared_table, by_row(form.offset)])
+    table = np.array(
+        [*(column.values for column in plan.local), *shared_table, by_row(form.offset)]
+    )
     table *= by_row(np.sqrt(np.abs(weights)))
     sizes = np.abs(table).max(axis=1)
     if not np.all((sizes == 0) | ((sizes > 1e-100) & (sizes < 1e100))):  # squares must be safe

@@ -27,7 +27,7 @@ _FIXED: dict[object, Range] = {
 
 def range_of(node: Node, depth: int = _DEPTH) -> Range:
     if node.is_constant:
-        values = unbroadcast(node).value
+        values = unbroadcast(node).value.astype(float, copy=False)
         low, high = float(values.min(initial=math.inf)), float(values.max(initial=-math.inf))
         return (low, high) if low <= high else _ANY
     if node.dtype == BOOL:

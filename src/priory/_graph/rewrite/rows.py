@@ -70,7 +70,9 @@ def count_equal_rows(term: Term) -> Term:
         if (along := _row_axis(x, own)) is None:
             shorter[x, own] = frozen(np.take(x.value, firsts, own))
         else:
-            inputs = [shorter.get(pair, pair[0]) for pair in zip(x.inputs, along.inputs, strict=True)]
+            inputs = [
+                shorter.get(pair, pair[0]) for pair in zip(x.inputs, along.inputs, strict=True)
+            ]
             shorter[x, own] = x.op.make(tuple(inputs), *x.op.resized(x, along, len(firsts)))
     node = shorter[term.node, axis]
     weights = np.zeros(node.shape)

@@ -56,7 +56,9 @@ def as_line(node: Node, depth: int = _DEPTH) -> Line:
     return Line(offset / number, slope / number, core) if left is None and number else whole
 
 
-def _inside(node: Node, exact: Callable[[Node], Node | None], plain: Callable[[Node], Node]) -> Node | None:
+def _inside(
+    node: Node, exact: Callable[[Node], Node | None], plain: Callable[[Node], Node]
+) -> Node | None:
     """Apply an elementwise function below an operation that only moves or chooses entries.
 
     `exact` gives its exact form or None, and `plain` serves the parts that have none.
@@ -87,6 +89,12 @@ def logistic_quotient(node: Node) -> Node | None:
     if above.core is core and above.offset == 0:
         return el.sigmoid(odds) * (above.slope / slope)
     return node.inputs[0] * (el.sigmoid(-odds) * (1 / offset))
+
+
+@rule(el.exp)
+def logistic_exponential(node: Node) -> Node | None:
+    offset, slope, core = as_line(node.inputs[0])
+    return el.sigmoid(-core.inputs[0]) if (offset, slope, core.op) == (0, -1, el.softplus) else None
 
 
 @rule(el.divide)

@@ -25,6 +25,7 @@ from priory._graph.ops.movement import (
     unbroadcast,
 )
 from priory._graph.ops.reductions import total
+from priory._graph.rewrite.algebra import scale_and_core
 from priory._graph.rewrite.ranges import always_holds
 
 ONE = constant(1.0)
@@ -78,9 +79,9 @@ def _through_arithmetic(term: Term) -> list[Term] | None:
         return [part(node.inputs[0], weights), part(node.inputs[1], -weights)]
     if node.op is el.negative:
         return [part(node.inputs[0], -weights)]
-    if node.op is el.multiply or (node.op is el.times and node.inputs[0].is_constant):
-        return _scaled(term, *node.inputs)
-    if node.op is el.divide and node.inputs[1].is_constant | (node.inputs[1].size == 1):
+    if node.op is el.multiply or (node.op is el.times and scale_and_core(node)[0].is_constant):
+        return _scaled(term, *scale_and_core(node))
+    if node.op is el.divide and (node.inputs[1].is_constant or node.inputs[1].size == 1):
         return _scaled(term, el.reciprocal(node.inputs[1]), node.inputs[0])
     if node.op is el.where and node.inputs[0].is_constant:
         test, a, b = node.inputs
@@ -110,7 +111,7 @@ def _scale_out_of_square(term: Term) -> Term:
     while term.node.op is el.square and term.node.size > 1:
         (x,) = term.node.inputs
         if x.op is el.multiply:
-            scale, core = x.inputs
+            scale, core = scale_and_core(x)
         elif x.op is el.divide:
             scale, core = el.reciprocal(x.inputs[1]), x.inputs[0]
         else:
