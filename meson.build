@@ -19,7 +19,7 @@ subdir('src/priory/_core')
 caches = []
 foreach package : [
   '.', '_base', '_estimators', '_estimators/families', '_estimators/tables', '_inference', '_models',
-  '_distributions', '_graph', '_graph/lower', '_graph/ops', '_graph/rewrite', 'plot', 'pymc',
+  '_distributions', '_graph', '_graph/lower', '_graph/numpy_rules', '_graph/ops', '_graph/rewrite', 'plot', 'pymc',
   'reference',
 ]
   caches += package / '__pycache__'

@@ -27,14 +27,16 @@ MIDDLE = {"_core", "_base", "_models", "_backend", "_inference"}
 MAY_IMPORT = {
     "_core": set(),
     "_base": {"_core"},
-    "_models": {"_core", "_base"},
+    "_graph": {"_core", "_base"},
+    "_distributions": {"_core", "_base", "_graph"},
+    "_models": {"_core", "_base", "_graph", "_distributions"},
     "_backend": {"_core", "_base", "_models"},  # makes a Density of a plain function
     "_inference": {"_core", "_base", "_backend"},
     "reference": MIDDLE | {"datasets"},
     "_estimators": MIDDLE,
     "textbook": MIDDLE,
     "plot": MIDDLE | {"textbook", "_estimators"},
-    "pymc": MIDDLE | {"plot"},
+    "pymc": MIDDLE | {"_graph", "_distributions", "plot"},
 }
 
 

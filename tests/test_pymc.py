@@ -137,7 +137,7 @@ MISTAKES = {
     "dimension 'city'": lambda v: pm.Normal("w", dims="city"),
     "discrete unknown.*'k'": lambda v: pm.Poisson("k", 1),
     "missing observation.*'y'": lambda v: pm.Normal("y", observed=pd.Series([1, None])),
-    "pm.MvNormal is not": lambda v: pm.MvNormal,
+    "pm.Wishart is not": lambda v: pm.Wishart,
     "pm.math.det is not": lambda v: pm.math.det,
     "Normal.dist": lambda v: pm.Normal.dist(),
     "transform= of Normal": lambda v: pm.Normal("w", transform=None),

@@ -2,7 +2,6 @@
 
 import operator
 import pickle
-from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -13,8 +12,7 @@ from scipy import special, stats
 
 import priory
 import priory.pymc as pm
-from priory._core.dispatch import kernel
-from priory._models.graph import evaluate
+from priory._graph.interpret import interpret_draws
 
 
 def check(function, *arrays, plain=None):
@@ -28,7 +26,7 @@ def check(function, *arrays, plain=None):
     x, target = np.concatenate([np.ravel(a) for a in arrays]), model.target()
     assert target.log_density(x) == pytest.approx(np.sum(weights * expected), rel=1e-10, abs=1e-12)
     draws = {f"v{i}": np.array([a]) for i, a in enumerate(arrays)}
-    assert_allclose(evaluate([result.value], draws, 1)[0][0], expected, 1e-10, 1e-13)
+    assert_allclose(interpret_draws([result.node], draws, 1)[0][0], expected, 1e-10, 1e-13)
     steps = 1e-6 * np.eye(len(x))
     numeric = [(target.log_density(x + h) - target.log_density(x - h)) / 2e-6 for h in steps]
     assert_allclose(
@@ -77,7 +75,7 @@ def test_an_operation_and_its_gradient(function, instruction_set):
         (pm.math.invprobit, stats.norm.cdf),
         (pm.math.sigmoid, special.expit),
         (lambda a: pm.math.softmax(a, axis=1), lambda a: special.softmax(a, axis=1)),
-        (lambda a: pm.math.logsumexp(a, axis=0), lambda a: special.logsumexp(a, 0, keepdims=True)),
+        (lambda a: pm.math.logsumexp(a, axis=0), lambda a: special.logsumexp(a, 0)),
     ],
 )
 @pytest.mark.parametrize("size", [3, 2000])
@@ -202,18 +200,3 @@ def test_a_log_rate_is_fused(instruction_set):
         pm.Poisson("y", pm.Deterministic("rate", np.exp(pm.Flat("x", shape=3))), observed=COUNTS)
     expected = stats.poisson.logpmf(COUNTS, np.exp(REAL)).sum(), COUNTS - np.exp(REAL)
     assert_allclose(np.hstack(model.target().value_and_gradient(REAL)), np.hstack(expected))
-
-
-def test_the_evaluator_refuses_any_address_outside_its_memory():
-    with pm.Model() as model:
-        v = pm.Normal("v", shape=5)
-        pm.Normal("y", (A @ v)[[0, 2]] + v.sum(), observed=[1, 2])
-    program = model.target()._program
-    for row, column in np.ndindex(program.table.shape):
-        for wrong in (2**40, -(2**40)):
-            table = program.table.copy()
-            table[row, column] = wrong
-            with pytest.raises(ValueError, match="operation|operand"):
-                kernel("graph").GraphEvaluator(replace(program, table=table))
-    with pytest.raises(ValueError, match="do not fit"):
-        kernel("graph").GraphEvaluator(replace(program, indices=program.indices + 6))

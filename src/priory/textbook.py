@@ -216,7 +216,7 @@ def get_trace(data: ArrayLike, samples: int = 5000, rng: Seed = None) -> dict[st
     """
     target, start = NormalPosterior(data), np.array([1.0, 2.0])
     sampler, samples = Metropolis(2, 0, 1, "width"), as_count("samples", samples, 0)
-    check_size(sampler, 1, samples)
+    check_size(sampler, target, 1, samples)
     states = start_chains(sampler, target, [start], rng, width=np.full(2, 0.5))
     trace = sample(sampler, target, states, samples, None, None, True, check_mixing=False)
     return {name: np.append(start[i], trace[name]) for i, name in enumerate(target.names)}

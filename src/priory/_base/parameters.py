@@ -1,15 +1,17 @@
 """The names, shapes and bounds of the entries of a flat parameter vector."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from priory._base.types import Floats
+from priory._base.types import Array, Floats
 from priory._base.validation import as_numbers, first
+
+_SUM_TOLERANCE = 1e-6  # for shares that were rounded to float32
 
 
 @dataclass(frozen=True)
@@ -48,12 +50,57 @@ class Layout:
         raise KeyError(f"there is no parameter {name!r}; there are {list(self.shapes)}")
 
 
+class SimplexRows(NamedTuple):
+    """Rows of shares that follow each other in a flat vector, and each add up to 1.
+
+    A row has one free coordinate less than its length. They are those of its centred logs in an
+    orthonormal basis (Egozcue et al., 2003), which a Householder reflection gives.
+    """
+
+    start: int
+    n_rows: int
+    length: int
+
+    @property
+    def entries(self) -> slice:
+        return slice(self.start, self.start + self.n_rows * self.length)
+
+    def of(self, vectors: Floats) -> Floats:
+        """Return a view of the last axis of `vectors`, as (..., n_rows, length)."""
+        return vectors[..., self.entries].reshape(*vectors.shape[:-1], self.n_rows, self.length)
+
+    def shares(self, free: Floats) -> Floats:
+        root, total = math.sqrt(self.length), free.sum(axis=-1, keepdims=True)
+        logs = np.concatenate([free - total / (root * (1 + root)), -total / root], axis=-1)
+        weights = np.exp(logs - logs.max(axis=-1, keepdims=True))
+        return weights / weights.sum(axis=-1, keepdims=True)
+
+    def free(self, shares: Floats) -> Floats:
+        logs = np.log(shares)
+        logs -= logs.mean(axis=-1, keepdims=True)
+        return logs[..., :-1] - logs[..., -1:] / (1 + math.sqrt(self.length))
+
+
 @dataclass(frozen=True, eq=False)
 class Bounds:
-    """A lower and an upper bound for each entry, and the map to an unconstrained scale."""
+    """A lower and an upper bound for each entry, and the map to an unconstrained scale.
+
+    That scale lacks the last entry of each row of the `simplices`, whose lower bounds are 0.
+    """
 
     lower: Floats
     upper: Floats
+    simplices: tuple[SimplexRows, ...] = ()
+
+    @classmethod
+    def joined(cls, parts: Sequence["Bounds"]) -> "Bounds":
+        """Return the bounds of vectors that follow each other."""
+        simplices, start = [], 0
+        for part in parts:
+            simplices += [rows._replace(start=start + rows.start) for rows in part.simplices]
+            start += len(part.lower)
+        lower = np.concatenate([part.lower for part in parts])
+        return cls(lower, np.concatenate([part.upper for part in parts]), tuple(simplices))
 
     @classmethod
     def from_pairs(cls, pairs: Any, ndim: int) -> "Bounds":
@@ -77,10 +124,28 @@ class Bounds:
     def is_open(self) -> bool:
         return bool(np.isinf(self.lower).all() and np.isinf(self.upper).all())
 
+    @cached_property
+    def is_free(self) -> Array:
+        """Which entries have a coordinate on the unconstrained scale."""
+        is_free = np.ones(len(self.lower), bool)
+        for rows in self.simplices:
+            rows.of(is_free)[:, -1] = False
+        return is_free
+
     def to_user_scale(self, free: Floats) -> Floats:
         """Map points, on the last axis, from the unconstrained scale."""
         if self.is_open:
             return free
+        if not self.simplices:
+            return self._between(free)
+        spread = np.zeros((*free.shape[:-1], len(self.lower)))
+        spread[..., self.is_free] = free
+        x = self._between(spread)
+        for rows in self.simplices:
+            rows.of(x)[...] = rows.shares(rows.of(spread)[..., :-1])
+        return x
+
+    def _between(self, free: Floats) -> Floats:
         low, high = self.lower, self.upper
         with np.errstate(all="ignore"):
             odds = np.exp(-np.abs(free))
@@ -97,7 +162,11 @@ class Bounds:
             above = np.where(np.isinf(self.lower), 0, np.log(x - self.lower))
             below = np.where(np.isinf(self.upper), 0, np.log(self.upper - x))
         sign = np.where(np.isinf(self.lower), 1, -1)
-        return np.where(np.isinf(self.lower) & np.isinf(self.upper), x, above + sign * below)
+        free = np.where(np.isinf(self.lower) & np.isinf(self.upper), x, above + sign * below)
+        for rows in self.simplices:
+            with np.errstate(all="ignore"):
+                rows.of(free)[..., :-1] = rows.free(rows.of(x))
+        return free[..., self.is_free] if self.simplices else free
 
     def check_inside(self, name: str, x: Floats, layout: Layout) -> None:
         """Refuse a point that is on or outside a bound."""
@@ -108,3 +177,11 @@ class Bounds:
                 f"{name} has {layout.names[i]} = {x[i]:g}; it must be strictly inside "
                 f"its bounds ({self.lower[i]:g}, {self.upper[i]:g})"
             )
+        for rows in self.simplices:
+            totals = rows.of(x).sum(axis=-1)
+            if (is_off := np.abs(totals - 1) > _SUM_TOLERANCE).any():
+                (row,) = first(is_off)
+                raise ValueError(
+                    f"{name} has shares from {layout.names[rows.start + row * rows.length]} on "
+                    f"that add up to {totals[row]:g}; they must add up to 1"
+                )

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from priory._base.parameters import Layout
+from priory._base.parameters import Bounds, Layout, SimplexRows
 from priory._base.types import Array, FilePath
 from priory._base.validation import as_count
 
@@ -74,6 +74,24 @@ class Archive:
                 for name, shape in self.header["parameters"]
             }
         )
+
+    def bounds(self, ndim: int) -> Bounds:
+        """Return the bounds of a Laplace fit."""
+        lower, upper = (self.array(end, (ndim,), finite=False) for end in ("lower", "upper"))
+        if not (lower < upper).all():
+            raise ValueError("a lower bound is not below its upper bound")
+        simplices, end = [], 0
+        for start, n_rows, length in self.header.get("simplices", ()):
+            rows = SimplexRows(
+                as_count("a simplex's start", start, end),
+                as_count("a simplex's rows", n_rows),
+                as_count("a simplex's length", length, 2),
+            )
+            end = as_count("a simplex's end", rows.entries.stop, maximum=ndim)
+            if lower[rows.entries].any():
+                raise ValueError("a simplex has a lower bound that is not 0")
+            simplices.append(rows)
+        return Bounds(lower, upper, tuple(simplices))
 
 
 def layout_entry(layout: Layout) -> dict[str, Any]:

@@ -23,7 +23,8 @@ class Evaluator(Protocol):
     """
 
     @property
-    def ndim(self) -> int: ...
+    def ndim(self) -> int:
+        """The length of x. On the unconstrained scale it may be less than the target's."""
 
     def log_density(self, x: Floats) -> float: ...
 
@@ -63,6 +64,15 @@ class Target:
     def _bounds(self) -> Bounds:
         return Bounds.from_pairs(None, self.ndim)
 
+    @property
+    def _free_layout(self) -> Layout:
+        """The blocks of the unconstrained scale, where a simplex has one entry less."""
+        return self._layout
+
+    @property
+    def _free_ndim(self) -> int:
+        return self._free_layout.ndim
+
     def _free_evaluator(self, jacobian: bool = True) -> Evaluator:
         """Return a new evaluator on the unconstrained scale."""
         if self._bounds.is_open:
@@ -76,7 +86,7 @@ class Target:
 
     def _start(self, rng: np.random.Generator) -> Floats:
         """Return a random starting point on the unconstrained scale."""
-        return rng.uniform(-2, 2, self.ndim)
+        return rng.uniform(-2, 2, self._free_ndim)
 
     def _scales(self) -> Floats | None:
         """Return how far each coordinate moves before much changes, or None to have it probed."""

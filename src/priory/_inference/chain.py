@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from priory._base.target import Evaluator, Target
+from priory._base.threads import helped
 from priory._base.types import Array, Floats, State
 from priory._core.memory import aligned_copy
 
@@ -26,7 +27,7 @@ class Record(NamedTuple):
 class Sampler:
     """A sampler's settings and its rules. All that changes is in the chain's state."""
 
-    ndim: int
+    ndim: int  # of the scale that it moves on; a draw has as many entries as the target
     warmup: int
     thin: int
 
@@ -157,6 +158,7 @@ def advance(
     stop: int,
     record: Record | None = None,
     halt: Array | None = None,
+    n_threads: int = 1,
 ) -> tuple[State, Record]:
     """Take a chain on to step `stop`, and return its new state and its draws.
 
@@ -172,11 +174,11 @@ def advance(
     if record is None:
         room = sampler.kept(stop) - sampler.kept(step)
         stats = {name: np.empty(room, dtype) for name, dtype in sampler.stats.items()}
-        record = record_from(sampler, step, np.empty((room, sampler.ndim)), stats)
+        record = record_from(sampler, step, np.empty((room, target.ndim)), stats)
     halt = np.zeros(1, bool) if halt is None else halt
     breaks = sampler.breaks
     # NaN and overflow in a user's function are rejections, which the runner reports once.
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"), helped(evaluator, n_threads):
         while step < stop and not halt[0]:
             warming = step < sampler.warmup
             next_break = breaks[bisect.bisect_right(breaks, step)] if warming else stop + 1

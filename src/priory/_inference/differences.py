@@ -90,7 +90,8 @@ def differenced_hessian(target: Target, evaluator: Evaluator, x: Floats) -> Floa
 
 def _check_finite(target: Target, finite: Any, what: str) -> None:
     if not finite.all():
-        name = target.names[first(~finite)[0]]
+        layout = target._layout if len(finite) == target.ndim else target._free_layout
+        name = layout.names[first(~finite)[0]]
         raise ValueError(
             f"the {what} cannot be found by differences: a small step in {name} gives a log "
             "density or gradient that is not finite. If the support ends there, pass bounds="

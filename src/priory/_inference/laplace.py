@@ -26,7 +26,7 @@ class LaplaceFit:
     """A Gaussian approximation of a target, as `laplace` returns it.
 
     For a bounded target, `mean` and `covariance` are on the unconstrained scale and `sample` maps
-    back to the user's.
+    back to the user's. On that scale a simplex has one entry less.
 
     Attributes
     ----------
@@ -57,7 +57,7 @@ class LaplaceFit:
 
     @property
     def names(self) -> tuple[str, ...]:
-        """A name for each parameter."""
+        """A name for each column of `sample`."""
         return self._layout.names
 
     @cached_property
@@ -78,6 +78,7 @@ class LaplaceFit:
             "log_evidence": self.log_evidence,
             "curvature": self.curvature,
             "converged": self.converged,
+            "simplices": self._bounds.simplices,
             **storage.layout_entry(self._layout),
         }
         lower, upper = self._bounds.lower, self._bounds.upper
@@ -87,10 +88,8 @@ class LaplaceFit:
     @classmethod
     def _restore(cls, archive: storage.Archive) -> "LaplaceFit":
         layout, header = archive.layout(), archive.header
-        vector = (layout.ndim,)
-        lower, upper = (archive.array(end, vector, finite=False) for end in ("lower", "upper"))
-        if not (lower < upper).all():
-            raise ValueError("a lower bound is not below its upper bound")
+        bounds = archive.bounds(layout.ndim)
+        vector = (int(bounds.is_free.sum()),)
         return cls(
             archive.array("mean", vector),
             archive.array("root", vector * 2),
@@ -98,12 +97,12 @@ class LaplaceFit:
             as_choice("curvature", header["curvature"], CURVATURES[1:]),
             bool(header["converged"]),
             layout,
-            Bounds(lower, upper),
+            bounds,
         )
 
     def __repr__(self) -> str:
         return (
-            f"<LaplaceFit of {len(self.mean)} parameters, curvature={self.curvature!r}, "
+            f"<LaplaceFit of {self._layout.ndim} parameters, curvature={self.curvature!r}, "
             f"log_evidence={self.log_evidence:.6g}>"
         )
 
@@ -139,7 +138,7 @@ def _root_at(target: Target, mode: Floats, kind: str, n_threads: int) -> Floats:
     matrix = -differenced_hessian(target, target._smooth_at(mode)._free_evaluator(), mode)
     if kind == "layerwise":
         whole, matrix = matrix, np.zeros_like(matrix)
-        for block in target._layout.slices.values():
+        for block in target._free_layout.slices.values():
             matrix[block, block] = whole[block, block]
     root = covariance_root(matrix, 1e-10 if target._has_gradient else 1e-7)
     if root is None:
@@ -204,13 +203,13 @@ def laplace(
         kind = "hessian" if target._fisher is None else "gauss_newton"
     if kind == "gauss_newton" and target._fisher is None:
         raise ValueError('curvature="gauss_newton" needs a network; use curvature="hessian"')
-    check_dense(target.ndim, "laplace", "use a smaller model, or nuts")
+    check_dense(target._free_ndim, "laplace", "use a smaller model, or nuts")
     n_threads = thread_count(n_jobs)
     mode, _, converged = search(target, initial, rng, n_starts, True, n_threads)
     root = _root_at(target, mode, kind, n_threads)
     with np.errstate(all="ignore"):
         mode, value = _polished(target, mode, root)
-    log_volume = 0.5 * target.ndim * math.log(2 * math.pi) + float(np.log(root.diagonal()).sum())
+    log_volume = 0.5 * len(mode) * math.log(2 * math.pi) + float(np.log(root.diagonal()).sum())
     return LaplaceFit(
         mode, root, value + log_volume, kind, converged, target._layout, target._bounds
     )

@@ -236,20 +236,25 @@ def metropolis(
     """
     target = as_target(target, initial, density_options)
     points: list[Any] = initial_points(initial, chains, target.ndim)
-    entries, function = {}, None
+    ndim, entries, function = target._free_ndim, {}, None
     if isinstance(proposal, str):
         kind = as_choice("proposal", proposal, ("adaptive", "laplace"))
-        check_dense(target.ndim, f'proposal="{kind}"', "use nuts, or a fixed width")
+        check_dense(ndim, f'proposal="{kind}"', "use nuts, or a fixed width")
+    elif ndim != target.ndim:
+        raise ValueError(
+            "a fixed width or a proposal function moves on the user's scale, and would leave this "
+            'target\'s simplex; use proposal="adaptive" or "laplace"'
+        )
     elif callable(proposal):
         kind, function = "custom", proposal
     else:
-        kind, entries = "width", {"width": as_positive_vector("proposal", proposal, target.ndim)}
-    usual_warmup, usual_thin = _defaults(kind, target.ndim)
+        kind, entries = "width", {"width": as_positive_vector("proposal", proposal, ndim)}
+    usual_warmup, usual_thin = _defaults(kind, ndim)
     warmup = usual_warmup if warmup is None else as_count("warmup", warmup, 0)
     thin = usual_thin if thin is None else as_count("thin", thin)
-    sampler = Metropolis(target.ndim, warmup, thin, kind, function, backend.get())
+    sampler = Metropolis(ndim, warmup, thin, kind, function, backend.get())
     draws = as_count("draws", draws)
-    check_size(sampler, len(points), draws)
+    check_size(sampler, target, len(points), draws)
 
     if kind == "laplace":
         rng = as_generator(rng)

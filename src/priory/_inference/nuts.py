@@ -167,10 +167,11 @@ def nuts(
             "nuts needs a gradient; pass gradient=, or use metropolis, which needs none"
         )
     points = initial_points(initial, chains, target.ndim)
+    ndim = target._free_ndim
     if warmup is None:
-        warmup = max(min(1000, 500 + 10 * target.ndim), 6 * target.ndim * (metric == "dense"))
+        warmup = max(min(1000, 500 + 10 * ndim), 6 * ndim * (metric == "dense"))
     sampler = Nuts(
-        target.ndim,
+        ndim,
         as_count("warmup", warmup, 0),
         1 if thin is None else as_count("thin", thin),
         as_positive("target_accept", target_accept, below=1),
@@ -179,6 +180,6 @@ def nuts(
         backend.get(),
     )
     draws = as_count("draws", draws)
-    check_size(sampler, len(points), draws)
+    check_size(sampler, target, len(points), draws)
     states = start_chains(sampler, target, points, rng)
     return sample(sampler, target, states, draws, n_jobs, executor, progress)

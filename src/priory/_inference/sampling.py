@@ -61,12 +61,12 @@ def start_chains(
     return states
 
 
-def check_size(sampler: Sampler, chains: int, draws: int) -> None:
+def check_size(sampler: Sampler, target: Target, chains: int, draws: int) -> None:
     """Refuse a trace that cannot fit in memory, or a run that could never end."""
-    per_draw = 8 * sampler.ndim + sum(np.dtype(kind).itemsize for kind in sampler.stats.values())
+    per_draw = 8 * target.ndim + sum(np.dtype(kind).itemsize for kind in sampler.stats.values())
     check_memory(
         chains * draws * per_draw,
-        f"a trace of {chains} chains, {draws:,} draws and {sampler.ndim:,} parameters",
+        f"a trace of {chains} chains, {draws:,} draws and {target.ndim:,} parameters",
         "ask for fewer draws and a larger thin, which takes as many steps and keeps fewer",
     )
     as_count("warmup + draws * thin", sampler.warmup + draws * sampler.thin, 0, MAX_COUNT)
@@ -85,7 +85,7 @@ def sample(
 ) -> Trace:
     """Run chains until they have `draws` draws, counting those of an `earlier` trace."""
     shape = len(states), draws
-    values = np.empty((*shape, sampler.ndim))
+    values = np.empty((*shape, target.ndim))
     stats = {name: np.empty(shape, dtype) for name, dtype in sampler.stats.items()}
     if earlier is not None:
         n_earlier = earlier.draws.shape[1]
@@ -125,8 +125,12 @@ def sample(
 
 
 def _check_same_target(trace: Trace, sampler: Sampler, target: Target) -> None:
-    if target.ndim != sampler.ndim:
-        raise ValueError(f"the trace has {sampler.ndim} parameters and the target {target.ndim}")
+    if target.ndim != (ndim := trace._layout.ndim):
+        raise ValueError(f"the trace has {ndim} parameters and the target {target.ndim}")
+    if target._free_ndim != sampler.ndim:
+        raise ValueError(
+            f"the trace has {sampler.ndim} free coordinates and the target {target._free_ndim}"
+        )
     evaluator = sampler.evaluator(target)
     for state in trace._states:
         then, now = state["log_density"][0], evaluator.log_density(state["position"])
@@ -185,7 +189,7 @@ def resume(
     if sampler.needs_gradient and not target._has_gradient:
         raise TypeError(f"a trace from {sampler.name} needs a target with a gradient")
     total = trace.draws.shape[1] + as_count("draws", draws)
-    check_size(sampler, len(trace._states), total)
+    check_size(sampler, target, len(trace._states), total)
     _check_same_target(trace, sampler, target)
     resumed = sample(sampler, target, trace._states, total, n_jobs, executor, progress, trace)
     resumed._layout = trace._layout

@@ -12,20 +12,30 @@ from priory._base.validation import as_vector, first
 _TRIES = 100
 
 
-def fault_at(target: Target, evaluator: Evaluator, free: Floats, with_gradient: bool) -> str | None:
-    """Return what is wrong at a point of the unconstrained scale, if anything."""
+def _evaluated(evaluator: Evaluator, free: Floats, with_gradient: bool) -> tuple[float, Floats]:
     with np.errstate(all="ignore"):
         if with_gradient:
-            value, gradient = evaluator.value_and_gradient(free)
-        else:
-            value, gradient = evaluator.log_density(free), np.zeros(1)
+            return evaluator.value_and_gradient(free)
+        return evaluator.log_density(free), np.zeros(1)
+
+
+def is_usable(evaluator: Evaluator, free: Floats, with_gradient: bool) -> bool:
+    """Whether a chain can start at a point of the unconstrained scale."""
+    value, gradient = _evaluated(evaluator, free, with_gradient)
+    return math.isfinite(value) and bool(np.isfinite(gradient).all())
+
+
+def fault_at(target: Target, evaluator: Evaluator, free: Floats, with_gradient: bool) -> str | None:
+    """Return what is wrong at a point of the unconstrained scale, if anything."""
+    value, gradient = _evaluated(evaluator, free, with_gradient)
     if not math.isfinite(value):
         reason = target._explain_zero(target._bounds.to_user_scale(free))
         return f"the log density is {'NaN' if math.isnan(value) else '-inf'}{reason}"
     if not np.isfinite(gradient).all():
         (i,) = first(~np.isfinite(gradient))
         kind = "NaN" if np.isnan(gradient[i]) else "infinite"
-        return f"the log density is finite but its gradient for {target.names[i]} is {kind}"
+        name = target._free_layout.names[i]
+        return f"the log density is finite but its gradient for {name} is {kind}"
     return None
 
 
@@ -36,7 +46,7 @@ def _far_support(target: Target, evaluator: Evaluator, rng: np.random.Generator)
     for size in 10 ** np.arange(0.5, 9, 0.25):
         for signs in (1, -1, *rng.choice([-1, 1], (4, target.ndim))):
             point = size * signs * rng.uniform(1, 1.8, target.ndim)
-            if fault_at(target, evaluator, point, False) is None:
+            if is_usable(evaluator, point, False):
                 return point
     return None
 

@@ -13,12 +13,15 @@ Examples
 
 import typing as _typing
 
+from priory._graph.errors import UnsupportedError
 from priory.pymc import math
 from priory.pymc._distributions import (
     Bernoulli,
     Beta,
     Binomial,
+    Categorical,
     Cauchy,
+    Dirichlet,
     Exponential,
     Flat,
     Gamma,
@@ -29,14 +32,15 @@ from priory.pymc._distributions import (
     InverseGamma,
     Laplace,
     LogNormal,
+    MvNormal,
     NegativeBinomial,
     Normal,
+    NormalMixture,
     Poisson,
     StudentT,
     TruncatedNormal,
     Uniform,
 )
-from priory.pymc._expression import UnsupportedError
 from priory.pymc._model import Data, Deterministic, Model, Potential, set_data
 from priory.pymc._predictive import sample_posterior_predictive, sample_prior_predictive
 from priory.pymc._result import Result, plot_posterior, plot_trace, summary
@@ -51,9 +55,11 @@ __all__ = [
     "Bernoulli",
     "Beta",
     "Binomial",
+    "Categorical",
     "Cauchy",
     "Data",
     "Deterministic",
+    "Dirichlet",
     "Exponential",
     "Flat",
     "Gamma",
@@ -66,8 +72,10 @@ __all__ = [
     "LogNormal",
     "Metropolis",
     "Model",
+    "MvNormal",
     "NegativeBinomial",
     "Normal",
+    "NormalMixture",
     "Poisson",
     "Potential",
     "Result",

@@ -1,18 +1,23 @@
 """A model block, what is declared in it besides distributions, and the target that it makes."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from priory._base.parameters import Bounds, Layout
+from priory._base.limits import MAX_PARAMETERS
 from priory._base.target import Target
-from priory._base.types import Floats
+from priory._base.types import Array, Floats
 from priory._base.validation import as_finite
-from priory._models import graph
-from priory._models.program import GraphTarget, Term
-from priory.pymc._expression import Expression, as_expression, data_changed, lower, refuse
+from priory._graph.array import Expression, Operand, Source, as_constant, as_expression
+from priory._graph.errors import refuse
+from priory._graph.node import FLOAT, Node, constant, walk
+from priory._graph.numpy_rules.arithmetic import identity
+from priory._graph.ops.elementwise import cast
+from priory._graph.record import Record
+from priory._graph.stages import in_stages
+from priory._models.graph_target import Factor, GraphTarget
 
 if TYPE_CHECKING:
     from priory.pymc._variable import Variable
@@ -45,6 +50,9 @@ class Model:
         self.deterministics: list[Expression] = []
         self.potentials: list[Expression] = []
         self._dims: dict[str, tuple[Any, ...]] = {}
+        self._lengths: dict[str, Source] = {}  # of the dimensions that give a variable its shape
+        self._owned: set[Record] = set()  # what is known to use no other model's variables
+        self._n_parameters = 0
         self.add_coords(coords or {})
 
     def __enter__(self) -> Self:
@@ -61,10 +69,17 @@ class Model:
 
     def add_coord(self, name: str, values: Any) -> None:
         self.coords[name] = tuple(values)
+        if name in self._lengths:
+            self._lengths[name].replace(constant(len(self.coords[name])))
 
     def add_coords(self, coords: Mapping[str, Any]) -> None:
         for name, values in coords.items():
             self.add_coord(name, values)
+
+    def _length(self, dim: str) -> Source:
+        if dim not in self._lengths:
+            self._lengths[dim] = Source(constant(len(self.coords[dim])))
+        return self._lengths[dim]
 
     def _check_name(self, name: Any) -> None:
         if not isinstance(name, str) or not name:
@@ -72,95 +87,124 @@ class Model:
         if name in self.named_vars:
             raise ValueError(f"the model already has a variable named {name!r}")
 
-    def _register(self, name: str, node: Expression, dims: Any) -> None:
+    def _check_room_for(self, variable: "Variable") -> None:
+        _check_parameter_count(self._n_parameters + variable.node.size, f"with {variable.label} ")
+
+    def _register(self, name: str, expression: Expression, dims: Any) -> None:
         self._check_name(name)
-        for below in graph.in_order(node.inputs, lambda n: () if n.name else n.inputs):
+        used = walk(expression.inputs, lambda x: () if x.name or x in self._owned else x.inputs)
+        for below in used:
             if below.name and self.named_vars.get(below.name) is not below:
                 raise ValueError(f"{name!r} uses {below.name!r}, which belongs to another model")
+        self._owned.update(used)
         if dims is not None:
-            dims = as_dims(dims)
-            sizes = dict(zip(dims, node.value.shape, strict=False))
+            dims, shape = as_dims(dims), expression.node.shape
+            sizes = dict(zip(dims, shape, strict=False))
             wanted = tuple(len(self.coords.get(dim, range(sizes.get(dim, 0)))) for dim in dims)
-            if wanted != node.value.shape:
-                raise ValueError(
-                    f"{name!r} has shape {node.value.shape}, and its dims {dims} have {wanted}"
-                )
+            if wanted != shape:
+                raise ValueError(f"{name!r} has shape {shape}, and its dims {dims} have {wanted}")
             self.coords = {d: tuple(range(n)) for d, n in sizes.items() if d} | self.coords
             self._dims[name] = dims
-        node.name, self.named_vars[name] = name, node
+        expression.name, self.named_vars[name] = name, expression
 
-    def _start(self, initvals: Mapping[Any, Any] | None = None) -> dict[str, Floats]:
-        """Return PyMC's initial point, for each unknown."""
+    def _register_variable(self, name: str, variable: "Variable", dims: Any) -> None:
+        self._register(name, variable, dims)
+        if variable.observed is None:
+            self.free_RVs.append(variable)
+            self._n_parameters += variable.node.size
+        else:
+            self.observed_RVs.append(variable)
+
+    def _start(self, initvals: Mapping[Any, Any] | None = None) -> Floats:
+        """Return PyMC's initial point, as the target's vector."""
         given = {getattr(key, "name", key): value for key, value in (initvals or {}).items()}
-        for name in given.keys() - {variable.name for variable in self.free_RVs}:
+        if strangers := given.keys() - {variable.name for variable in self.free_RVs}:
+            name = strangers.pop()
             raise ValueError(f"there is an initial value for {name!r}, which is no free variable")
-        point: dict[str, Floats] = {}
-        for variable in self.free_RVs:
-            point[variable.unknown_name] = variable.start(point, given.get(variable.name))
-        return point
+        point: dict[Hashable, Array] = {}
+        stages = in_stages([variable.start_needs() for variable in self.free_RVs], point, 1)
+        for variable, needs in zip(self.free_RVs, stages, strict=True):
+            start = variable.start(given.get(variable.name), *(values[0] for values in needs))
+            point[variable.key] = start[None]
+        return np.concatenate([point[variable.key].ravel() for variable in self.free_RVs])
 
     def _target(self, initvals: Any = None, jacobian: bool = True) -> GraphTarget:
         if not self.free_RVs:
             raise ValueError("the model has no free variable")
-        factors: dict[str, list[Term]] = {}
-        for variable in [*self.free_RVs, *self.observed_RVs]:
-            factors[str(variable.name)] = variable.terms(jacobian)
-        for potential, value in zip(self.potentials, lower(self.potentials), strict=True):
-            factors[str(potential.name)] = [(value, 1.0)]
-        layout = Layout({v.unknown_name: v.value.shape for v in self.free_RVs})
-        ends = zip(*(variable.unknown_bounds() for variable in self.free_RVs), strict=True)
-        start = np.concatenate([np.ravel(part) for part in self._start(initvals).values()])
-        return GraphTarget(layout, Bounds(*map(np.concatenate, ends)), factors, start)
+        _check_parameter_count(sum(variable.node.size for variable in self.free_RVs))
+        factors = {str(v.name): v.factor(jacobian) for v in (*self.free_RVs, *self.observed_RVs)}
+        for potential in self.potentials:
+            terms = cast(potential.node, FLOAT)
+            factors[str(potential.name)] = Factor(terms, terms)
+        unknowns = {variable.unknown_name: variable.unknown() for variable in self.free_RVs}
+        return GraphTarget(unknowns, factors, self._start(initvals))
 
     def target(self) -> Target:
         """Return the posterior, for `priory.nuts`, `priory.laplace` and the rest.
 
         Its parameters are the free variables. One whose bounds are random appears as
         ``NAME_interval__``: its share of the way between them, or its distance from the only one.
+        A Dirichlet appears with all of its shares.
         """
         return self._target()
+
+
+def _check_parameter_count(count: int, when: str = "") -> None:
+    if count > MAX_PARAMETERS:
+        raise ValueError(
+            f"{when}the model has {count:,} parameters, and the limit is {MAX_PARAMETERS:,}"
+        )
 
 
 def as_dims(dims: Any) -> tuple[Any, ...]:
     return (dims,) if isinstance(dims, str) else tuple(dims)
 
 
-def _declare(kind: str, name: str, var: Any, model: Model | None, dims: Any) -> Expression:
+def _declare(kind: str, name: str, var: Operand, model: Model | None, dims: Any) -> Expression:
     model = current_model(model, repr(name))
-    node = Expression(lambda value: value, [var], "alias")
-    model._register(name, node, dims)
-    getattr(model, kind).append(node)
-    return node
+    named = Expression(identity, (as_expression(var),))
+    model._register(name, named, dims)
+    getattr(model, kind).append(named)
+    return named
 
 
-def Deterministic(name: str, var: Any, model: Model | None = None, dims: Any = None) -> Expression:
+def Deterministic(
+    name: str, var: Operand, model: Model | None = None, dims: Any = None
+) -> Expression:
     """Name an expression, so that the trace records it."""
     return _declare("deterministics", name, var, model, dims)
 
 
-def Potential(name: str, var: Any, model: Model | None = None, dims: Any = None) -> Expression:
+def Potential(name: str, var: Operand, model: Model | None = None, dims: Any = None) -> Expression:
     """Add the sum of an expression to the log density."""
     return _declare("potentials", name, var, model, dims)
 
 
-class Data(Expression):
-    """An array that `set_data` can replace."""
+class Data(Source):
+    """An array that `set_data` can replace. Booleans and integers stay so."""
 
     def __init__(
         self, name: str, value: Any, *, dims: Any = None, model: Model | None = None, **options: Any
     ) -> None:
         refuse("Data", options)
         model = current_model(model, repr(name))
-        self.held = _checked(name, value)
-        super().__init__(lambda: self.held)
+        super().__init__(_checked(name, value))
         model._register(name, self, dims)
 
-    def get_value(self) -> Floats:
+    def get_value(self) -> Array:
         return self.eval()
 
 
-def _checked(name: str, value: Any) -> graph.Value:
-    return as_expression(as_finite(repr(name), value)).value
+def _checked(name: str, value: Any) -> Node:
+    if as_finite(repr(name), value).size == 0:
+        raise ValueError(f"{name!r} is empty")
+    return as_constant(repr(name), value)
+
+
+def _like(old: Node, new: Node) -> Node:
+    """Keep the dtype if it holds the new values, so that a mask of 0 and 1 stays a mask."""
+    converted = cast(new, old.dtype)
+    return converted if np.array_equal(converted.value, new.value) else new
 
 
 def set_data(
@@ -170,18 +214,17 @@ def set_data(
     model = current_model(model, "set_data")
     changes, labels = [], {dim: tuple(values) for dim, values in (coords or {}).items()}
     for name, value in new_data.items():
-        node, held = model[name], _checked(name, value)
-        if not isinstance(node, Data):
+        data, held = model[name], _checked(name, value)
+        if not isinstance(data, Data):
             raise TypeError(f"{name!r} cannot be set, because it was not made by pm.Data")
-        if len(held.shape) != len(node.held.shape):
-            raise ValueError(f"{name!r} had shape {node.held.shape}, and cannot take {held.shape}")
+        if held.ndim != data.ndim:
+            raise ValueError(f"{name!r} had shape {data.node.shape}, and cannot take {held.shape}")
         for dim, length in zip(model._dims.get(name, ()), held.shape, strict=False):
             if dim and len(model.coords[dim]) != length:
                 labels.setdefault(dim, tuple(range(length)))
             if dim and dim in labels and len(labels[dim]) != length:
                 raise ValueError(f"{name!r} has {length} along {dim!r}, not {len(labels[dim])}")
-        changes.append((node, held))
-    for node, held in changes:
-        node.held = held
-    model.coords |= labels
-    data_changed()
+        changes.append((data, _like(data.node, held)))
+    for data, held in changes:
+        data.replace(held)
+    model.add_coords(labels)

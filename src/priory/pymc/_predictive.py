@@ -1,57 +1,93 @@
 """Simulates a model forward, from its prior or from a posterior's draws."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from priory._base.alerts import PrioryWarning, warn
 from priory._base.limits import check_memory
-from priory._base.types import Floats, Seed
+from priory._base.types import Array, Seed
 from priory._base.validation import as_count, as_generator
-from priory._models import graph
-from priory._models.graph import Value
-from priory.pymc._expression import Expression, lower, refuse
+from priory._graph.errors import refuse
+from priory._graph.node import FLOAT, INT, Node, Shape, variable, walk
+from priory._graph.numpy_rules import aggregates
+from priory._graph.record import Record, replay
+from priory._graph.stages import in_stages
 from priory.pymc._model import Model, current_model
 from priory.pymc._result import Result
 from priory.pymc._variable import Variable
 
 
-def observed_data(model: Model) -> dict[str, Floats]:
-    return {str(variable.name): variable.eval() for variable in model.observed_RVs}
+def observed_data(model: Model) -> dict[str, Array]:
+    return {str(observed.name): observed.eval() for observed in model.observed_RVs}
 
 
-def _shape_today(variable: Variable) -> tuple[int, ...]:
+def _shape_today(rv: Variable, nodes: Mapping[Record, Node]) -> Shape:
     """After `set_data` the old observations may no longer fit, and then the parameters decide."""
-    if variable.observed is None:
-        return variable.value.shape
-    stated = variable.stated_shape()
+    if rv.observed is None:
+        return rv.run(nodes.__getitem__).shape
+    shapes = rv.shapes(nodes.__getitem__)
+    if (stated := rv.stated_shape(shapes, nodes.__getitem__)) is not None:
+        return shapes.joint(stated)
     try:
-        return variable.joint_shape(variable.observed.value.shape if stated is None else stated)
+        return shapes.joint(nodes[rv.observed].shape)
     except ValueError:
-        if stated is not None:
-            raise
-        return variable.joint_shape()
+        return shapes.joint()
+
+
+def _as_leaf(record: Record, nodes: Mapping[Record, Node]) -> Node | None:
+    if not isinstance(record, Variable):
+        return None
+    return variable(record.name, _shape_today(record, nodes), INT if record.is_discrete else FLOAT)
+
+
+def _draw(rv: Variable, rng: np.random.Generator, shape: Shape, values: list[Array]) -> Array:
+    """Return draws of `shape`, from those of the parameters and then of their checks."""
+    count = len(rv.distribution.parameters)
+    if not count:
+        raise ValueError(f"{rv.label} is improper, so nothing can be drawn from it")
+    try:
+        if not all(holds.all() for holds in values[count:]):
+            raise ValueError(
+                "a scale or shape is not positive in some draws, or another parameter is out of "
+                "its range"
+            )
+        return rv.distribution.draw(rng, shape[: len(shape) - rv.event_ndim], values[:count])
+    except ValueError as error:
+        raise ValueError(f"{rv.label} cannot be simulated: {error}") from None
 
 
 def _simulate(
-    model: Model, names: Iterable[str], known: dict[str, Floats], count: int, seed: Seed
-) -> dict[str, Floats]:
+    model: Model, names: Iterable[str], known: Mapping[str, Array], count: int, seed: Seed
+) -> dict[str, Array]:
     """Return (count, *shape) for each name, drawing the variables that are not `known`."""
     rng, wanted = as_generator(seed, "random_seed"), [model[name] for name in names]
-    given: dict[Expression, Value] = {}
-    for node in graph.in_order(wanted, lambda node: () if node.name in known else node.inputs):
-        if isinstance(node, Variable):
-            name, shape = str(node.name), _shape_today(node)
-            if name not in known:
-                check_memory(32 * count * int(np.prod(shape)), f"draws of {name!r}", "use fewer")
-                parameters = graph.evaluate(lower(node.arguments, given), known, count)
-                known[name] = node.draw(rng, shape, parameters) if parameters else node.random(rng)
-            elif known[name].shape[1:] != shape:
-                raise ValueError(f"{name!r} is {shape} here, {known[name].shape[1:]} in the trace")
-            given[node] = Value("unknown", shape, (), name)
-    values = graph.evaluate(lower(wanted, given), known, count)
-    return {str(n.name): known.get(str(n.name), v) for n, v in zip(wanted, values, strict=True)}
+    needed = walk(wanted, lambda record: () if record.name in known else record.inputs)
+    variables = [record for record in needed if isinstance(record, Variable)]
+    drawn = [rv for rv in variables if rv.name not in known]
+    roots: list[Record] = [*wanted, *(check for rv in drawn for check in rv.checks)]
+    nodes = replay(walk(roots, lambda record: record.inputs), _as_leaf)
+    for rv in variables:
+        name, shape = str(rv.name), nodes[rv].shape
+        if name not in known:
+            check_memory(32 * count * nodes[rv].size, f"draws of {name!r}", "use fewer")
+        elif known[name].shape[1:] != shape:
+            raise ValueError(f"{name!r} is {shape} here, {known[name].shape[1:]} in the trace")
+
+    stages = [
+        [nodes[x] for x in rv.distribution.parameters]
+        + [aggregates.all(nodes[x]) for x in rv.checks]
+        for rv in drawn
+    ]
+    draws: dict[Hashable, Array] = {name: known[name] for name in known}
+    values = in_stages([*stages, [nodes[x] for x in wanted]], draws, count)
+    for rv in drawn:
+        draws[rv.name] = _draw(rv, rng, (count, *nodes[rv].shape), next(values))
+    return {
+        str(x.name): value if len(value) == count > 1 else value.repeat(count, axis=0)
+        for x, value in zip(wanted, next(values), strict=True)
+    }
 
 
 def sample_prior_predictive(

@@ -8,9 +8,9 @@ import numpy as np
 from priory._base.export import to_inference_data
 from priory._base.parameters import Layout
 from priory._base.types import Array, Floats
+from priory._graph.errors import refuse
 from priory._inference.summary import Summary
 from priory._inference.trace import Trace
-from priory.pymc._expression import refuse
 from priory.pymc._model import Model
 
 Groups = dict[str, dict[str, Array]]

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from priory._base.types import Floats, Seed
+from priory._base.types import Array, Floats, Seed
 from priory._base.validation import as_count, as_generator
+from priory._graph.array import Expression
+from priory._graph.errors import UnsupportedError, refuse
 from priory._inference.metropolis import metropolis
 from priory._inference.nuts import nuts as run_nuts
 from priory._inference.optimize import find_map
-from priory._inference.starts import fault_at
-from priory._models import graph
-from priory._models.program import GraphTarget
-from priory.pymc._expression import UnsupportedError, lower, refuse
+from priory._inference.starts import fault_at, is_usable
+from priory._models.graph_target import GraphTarget
 from priory.pymc._model import Model, current_model
 from priory.pymc._predictive import observed_data
 from priory.pymc._result import Result
@@ -49,25 +49,26 @@ class NUTS(Metropolis):
         self.settings = {"target_accept": target_accept, "max_tree_depth": max_treedepth}
 
 
-def _jittered(target: GraphTarget, rng: np.random.Generator, tries: int, smooth: bool) -> Floats:
-    """Return a start near the initial point, or else that point itself."""
+def _jittered(
+    target: GraphTarget, centre: Floats, rng: np.random.Generator, tries: int, smooth: bool
+) -> Floats:
+    """Return a start near a point of the unconstrained scale, or else that point itself."""
     evaluator = target._free_evaluator()
-    for left in range(tries, -1, -1):
-        free = target._start(rng) if left else target._centre
-        if (fault := fault_at(target, evaluator, free, smooth)) is None:
+    for _ in range(tries):
+        free = centre + rng.uniform(-1, 1, len(centre))
+        if is_usable(evaluator, free, smooth):
             return target._bounds.to_user_scale(free)
-    raise ValueError(f"{fault} at the model's initial point; set initval, or check the model")
+    if fault := fault_at(target, evaluator, centre, smooth):
+        raise ValueError(f"{fault} at the model's initial point; set initval, or check the model")
+    return target._bounds.to_user_scale(centre)
 
 
-def _named(model: Model, target: GraphTarget, points: Floats) -> dict[str, Floats]:
-    """Return every free variable and deterministic, from points on the last axis."""
-    flat = points.reshape(-1, target.ndim)
-    unknowns = {name: target._layout.select(flat, name) for name in target._layout.shapes}
-    nodes = [*model.free_RVs, *model.deterministics]
-    values = graph.evaluate(lower(nodes), unknowns, len(flat))
+def _named(named: Sequence[Expression], target: GraphTarget, points: Floats) -> dict[str, Array]:
+    """Return the values of variables and deterministics, from points on the last axis."""
+    values = target._values_at([x.node for x in named], points.reshape(-1, target.ndim))
     return {
-        str(node.name): value.reshape(points.shape[:-1] + value.shape[1:])
-        for node, value in zip(nodes, values, strict=True)
+        str(x.name): value.reshape(points.shape[:-1] + value.shape[1:])
+        for x, value in zip(named, values, strict=True)
     }
 
 
@@ -117,10 +118,13 @@ def sample(
     each = initvals if isinstance(initvals, Sequence) else [initvals]
     if isinstance(initvals, Sequence) and len(initvals) != chains:
         raise ValueError(f"initvals has {len(initvals)} entries, and there are {chains} chains")
-    targets = [model._target(values) for values in each]
+    target = model._target(each[0])
+    centres = [target._centre, *(target._bounds.to_free_scale(model._start(x)) for x in each[1:])]
     tries = 0 if init.startswith("adapt") else 1 + as_count("retries", jitter_max_retries, 0)
-    smooth, target = isinstance(chosen, NUTS), targets[0]
-    points = [_jittered(targets[k % len(targets)], rng, tries, smooth) for k in range(chains)]
+    smooth = isinstance(chosen, NUTS)
+    points = [
+        _jittered(target, centres[k % len(centres)], rng, tries, smooth) for k in range(chains)
+    ]
     shared: dict[str, Any] = {"draws": draws, "chains": chains, "n_jobs": cores, "rng": rng}
     shared["progress"] = None if progressbar else False
     if smooth:
@@ -128,11 +132,12 @@ def sample(
             target, points, warmup=tune, metric=_METRICS[init], **chosen.settings, **shared
         )
     else:  # each draw, and so each of `tune`, is several steps
-        thin = 4 * target.ndim
+        thin = 4 * target._free_ndim
         warmup = None if tune is None else thin * as_count("tune", tune, 0)
         trace = metropolis(target, points, warmup=warmup, thin=thin, **shared)
 
-    named = _named(model, target, trace.draws)
+    derived = [x for x in model.deterministics if not recorded or x.name in recorded]
+    named = _named([*model.free_RVs, *derived], target, trace.draws)
     groups = {
         "posterior": {name: named[name] for name in named if not recorded or name in recorded},
         "sample_stats": trace.stats,
@@ -149,14 +154,16 @@ def find_MAP(
     progressbar: bool = True,
     model: Model | None = None,
     **options: Any,
-) -> dict[str, Floats]:
+) -> dict[str, Array]:
     """Return each free variable and deterministic at the mode of the posterior."""
     refuse("find_MAP", options)
     model = current_model(model, "find_MAP")
     derived = {node.name for node in model.deterministics}
     start = {key: value for key, value in (start or {}).items() if key not in derived}
     target = model._target(start, jacobian=False)
-    initial = _jittered(target, np.random.default_rng(0), 0, False)
-    if fault_at(target, target._free_evaluator(), target._centre, True):  # a kink, say
-        initial = _jittered(target, np.random.default_rng(0), 10, True)
-    return _named(model, target, find_map(target, initial, rng=0).x)
+    centre, rng = target._centre, np.random.default_rng(0)
+    initial = _jittered(target, centre, rng, 0, False)
+    if not is_usable(target._free_evaluator(), centre, True):  # a kink, say
+        initial = _jittered(target, centre, rng, 10, True)
+    mode = find_map(target, initial, rng=0).x
+    return _named([*model.free_RVs, *model.deterministics], target, mode)

@@ -1,97 +1,152 @@
-"""What every distribution shares: its shape, its observations, its support and its start."""
+"""A random variable: a name, a distribution, and perhaps observations."""
 
 import inspect
 import math
-from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, NoReturn
+from collections.abc import Callable, Collection, Hashable, Sequence
+from functools import cache
+from typing import Any, ClassVar, NamedTuple, NoReturn
 
 import numpy as np
 
 from priory._base.alerts import PrioryWarning, warn
-from priory._base.types import Floats
+from priory._base.types import Array, Floats
 from priory._base.validation import as_count, as_finite, as_numbers, first, place
-from priory._models import graph
-from priory._models.graph import Value
-from priory._models.program import Term
-from priory.pymc._expression import (
-    Expression,
-    Length,
-    UnsupportedError,
-    apply,
-    as_expression,
-    lower,
-    refuse,
-)
+from priory._distributions.base import Distribution, as_real, restricted
+from priory._distributions.supports import Simplex
+from priory._distributions.transforms import Ends
+from priory._distributions.weights import OnSimplex
+from priory._graph.array import Expression, Operand, as_expression, setting
+from priory._graph.errors import UnsupportedError, refuse
+from priory._graph.node import FLOAT, INT, Node, Shape, checked_size, variable
+from priory._graph.ops.elementwise import cast
+from priory._graph.ops.movement import broadcast
+from priory._graph.record import resolved
+from priory._models.graph_target import Factor, Unknown
 from priory.pymc._model import Model, as_dims, current_model
 
+_ROUNDED_SHARES = (
+    0.02  # by how much observed shares, rounded to whole percents, may miss a sum of 1
+)
 
-def require(condition: Expression) -> Expression:
-    return apply("require", condition)
+
+class Shapes(NamedTuple):
+    """Works out a variable's shape, and says what does not fit."""
+
+    label: str
+    distribution: Distribution
+    parameters: Sequence[Shape]
+
+    @property
+    def event(self) -> Shape:
+        return self.distribution.event_shape_for(self.parameters)
+
+    def joint(self, *own: Shape) -> Shape:
+        """Return the shape that the variable's `own` and its parameters' broadcast to."""
+        event, batches = self.event, self.distribution.batch_shapes_for(self.parameters)
+        every = [*own, *(batch + event for batch in batches if batch + event)]
+        try:
+            joint = np.broadcast_shapes(*every)
+        except ValueError:
+            joint = None
+        if joint is None or any(event and shape[-len(event) :] != event for shape in own):
+            listed = " and ".join(map(str, every))
+            raise ValueError(f"the shapes of {self.label} do not fit together: {listed}")
+        checked_size(joint)
+        return joint
+
+    def stated(self, lengths: Sequence[Any], is_size: bool) -> Shape:
+        """Return the shape that `shape`, `dims` or `size` gives; `size` leaves out an event."""
+        shape = tuple(as_count(f"a length in the shape of {self.label}", n) for n in lengths)
+        return shape + self.event if is_size else shape
+
+    def of_unknown(self, lengths: Sequence[Any] | None, is_size: bool) -> Shape:
+        if lengths is None:
+            return self.joint()
+        stated = self.stated(lengths, is_size)
+        if (joint := self.joint(stated)) != stated:
+            raise ValueError(f"{self.label} has shape {stated}, and its parameters {joint}")
+        return stated
+
+
+def _observed_value(observed: Node, is_discrete: bool, *dependencies: Any) -> Node:
+    return cast(observed, INT if is_discrete else FLOAT)
+
+
+def _unknown_value(
+    key: Hashable,
+    label: str,
+    distribution: Distribution,
+    parameters: Sequence[Node],
+    lengths: Sequence[Any] | None,
+    is_size: bool,
+    random_ends: tuple[Node, Node] | None,
+) -> Node:
+    shapes = Shapes(label, distribution, [x.shape for x in parameters])
+    leaf = variable(key, shapes.of_unknown(lengths, is_size))
+    return leaf if random_ends is None else Ends(*random_ends).place(leaf)
+
+
+@cache
+def _keywords(function: Callable[..., Distribution]) -> Collection[str]:
+    return inspect.signature(function).parameters.keys()
 
 
 class Variable(Expression):
-    """A random variable. A distribution defines the five methods below, on its `parameters`."""
+    """A subclass gives `distribution_from`, and the variable takes its arguments after the name."""
 
     is_discrete: ClassVar[bool] = False
-    includes_ends: ClassVar[bool] = True
-    unsigned: ClassVar[tuple[int, ...]] = ()  # the parameters that must be positive
 
     @staticmethod
-    def parameters(*args: Any, **options: Any) -> tuple[Any, ...]:
-        """Take PyMC's arguments, and return the parameters that the other methods take."""
+    def distribution_from(*args: Any, **options: Any) -> Distribution:
+        """Take PyMC's arguments."""
         raise NotImplementedError
 
-    def log_density(self, x: Any, *parameters: Any) -> list[Any]:
-        """Return expressions that broadcast, and add up to the log density inside the support."""
-        raise NotImplementedError
-
-    def support(self, *parameters: Any) -> tuple[Any, Any]:
-        return -np.inf, np.inf
-
-    def typical(self, *parameters: Any) -> Any:
-        """Return where PyMC starts a chain, from arrays."""
-        return parameters[0]
-
-    def random(self, rng: np.random.Generator, *parameters: Any) -> Any:
-        """Return a draw for each entry of the arrays."""
-        raise ValueError(f"{self.name!r} is improper, so nothing can be drawn from it")
+    def __init_subclass__(cls) -> None:
+        """Show the distribution's own arguments in the signature."""
+        _, name, _, *shared, _ = inspect.signature(Variable.__init__).parameters.values()
+        own = inspect.signature(cls.distribution_from).parameters.values()
+        plain = [x.replace(annotation=x.empty) for x in (name, *own, *shared)]
+        cls.__signature__ = inspect.Signature(plain)  # type: ignore[attr-defined]
 
     def __init__(
         self,
         name: str,
         *args: Any,
-        shape: Any = None,
-        size: Any = None,
-        dims: Any = None,
-        observed: Any = None,
-        initval: Any = None,
-        testval: Any = None,
+        shape: int | Sequence[int] | None = None,
+        size: int | Sequence[int] | None = None,
+        dims: str | Sequence[str] | None = None,
+        observed: Operand | None = None,
+        initval: Operand | None = None,
+        testval: Operand | None = None,
         model: Model | None = None,
         **options: Any,
     ) -> None:
         self.model, kind = current_model(model, repr(name)), type(self).__name__
         self.model._check_name(name)
-        accepted = inspect.signature(self.parameters).parameters
-        refuse(f"{kind}({name!r})", {key: None for key in options if key not in accepted})
+        accepted = _keywords(self.distribution_from)
+        refuse(f"{kind}({name!r})", [key for key in options if key not in accepted])
         if self.is_discrete and observed is None:
             raise UnsupportedError(f"a discrete unknown, such as the {kind} {name!r},")
         if isinstance(initval, str):
             raise UnsupportedError(f"initval={initval!r}, of {name!r},")
-        self.label, self.initval = repr(name), testval if initval is None else initval
-        self.asked_shape, self.dims = size if shape is None else shape, dims
+        self.name, self.label = name, repr(name)
+        self.initval = testval if initval is None else initval
         try:
-            self.arguments = tuple(map(as_expression, self.parameters(*args, **options)))
+            self.distribution = self.distribution_from(*args, **options)
+            self.event_ndim = len(self.distribution.event_shape)
         except (TypeError, ValueError) as error:
             raise type(error)(f"{kind} {name!r}: {error}") from None
-        self.ends = tuple(map(as_expression, self.support(*self.arguments)))
+        self.support = self.distribution.support
         self.observed = None if observed is None else self._as_observed(observed)
-        self.unknown_name, self.log_jacobian = name, as_expression(0)
-        self.has_random_ends = not all(end.value.is_constant for end in self.ends)
-        super().__init__(lambda value, *_: value, [self._stand_in(name), *self.arguments])
-        self._warn_of_outer_product()
-        self.terms(True)
-        self.model._register(name, self, dims)
-        (self.model.free_RVs if observed is None else self.model.observed_RVs).append(self)
+        self.is_size = shape is None and size is not None
+        self.lengths = self._asked_lengths(size if shape is None else shape, dims)
+        if self.observed is None:
+            self._become_unknown(name)
+        else:
+            self._become_observed(self.observed)
+        self._write_density()
+        self._check_data()
+        self.model._register_variable(name, self, dims)
 
     @classmethod
     def dist(cls, *args: Any, **options: Any) -> NoReturn:
@@ -99,7 +154,7 @@ class Variable(Expression):
 
     def _as_observed(self, observed: Any) -> Expression:
         if isinstance(observed, Expression):
-            if not observed.value.is_constant:
+            if not observed.node.is_constant:
                 raise UnsupportedError(f"observing {self.label} to equal a random variable")
             return observed
         name = f"the observations of {self.label}"
@@ -110,134 +165,130 @@ class Variable(Expression):
             raise ValueError(f"{name} are empty")
         return as_expression(observed)
 
-    def stated_shape(self) -> tuple[int, ...] | None:
-        """Return the shape that `shape` or `dims` gives today, if either does."""
-        if (asked := self.asked_shape) is not None:
-            return tuple(
-                n.source[0].value.shape[n.source[1]]
-                if isinstance(n, Length)
-                else as_count(f"a length in the shape of {self.label}", n)
-                for n in (asked if np.iterable(asked) else [asked])
-            )
-        if self.dims is None:
+    def _asked_lengths(self, shape: Any, dims: Any) -> tuple[Any, ...] | None:
+        """Return the lengths that `shape` or `dims` gives, marked so that they follow the data."""
+        if shape is not None:
+            is_scalar = not shape.ndim if isinstance(shape, Expression) else not np.iterable(shape)
+            return tuple(map(setting, [shape] if is_scalar else shape))
+        if dims is None:
             return None
-        unknown = [dim for dim in as_dims(self.dims) if dim not in self.model.coords]
+        unknown = [dim for dim in as_dims(dims) if dim not in self.model.coords]
         if unknown and self.observed is None:
             raise KeyError(f"{self.label} has the dimension {unknown[0]!r}, which is not in coords")
-        return None if unknown else tuple(len(self.model.coords[d]) for d in as_dims(self.dims))
+        return None if unknown else tuple(setting(self.model._length(d)) for d in as_dims(dims))
 
-    def joint_shape(self, *shapes: tuple[int, ...]) -> tuple[int, ...]:
-        """Return the shape that these and the parameters broadcast to."""
-        every = [*shapes, *(value.shape for value in lower(self.arguments) if value.shape)]
-        try:
-            return graph.checked_size(np.broadcast_shapes(*every))
-        except ValueError:
-            listed = " and ".join(map(str, every))
-            raise ValueError(f"the shapes of {self.label} do not fit together: {listed}") from None
+    def _become_unknown(self, name: str) -> None:
+        ends = self.support.ends()
+        self.random_ends = None if all(end.node.is_constant for end in ends) else ends
+        self.unknown_name = name if self.random_ends is None else f"{name}_interval__"
+        is_simplex = isinstance(self.support, Simplex)
+        self.key: Hashable = OnSimplex(name) if is_simplex else self.unknown_name
+        distribution = self.distribution
+        description = (self.key, self.label, distribution, distribution.parameters)
+        super().__init__(
+            _unknown_value, (*description, self.lengths, self.is_size, self.random_ends)
+        )
+        self.model._check_room_for(self)
 
-    def _stand_in(self, name: str) -> Expression:
-        """Return what the variable is, in terms of data or of the target's parameters."""
-        stated = self.stated_shape()
-        if self.observed is not None:
-            if stated not in (None, self.observed.value.shape):
-                found = self.observed.value.shape
-                raise ValueError(f"{self.label} has shape {stated}, and its observations {found}")
-            return self.observed
-        shape = self.joint_shape(stated or ())
-        if stated not in (None, shape):
-            raise ValueError(f"{self.label} has shape {stated}, and its parameters {shape}")
-        if not self.has_random_ends:
-            return Expression(lambda: Value("unknown", shape, (), name))
-        self.unknown_name = f"{name}_interval__"
-        part = Expression(lambda: Value("unknown", shape, (), self.unknown_name))
-        (low, high), (no_low, no_high) = self.ends, self._open_ends()
-        if no_low or no_high:
-            return high - part if no_low else low + part
-        self.log_jacobian = apply("log", high - low)
-        return low + (high - low) * part
-
-    def _open_ends(self) -> list[bool]:
-        return [end.is_constant and bool(np.isinf(end.detail).all()) for end in lower(self.ends)]
-
-    def _warn_of_outer_product(self) -> None:
-        own = self.value.shape
-        if (joint := self.joint_shape(own)) != own and math.prod(joint) > math.prod(own):
-            shapes = [value.shape for value in lower(self.arguments) if value.shape]
+    def _become_observed(self, observed: Expression) -> None:
+        self.key = self.name
+        dependencies = self.distribution.parameters, self.lengths
+        super().__init__(_observed_value, (observed, self.is_discrete, *dependencies))
+        shapes, own = self.shapes(lambda x: x.node), observed.node.shape
+        stated = self.stated_shape(shapes, lambda x: x.node)
+        if stated not in (None, own):
+            raise ValueError(f"{self.label} has shape {stated}, and its observations {own}")
+        if math.prod(joint := shapes.joint(own)) > math.prod(own):
+            listed = ", ".join(str(shape) for shape in shapes.parameters if shape)
             warn(
-                f"{self.label} has observations of shape {own} and parameters of shape "
-                f"{', '.join(map(str, shapes))}, which broadcast to {joint}: each observation "
-                "counts many times. If that is not meant, flatten the one that is a column",
+                f"{self.label} has observations of shape {own} and parameters of shape {listed}, "
+                f"which broadcast to {joint}: each observation counts many times. If that is not "
+                "meant, flatten the one that is a column",
                 PrioryWarning,
             )
 
-    def terms(self, jacobian: bool) -> list[Term]:
-        """Return the log density's terms, and refuse what the data alone show to be impossible."""
-        x, (low, high) = self.inputs[0], self.ends
-        shape = self.joint_shape(x.value.shape)
-        if self.observed is None and shape != x.value.shape:
-            raise ValueError(f"{self.label} has shape {x.value.shape}, and its parameters {shape}")
-        above, below = (low <= x, x <= high) if self.includes_ends else (low < x, x < high)
-        inside = [
-            c for c, is_open in zip((above, below), self._open_ends(), strict=True) if not is_open
-        ]
-        if self.is_discrete:
-            inside.append(apply("floor", x) == x)
-        for value in lower(inside):
-            if value.is_constant and not value.detail.all():
-                index = first(np.broadcast_to(value.array, shape) == 0)
-                raise ValueError(
-                    f"{self.label} is observed as {np.broadcast_to(x.eval(), shape)[index]:g}"
-                    f"{place(index)}, which is outside the support of a {type(self).__name__}"
-                )
-        valid = [self.arguments[k] > 0 for k in self.unsigned]
-        parts = [*map(require, valid + inside), *self.log_density(x, *self.arguments)]
-        values = lower([*map(as_expression, parts), self.log_jacobian * jacobian])
-        if any(value.is_constant and not np.isfinite(value.detail).all() for value in values):
+    def shapes(self, node_of: Callable[[Any], Node]) -> Shapes:
+        parameters = [node_of(x).shape for x in self.distribution.parameters]
+        return Shapes(self.label, self.distribution, parameters)
+
+    def stated_shape(self, shapes: Shapes, node_of: Callable[[Any], Node]) -> Shape | None:
+        """Return the shape that `shape`, `size` or `dims` gives today, if any does."""
+        if self.lengths is None:
+            return None
+        return shapes.stated(resolved(self.lengths, node_of), self.is_size)
+
+    def _write_density(self) -> None:
+        x = self if self.observed is None else as_real(self.observed)
+        self.checks, self.support_tests = self.distribution.checks(), self.support.tests(x)
+        self.log_density = self.distribution.log_density(x)
+
+    def _check_data(self) -> None:
+        """Refuse what the data alone show to be impossible."""
+        if self.observed is not None:
+            self._check_observations(self.observed.node.value)
+        known = [test.node.value for test in self.checks if test.node.is_constant]
+        if self.log_density.node.is_constant:
+            known.append(np.isfinite(self.log_density.node.value))
+        if not all(holds.all() for holds in known):
             raise ValueError(
                 f"the density of {self.label} is zero or undefined whatever the unknowns are; "
                 "check that its parameters are in range, and that they allow its observations"
             )
-        return [(value, math.prod(shape) / value.size) for value in values]
 
-    def unknown_bounds(self) -> tuple[Floats, Floats]:
-        size = self.value.size
-        if self.has_random_ends:
-            return np.zeros(size), np.full(size, np.inf if any(self._open_ends()) else 1.0)
-        low, high = (np.broadcast_to(end.eval(), self.value.shape).ravel() for end in self.ends)
-        return low, high
-
-    def start(self, earlier: Mapping[str, Floats], given: Any) -> Floats:
-        """Return the unknown's initial value, from those of the `earlier` ones."""
-        values = graph.evaluate(lower([*self.ends, *self.arguments]), _as_draws(earlier), 1)
-        low, high, *parameters = (np.broadcast_to(v[0], self.value.shape) for v in values)
-        given = self.initval if given is None else given
-        with np.errstate(all="ignore"):
-            x = self.typical(*parameters) if given is None else as_finite(self.label, given)
-            if np.size(x) != 1 and np.shape(x) != self.value.shape[-np.ndim(x) :]:
-                raise ValueError(f"{self.label} has shape {low.shape}, its start {np.shape(x)}")
-            if not np.all((low < x) & (x < high)):
+    def _check_observations(self, values: Array) -> None:
+        shape = self.shapes(lambda x: x.node).joint(values.shape)
+        known = [test.node.value for test in self.support_tests if test.node.is_constant]
+        if isinstance(self.support, Simplex):
+            known.append(np.abs(values.sum(axis=-1) - 1) <= _ROUNDED_SHARES)
+        for is_inside in known:
+            if not is_inside.all():
+                index = first(~np.broadcast_to(is_inside, shape[: len(shape) - self.event_ndim]))
+                event = np.broadcast_to(values, shape)[index]
                 raise ValueError(
-                    f"{self.label} starts at {x}, where its density is zero; set initval"
+                    f"{self.label} is observed as {event if self.event_ndim else f'{event:g}'}"
+                    f"{place(index)}, which is outside the support of a {type(self).__name__}"
                 )
-            if self.has_random_ends:
-                no_low, no_high = self._open_ends()
-                x = high - x if no_low else x - low if no_high else (x - low) / (high - low)
-        return np.broadcast_to(x, self.value.shape)
 
-    def draw(self, rng: np.random.Generator, shape: Sequence[int], values: list[Floats]) -> Floats:
-        """Return (draws, *shape), from such arrays of the parameters, which may lack axes."""
-        lined_up = (
-            v.reshape(len(v), *[1] * (len(shape) + 1 - v.ndim), *v.shape[1:]) for v in values
-        )
-        parameters = [np.broadcast_to(v, (len(v), *shape)) for v in lined_up]
-        try:
-            if not all((parameters[k] > 0).all() for k in self.unsigned):
-                raise ValueError("a scale or shape is not positive in some draws")
-            with np.errstate(all="ignore"):
-                return np.asarray(self.random(rng, *parameters))
-        except ValueError as error:
-            raise ValueError(f"{self.label} cannot be simulated: {error}") from None
+    def factor(self, jacobian: bool) -> Factor:
+        """Return the pointwise log density for today's data.
 
+        With `jacobian`, that of a variable whose ends are random is a density of its part.
+        """
+        self._check_data()
+        log_prob = restricted(self.log_density, [*self.checks, *self.support_tests]).node
+        if self.observed is not None:
+            return Factor(log_prob, log_prob)
+        inside = restricted(self.log_density, self.checks).node
+        if self.random_ends is None or not jacobian:
+            return Factor(log_prob, inside)
+        log_width = broadcast(self._ends().log_width(), self.node.shape)
+        return Factor(log_prob + log_width, inside + log_width)
 
-def _as_draws(point: Mapping[str, Floats]) -> dict[str, Floats]:
-    return {name: np.asarray(value)[None] for name, value in point.items()}
+    def _ends(self) -> Ends:
+        return Ends(*(end.node for end in self.support.ends()))
+
+    def unknown(self) -> Unknown:
+        """Return what stands for the variable in the target's vector."""
+        shape = self.node.shape
+        if self.random_ends is None:
+            return Unknown(variable(self.key, shape), self.support.transform(shape))
+        return Unknown(variable(self.key, shape), self._ends().transform_of_parts(shape))
+
+    def start_needs(self) -> list[Node]:
+        """Return the nodes whose values `start` takes."""
+        return [x.node for x in (self.distribution.support_point(), *self.support.ends())]
+
+    def start(self, given: Any, typical: Array, low: Array, high: Array) -> Floats:
+        """Return the unknown's initial value."""
+        shape, given = self.node.shape, self.initval if given is None else given
+        x = typical if given is None else as_finite(self.label, given)
+        if given is not None and x.size != 1 and x.shape != shape[len(shape) - x.ndim :]:
+            raise ValueError(f"{self.label} has shape {shape}, its start {x.shape}")
+        spread = np.broadcast_to(x.reshape(()) if x.size == 1 else x, shape).astype(float)
+        is_inside = np.all((low < spread) & (spread < high))
+        if isinstance(self.support, Simplex):
+            is_inside &= np.allclose(spread.sum(axis=-1), 1)
+            spread /= np.where(is_inside, spread.sum(axis=-1, keepdims=True), 1)
+        if not is_inside:
+            raise ValueError(f"{self.label} starts at {x}, where its density is zero; set initval")
+        return spread if self.random_ends is None else self._ends().part_of(spread, low, high)

@@ -1,143 +1,90 @@
-"""The functions of ``pm.math``. NumPy's functions of the same names work on variables too."""
+"""The functions of ``pm.math``. Most of NumPy's own work on variables too."""
 
-import functools as _functools
 import typing as _typing
 
 import numpy as _np
+from numpy.typing import DTypeLike as _DTypeLike
 
-from priory.pymc._expression import Expression as _Expression
-from priory.pymc._expression import UnsupportedError as _UnsupportedError
-from priory.pymc._expression import apply as _apply
-from priory.pymc._expression import as_expression as _as_expression
-from priory.pymc._expression import moved as _moved
+from priory._base.types import Array as _Array
+from priory._graph import functions as _functions
+from priory._graph.array import Expression as _Expression
+from priory._graph.array import Operand as _Operand
+from priory._graph.array import Rule as _Rule
+from priory._graph.array import as_expression as _as_expression
+from priory._graph.array import holds_expression as _holds_expression
+from priory._graph.array import lifted as _lifted
+from priory._graph.errors import UnsupportedError as _UnsupportedError
+from priory._graph.numpy_rules import aggregates as _aggregates
+from priory._graph.numpy_rules import arithmetic as _arithmetic
+from priory._graph.numpy_rules import matrices as _matrices
+from priory._graph.numpy_rules import shapes as _shapes
+from priory._graph.ops import elementwise as _elementwise
 
-_Any: _typing.TypeAlias = _typing.Any
 _Function: _typing.TypeAlias = _typing.Callable[..., _Expression]
 
 
-def _unary(operation: str) -> _Function:
-    return lambda x: _apply(operation, x)
+def _unary(name: str) -> _Function:
+    function = _lifted(_arithmetic.UFUNCS[name])
+    return lambda x: function(x)
 
 
-def _binary(operation: str) -> _Function:
-    return lambda a, b: _apply(operation, a, b)
+def _binary(name: str) -> _Function:
+    function = _lifted(_arithmetic.UFUNCS[name])
+    return lambda a, b: function(a, b)
 
 
-exp, log, log1p, expm1, sqrt = map(_unary, ("exp", "log", "log1p", "expm1", "sqrt"))
-sin, cos, tanh, arctan, arcsin = map(_unary, ("sin", "cos", "tanh", "arctan", "arcsin"))
-erf, erfc, gammaln, floor = map(_unary, ("erf", "erfc", "gammaln", "floor"))
-abs = _unary("absolute")
+exp, expm1, sqrt = map(_unary, ("exp", "expm1", "sqrt"))
+log, log1p, log2, log10 = map(_unary, ("log", "log1p", "log2", "log10"))
+sin, cos, tan = map(_unary, ("sin", "cos", "tan"))
+arcsin, arccos, arctan = map(_unary, ("arcsin", "arccos", "arctan"))
+sinh, cosh, tanh = map(_unary, ("sinh", "cosh", "tanh"))
+erf, erfc, gammaln, invprobit = map(_unary, ("erf", "erfc", "gammaln", "ndtr"))
+abs, sgn, floor, ceil = map(_unary, ("absolute", "sign", "floor", "ceil"))
 sqr = square = _unary("square")
-sigmoid = invlogit = expit = _unary("sigmoid")
-softplus = log1pexp = _unary("softplus")
-lt, le, eq, maximum, power = map(_binary, ("less", "less_equal", "equal", "maximum", "power"))
+sigmoid = invlogit = expit = _unary("expit")
+logit = _lifted(_arithmetic.logit)
+lt, le, gt, ge = map(_binary, ("less", "less_equal", "greater", "greater_equal"))
+eq, neq, and_, or_ = map(_binary, ("equal", "not_equal", "bitwise_and", "bitwise_or"))
+maximum, minimum, power, logaddexp = map(_binary, ("maximum", "minimum", "power", "logaddexp"))
+dot, matmul = _lifted(_matrices.dot), _lifted(_matrices.matmul)
+stack, concatenate = _lifted(_shapes.stack), _lifted(_shapes.concatenate)
+logsumexp, softmax, log_softmax = _functions.logsumexp, _functions.softmax, _functions.log_softmax
+arange = _functions.arange
+constant = _as_expression
 pi = _np.pi
 
 
-def switch(condition: _Any, if_true: _Any, if_false: _Any) -> _Expression:
-    return _apply("where", condition, if_true, if_false)
+def _of_x(rule: _Rule) -> _Function:
+    """NumPy calls the array `a`, and PyMC `x`."""
+    function = _lifted(rule)
+    return lambda x, *arguments, **options: function(x, *arguments, **options)
+
+
+sum, prod, mean = map(_of_x, (_aggregates.sum, _aggregates.prod, _aggregates.mean))
+max, min, cumsum = map(_of_x, (_aggregates.max, _aggregates.min, _aggregates.cumsum))
+flatten, zeros_like, ones_like = map(_of_x, (_shapes.ravel, _shapes.zeros_like, _shapes.ones_like))
+softplus = log1pexp = _of_x(_elementwise.softplus)
+
+
+def switch(condition: _Operand, if_true: _Operand, if_false: _Operand) -> _Expression:
+    return _functions.where(condition, if_true, if_false)
 
 
 where = switch
-gt: _Function = lambda a, b: lt(b, a)
-ge: _Function = lambda a, b: le(b, a)
-neq: _Function = lambda a, b: 1 - eq(a, b)
-and_: _Function = lambda a, b: _as_expression(a) & b
-or_: _Function = lambda a, b: _as_expression(a) | b
-minimum: _Function = lambda a, b: -maximum(-_as_expression(a), -_as_expression(b))
-clip: _Function = lambda x, low, high: minimum(maximum(x, low), high)
-sgn: _Function = lambda x: gt(x, 0) - lt(x, 0)
-ceil: _Function = lambda x: -floor(-_as_expression(x))
-tan: _Function = lambda x: sin(x) / cos(x)
-arccos: _Function = lambda x: pi / 2 - arcsin(x)
-sinh: _Function = lambda x: (expm1(x) - expm1(-_as_expression(x))) / 2
-cosh: _Function = lambda x: (exp(x) + exp(-_as_expression(x))) / 2
-log2: _Function = lambda x: log(x) / _np.log(2)
-log10: _Function = lambda x: log(x) / _np.log(10)
-logit: _Function = lambda p: log(p) - log1p(-_as_expression(p))
-invprobit: _Function = lambda x: erfc(_as_expression(x) / -_np.sqrt(2)) / 2
-dot: _Function = lambda a, b: _as_expression(a).dot(b)
-matmul: _Function = lambda a, b: _as_expression(a) @ b
-flatten: _Function = lambda x: _as_expression(x).flatten()
-constant = _as_expression
-ones, zeros = _np.ones, _np.zeros
-zeros_like: _Function = lambda x: _apply("times", 0, x)
-ones_like: _Function = lambda x: 1 + zeros_like(x)
 
 
-def logaddexp(a: _Any, b: _Any) -> _Expression:
-    a, b = _as_expression(a), _as_expression(b)
-    high, low = switch(a < b, b, a), switch(a < b, a, b)
-    return high + switch(low == -_np.inf, 0, softplus(low - high))
+def clip(x: _Operand, low: _Operand, high: _Operand) -> _Expression:
+    return minimum(maximum(x, low), high)
 
 
-def sum(x: _Any, axis: _Any = None, keepdims: bool = False) -> _Expression:
-    return _as_expression(x).sum(axis, keepdims)
+def zeros(shape: _shapes.Lengths, dtype: _DTypeLike = float) -> _Expression | _Array:
+    """As `numpy.zeros`. With a length that follows the data, it is an expression."""
+    return (_functions.zeros if _holds_expression(shape) else _np.zeros)(shape, dtype)
 
 
-def mean(x: _Any, axis: _Any = None, keepdims: bool = False) -> _Expression:
-    return _as_expression(x).mean(axis, keepdims)
-
-
-def stack(arrays: _Any, axis: int = 0) -> _Expression:
-    return _moved(lambda *places: _np.stack(places, axis), *arrays)
-
-
-def concatenate(arrays: _Any, axis: int = 0) -> _Expression:
-    return _moved(lambda *places: _np.concatenate(places, axis), *arrays)
-
-
-def _leading(x: _Any, axis: int | None) -> _Expression:
-    """Bring the axis to the front. Its length is then fixed, whatever `set_data` does."""
-    x = flatten(x) if axis is None else _moved(lambda places: _np.moveaxis(places, axis, 0), x)
-    length = x.shape[0]
-    return _moved(lambda places: places.reshape(length, *places.shape[1:]), x)
-
-
-def _reduce(
-    pair: _Function, x: _Any, axis: int | None = None, keepdims: bool = False
-) -> _Expression:
-    """Combine the halves of an axis until one entry is left."""
-    rest = _leading(x, axis)
-    while (half := rest.shape[0] // 2) > 0:
-        pairs = pair(rest[:half], rest[half : 2 * half])
-        rest = concatenate([pairs, rest[-1:]]) if rest.shape[0] % 2 else pairs
-    kept = range(_as_expression(x).ndim) if axis is None else [axis]
-    return _moved(lambda places: _np.expand_dims(places[0], tuple(kept) if keepdims else ()), rest)
-
-
-max, min = _functools.partial(_reduce, maximum), _functools.partial(_reduce, minimum)
-prod = _functools.partial(_reduce, _binary("multiply"))
-
-
-def logsumexp(x: _Any, axis: int | None = None, keepdims: bool = True) -> _Expression:
-    """As in PyMC, the axis is kept by default."""
-    return _reduce(logaddexp, x, axis, keepdims)
-
-
-def softmax(x: _Any, axis: int | None = None) -> _Expression:
-    return exp(x - logsumexp(x, axis))
-
-
-def cumsum(x: _Any, axis: int | None = None) -> _Expression:
-    sums, shift = _leading(x, axis), 1
-    while shift < sums.shape[0]:
-        sums, shift = concatenate([sums[:shift], sums[shift:] + sums[:-shift]]), 2 * shift
-    return _moved(lambda places: _np.moveaxis(places, 0, axis or 0), sums)
-
-
-_Expression.by_numpy_name |= {
-    **{name: value for name, value in globals().items() if name[0] != "_" and callable(value)},
-    **{name: _binary(name) for name in ("add", "subtract", "multiply", "divide")},
-    **{"less": lt, "less_equal": le, "greater": gt, "greater_equal": ge, "equal": eq},
-    **{"not_equal": neq, "absolute": abs, "fabs": abs, "sign": sgn, "ravel": flatten},
-    **{"logical_and": and_, "bitwise_and": and_, "logical_or": or_, "bitwise_or": or_},
-    **{"negative": _Expression.__neg__, "reshape": _Expression.reshape},
-    "reciprocal": lambda x: 1 / x,
-    "transpose": lambda x: x.T,
-    "ndim": lambda x: x.ndim,
-    "shape": lambda x: x.shape,
-}
+def ones(shape: _shapes.Lengths, dtype: _DTypeLike = float) -> _Expression | _Array:
+    """As `numpy.ones`. With a length that follows the data, it is an expression."""
+    return (_functions.ones if _holds_expression(shape) else _np.ones)(shape, dtype)
 
 
 def __getattr__(name: str) -> _typing.NoReturn:

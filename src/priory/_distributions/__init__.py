@@ -1,0 +1,1 @@
+"""Nameless distributions, their supports, and the transforms that free them of those."""

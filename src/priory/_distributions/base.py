@@ -1,0 +1,116 @@
+"""What every distribution has."""
+
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import reduce
+from typing import ClassVar
+
+import numpy as np
+from numpy.random import Generator
+
+from priory._base.types import Array
+from priory._distributions.supports import REAL, Support
+from priory._graph.array import Expression, Operand, as_expression
+from priory._graph.errors import UnsupportedError
+from priory._graph.functions import where
+from priory._graph.node import FLOAT, Shape
+
+
+def as_real(value: Operand) -> Expression:
+    expression = as_expression(value)
+    return expression if expression.dtype == FLOAT else expression.astype(FLOAT)
+
+
+def restricted(log_density: Expression, tests: Sequence[Expression]) -> Expression:
+    """Return minus infinity wherever a test fails."""
+    return where(reduce(operator.and_, tests), log_density, -np.inf) if tests else log_density
+
+
+@dataclass(eq=False)
+class Distribution:
+    """A batch of independent distributions, whose fields are expressions that broadcast.
+
+    A value has the batch's axes and then an event's. A subclass defines `log_density`,
+    `support_point` and `random`, and whichever of `support`, `checks` and `inner_log_cdf` it has.
+    """
+
+    is_discrete: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            setattr(self, field.name, as_real(getattr(self, field.name)))
+
+    @property
+    def parameters(self) -> tuple[Expression, ...]:
+        return tuple(getattr(self, field.name) for field in fields(self))
+
+    @property
+    def core_ndims(self) -> tuple[int, ...]:
+        """How many last axes of each parameter describe one distribution of the batch."""
+        return (0,) * len(self.parameters)
+
+    def event_shape_for(self, shapes: Sequence[Shape]) -> Shape:
+        """Return an event's shape, when the parameters have these shapes."""
+        return ()
+
+    def batch_shapes_for(self, shapes: Sequence[Shape]) -> list[Shape]:
+        """Return the part of each parameter's shape that belongs to the batch."""
+        pairs = zip(shapes, self.core_ndims, strict=True)
+        return [shape[: max(0, len(shape) - core)] for shape, core in pairs]
+
+    @property
+    def event_shape(self) -> Shape:
+        return self.event_shape_for([x.node.shape for x in self.parameters])
+
+    @property
+    def batch_shape(self) -> Shape:
+        return np.broadcast_shapes(*self.batch_shapes_for([x.node.shape for x in self.parameters]))
+
+    @property
+    def support(self) -> Support:
+        return REAL
+
+    def checks(self) -> list[Expression]:
+        """Return truths that all hold, for each of the batch, if its parameters are in range."""
+        return []
+
+    def log_density(self, x: Expression) -> Expression:
+        """Return `log_prob` where `x` is in the support and the parameters are in range."""
+        raise NotImplementedError
+
+    def log_prob(self, x: Operand) -> Expression:
+        """Return the log density, or log probability, of each event; -inf if it is impossible."""
+        x = as_real(x)
+        return restricted(self.log_density(x), [*self.checks(), *self.support.tests(x)])
+
+    def inner_log_cdf(self, x: Expression) -> Expression:
+        """Return `log_cdf` between the support's ends."""
+        raise UnsupportedError(f"the log cdf of a {type(self).__name__}")
+
+    def log_cdf(self, x: Operand) -> Expression:
+        """Return the log of the probability of `x` or less."""
+        x = as_real(x)
+        low, high = self.support.ends()
+        is_reached = low <= x if self.is_discrete else low < x
+        return restricted(where(x < high, self.inner_log_cdf(x), 0.0), [*self.checks(), is_reached])
+
+    def support_point(self) -> Expression:
+        """Return a typical value, which broadcasts to any shape that the distribution takes."""
+        raise NotImplementedError
+
+    def random(self, rng: Generator, size: Shape, *parameters: Array) -> Array:
+        """Return (*size, *event_shape), from arrays whose batch axes broadcast to `size`."""
+        raise ValueError("it is improper, so nothing can be drawn from it")
+
+    def draw(self, rng: Generator, size: Shape, parameters: Sequence[Array]) -> Array:
+        """Return (*size, *event_shape), where `size` is a number of draws and then a batch.
+
+        Each parameter has a first axis for the draws, or of length 1, and then its own shape.
+        """
+        lined_up = [
+            np.expand_dims(values, tuple(range(1, 1 + len(size) + core - values.ndim)))
+            for values, core in zip(parameters, self.core_ndims, strict=True)
+        ]
+        with np.errstate(all="ignore"):
+            return np.asarray(self.random(rng, size, *lined_up))

@@ -1,0 +1,20 @@
+"""The error for what an expression or a model cannot do."""
+
+from collections.abc import Iterable
+
+
+class UnsupportedError(NotImplementedError, AttributeError):
+    """PyMC has this, and `priory.pymc` does not."""
+
+    def __init__(self, what: str) -> None:
+        super().__init__(what)
+        self.what = what
+
+    def __str__(self) -> str:
+        return f"{self.what} is not supported by priory.pymc"
+
+
+def refuse(function: str, options: Iterable[str]) -> None:
+    """Refuse the keyword arguments that a function did not take."""
+    if names := list(options):
+        raise UnsupportedError(f"the argument {names[0]}= of {function}")

@@ -1,0 +1,299 @@
+"""The elementwise functions whose rules differ from those of the graph's own operations."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from priory._graph.node import BOOL, FLOAT, INT, DType, Node, constant, scalar_of
+from priory._graph.ops import elementwise as el
+
+_LARGEST_INT = 2.0**63
+
+
+def as_dtype(dtype: DTypeLike) -> DType:
+    """Return the one of the three dtypes that holds this one."""
+    kind = np.dtype(dtype).kind
+    if kind not in "biuf":
+        raise TypeError(f"an array in a model holds real numbers, not {np.dtype(dtype)}")
+    return BOOL if kind == "b" else FLOAT if kind == "f" else INT
+
+
+def astype(x: Node, dtype: DTypeLike, copy: bool = True) -> Node:
+    return el.cast(x, as_dtype(dtype))
+
+
+def identity(x: Node) -> Node:
+    return x
+
+
+def truth(x: Node) -> Node:
+    return el.cast(x, BOOL)
+
+
+def _are_truths(a: Node, b: Node) -> bool:
+    return a.dtype == BOOL and b.dtype == BOOL
+
+
+def _are_whole(a: Node, b: Node) -> bool:
+    return a.dtype != FLOAT and b.dtype != FLOAT
+
+
+# Arithmetic
+
+
+def add(a: Node, b: Node) -> Node:
+    return el.logical_or(a, b) if _are_truths(a, b) else a + b
+
+
+def multiply(a: Node, b: Node) -> Node:
+    return el.logical_and(a, b) if _are_truths(a, b) else a * b
+
+
+def floor_divide(a: Node, b: Node) -> Node:
+    if a.is_constant and b.is_constant:
+        with np.errstate(all="ignore"):
+            return constant(np.floor_divide(a.value, b.value))
+    # As floor(a / b), but in step with the remainder where the quotient rounds up to a whole.
+    quotient = el.rint((a - el.remainder(a, b)) / b)
+    if _are_whole(a, b):
+        return el.as_int(el.where(el.equal(b, 0), 0.0, quotient))
+    return el.where(el.equal(b, 0), el.stop_gradient(a / b), quotient)
+
+
+def fmod(a: Node, b: Node) -> Node:
+    return el.sign(a) * el.remainder(el.absolute(a), el.absolute(b))
+
+
+def power(a: Node, b: Node) -> Node:
+    """A power of integers is an exact integer, unless it may be a fraction or overflows."""
+    if not _are_whole(a, b):
+        return el.square(el.cast(a, FLOAT)) if scalar_of(b) == 2 else el.power(a, b)
+    real = el.power(a, b)
+    if b.is_constant and np.any(b.value < 0):
+        return real
+    if not b.is_constant:
+        return el.where(el.less(b, 0), real, el.rint(real))
+    if not a.is_constant:
+        return el.square(a) if scalar_of(b) == 2 else el.as_int(el.rint(real))
+    if np.any(np.abs(real.value) >= _LARGEST_INT):
+        return real
+    return constant(np.power(a.value, b.value))
+
+
+def absolute(x: Node) -> Node:
+    return x if x.dtype == BOOL else el.absolute(x)
+
+
+def fabs(x: Node) -> Node:
+    return el.absolute(el.cast(x, FLOAT))
+
+
+def copysign(a: Node, b: Node) -> Node:
+    return el.where(logical_or(el.less(b, 0), el.less(1.0 / b, 0)), -fabs(a), fabs(a))
+
+
+def hypot(a: Node, b: Node) -> Node:
+    return el.sqrt(el.square(fabs(a)) + el.square(fabs(b)))
+
+
+def cbrt(x: Node) -> Node:
+    return el.sign(x) * el.power(fabs(x), 1 / 3)
+
+
+# Steps
+
+
+def floor(x: Node) -> Node:
+    return el.floor(x) if x.dtype == FLOAT else x
+
+
+def ceil(x: Node) -> Node:
+    return -el.floor(-x) if x.dtype == FLOAT else x
+
+
+def trunc(x: Node) -> Node:
+    return el.where(el.less(x, 0), ceil(x), floor(x)) if x.dtype == FLOAT else x
+
+
+def round(a: Node, decimals: int = 0) -> Node:
+    if decimals < 0:
+        return el.cast(el.rint(a / 10.0**-decimals) * 10.0**-decimals, a.dtype)
+    return el.rint(a * 10.0**decimals) / 10.0**decimals if a.dtype == FLOAT else a
+
+
+def heaviside(x: Node, at_zero: Node) -> Node:
+    return el.where(el.equal(x, 0), at_zero, el.cast(el.less(0, x), FLOAT))
+
+
+# Tests and choices
+
+
+def greater(a: Node, b: Node) -> Node:
+    return el.less(b, a)
+
+
+def greater_equal(a: Node, b: Node) -> Node:
+    return el.less_equal(b, a)
+
+
+def isnan(x: Node) -> Node:
+    return el.not_equal(x, x)
+
+
+def isinf(x: Node) -> Node:
+    return el.equal(el.absolute(x), math.inf)
+
+
+def isfinite(x: Node) -> Node:
+    return el.less(el.absolute(x), math.inf)
+
+
+def isclose(a: Node, b: Node, rtol: float = 1e-5, atol: float = 1e-8) -> Node:
+    is_near = el.less_equal(el.absolute(a - b), atol + rtol * el.absolute(b))
+    return el.logical_or(el.logical_and(is_near, isfinite(b)), el.equal(a, b))
+
+
+def logical_and(a: Node, b: Node) -> Node:
+    return el.logical_and(truth(a), truth(b))
+
+
+def logical_or(a: Node, b: Node) -> Node:
+    return el.logical_or(truth(a), truth(b))
+
+
+def logical_xor(a: Node, b: Node) -> Node:
+    return el.not_equal(truth(a), truth(b))
+
+
+def logical_not(x: Node) -> Node:
+    return el.equal(x, 0)
+
+
+def _have_bits(a: Node, b: Node) -> bool:
+    return _are_whole(a, b) and not _are_truths(a, b)
+
+
+def bitwise_and(a: Node, b: Node) -> Node:
+    return el.bitwise_and(a, b) if _have_bits(a, b) else logical_and(a, b)
+
+
+def bitwise_or(a: Node, b: Node) -> Node:
+    return el.bitwise_or(a, b) if _have_bits(a, b) else logical_or(a, b)
+
+
+def bitwise_xor(a: Node, b: Node) -> Node:
+    return el.bitwise_xor(a, b) if _have_bits(a, b) else logical_xor(a, b)
+
+
+def invert(x: Node) -> Node:
+    return -1 - x if x.dtype == INT else logical_not(x)
+
+
+def where(condition: Node, x: Node, y: Node) -> Node:
+    return el.where(truth(condition), x, y)
+
+
+def clip(
+    a: Node,
+    a_min: Node | None = None,
+    a_max: Node | None = None,
+    *,
+    min: Node | None = None,
+    max: Node | None = None,
+) -> Node:
+    low, high = a_min or min, a_max or max
+    raised = a if low is None else el.maximum(a, low)
+    return raised if high is None else el.minimum(raised, high)
+
+
+def fmax(a: Node, b: Node) -> Node:
+    return el.where(el.logical_or(isnan(a), el.less(a, b)), b, a)
+
+
+def fmin(a: Node, b: Node) -> Node:
+    return el.where(el.logical_or(isnan(a), el.less(b, a)), b, a)
+
+
+# Other bases and units
+
+
+def exp2(x: Node) -> Node:
+    return el.power(2.0, x)
+
+
+def log2(x: Node) -> Node:
+    return el.log(x) / math.log(2)
+
+
+def log10(x: Node) -> Node:
+    return el.log(x) / math.log(10)
+
+
+def radians(x: Node) -> Node:
+    return x * (math.pi / 180)
+
+
+def degrees(x: Node) -> Node:
+    return x * (180 / math.pi)
+
+
+# From scipy.special
+
+
+def logit(p: Node) -> Node:
+    return el.log(p) - el.log1p(-p)
+
+
+def log_expit(x: Node) -> Node:
+    return -el.softplus(-x)
+
+
+def xlogy(x: Node, y: Node) -> Node:
+    return el.times(x, el.log(y))
+
+
+def xlog1py(x: Node, y: Node) -> Node:
+    return el.times(x, el.log1p(y))
+
+
+def betaln(a: Node, b: Node) -> Node:
+    return el.gammaln(a) + el.gammaln(b) - el.gammaln(a + b)
+
+
+def gamma(x: Node) -> Node:
+    is_negative = el.logical_and(el.less(x, 0), el.equal(el.remainder(el.floor(x), 2), 1))
+    return el.where(is_negative, -1.0, 1.0) * el.exp(el.gammaln(x))
+
+
+def erfcinv(x: Node) -> Node:
+    return el.ndtri(0.5 * x) * -math.sqrt(0.5)
+
+
+def _by_name(*functions: Any) -> dict[str, Any]:
+    return {getattr(f, "__name__", None) or f.name: f for f in functions}
+
+
+# By the names of NumPy's ufuncs, and of those of scipy.special, which need not be imported for it.
+UFUNCS = {
+    **_by_name(add, el.subtract, multiply, el.divide, floor_divide, el.remainder, fmod, power),
+    **_by_name(el.negative, el.reciprocal, el.square, el.sqrt, cbrt, hypot, absolute, fabs),
+    **_by_name(el.sign, copysign, floor, ceil, trunc, el.rint, heaviside),
+    **_by_name(el.less, el.less_equal, greater, greater_equal, el.equal, el.not_equal),
+    **_by_name(isnan, isinf, isfinite, el.maximum, el.minimum, fmax, fmin),
+    **_by_name(logical_and, logical_or, logical_xor, logical_not),
+    **_by_name(bitwise_and, bitwise_or, bitwise_xor, invert),
+    **_by_name(el.exp, exp2, el.expm1, el.log, log2, log10, el.log1p, el.logaddexp),
+    **_by_name(el.sin, el.cos, el.tan, el.arcsin, el.arccos, el.arctan, el.arctan2),
+    **_by_name(el.sinh, el.cosh, el.tanh, el.arcsinh, el.arccosh, el.arctanh, radians, degrees),
+    **_by_name(el.erf, el.erfc, el.erfcx, erfcinv, el.ndtr, el.log_ndtr, el.ndtri),
+    **_by_name(el.gammaln, gamma, betaln, logit, log_expit, xlogy, xlog1py),
+    "positive": identity,
+    "conjugate": identity,
+    "float_power": el.power,
+    "deg2rad": radians,
+    "rad2deg": degrees,
+    "expit": el.sigmoid,
+    "psi": el.digamma,
+}
