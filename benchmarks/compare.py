@@ -1,6 +1,8 @@
 """Measures priory beside its peers, and writes the tables and chart of docs/performance.md.
 
 ``python benchmarks/compare.py --data FOLDER [STUDY ...]``, on Linux, with the ``bench`` extra.
+`effective_draws` also needs CmdStan, and `model_new_process` a PyMC that has BLAS. conda-forge has
+both; run in the activated environment, so that they find their compiler.
 """
 
 import argparse
@@ -15,8 +17,12 @@ os.environ["OPENBLAS_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "1"
 if "avx512dq" in Path("/proc/cpuinfo").read_text(encoding="utf-8"):
     os.environ["OPENBLAS_CORETYPE"] = "SkylakeX"  # whatever narrower set the environment names
 
+import effective_draws
 import graph_gradients
+import graph_growth
 import numpy as np
+import posteriors
+import startup
 import studies
 from matplotlib import pyplot
 from timing import CORES, duration, ratio
@@ -28,8 +34,13 @@ STUDIES = (*CHARTED, "narrower_builds", "python_function", "fresh_process", "two
 MODEL_STUDIES = {
     "model_gradients": graph_gradients.widest,
     "model_gradients_avx2": graph_gradients.avx2,
+    "model_building": startup.building,
+    "model_growth": graph_growth.study,
+    "model_new_process": startup.new_process,
+    "effective_draws": effective_draws.study,
 }
-CASES = {*graph_gradients.CASES}
+NEED_DATA = {"model_building", "model_new_process", "effective_draws"}
+CASES = {*graph_gradients.CASES, *graph_growth.CASES, *posteriors.NAMES}
 
 
 def table(head, rows):
@@ -54,9 +65,6 @@ def measure(name, options):
         print(*result, sep="; ", file=sys.stderr)
         results.append(result)
     rows = [(w, peer, duration(a), duration(b), ratio(b / a)) for w, peer, a, b in results]
-    for peer in ("nutpie", "PyMC") * (name == "pymc_posteriors"):
-        logs = [np.log(b / a) for _, other, a, b in results if other == peer]
-        rows.append((f"Geometric mean of {len(logs)}", peer, "", "", ratio(np.exp(np.mean(logs)))))
     return table(("Work", "Peer", "priory", "Peer's", "Times as fast"), rows)
 
 
@@ -87,10 +95,24 @@ def parse_options():
     trial.add_argument(
         "--cases", nargs="+", choices=sorted(CASES), metavar="CASE", help="%(choices)s"
     )
-    trial.add_argument("--size", type=float, default=1, help="multiplies the rows, steps or points")
+    trial.add_argument(
+        "--size",
+        type=float,
+        default=1,
+        help="multiplies the rows, steps or points; not in sampling",
+    )
+    trial.add_argument(
+        "--samplers", nargs="+", choices=effective_draws.SAMPLERS, help="for effective_draws"
+    )
     options = parser.parse_args()
-    options.print_only |= bool(options.cases) or options.size != 1
-    options.studies = options.studies or every
+    for name in options.studies:
+        if name not in every:
+            parser.error(f"there is no study {name!r}; there are {', '.join(every)}")
+        if name in NEED_DATA and not options.data:
+            parser.error(f"{name} needs --data")
+    if not options.studies:
+        options.studies = [name for name in every if options.data or name not in NEED_DATA]
+    options.print_only |= bool(options.cases or options.samplers) or options.size != 1
     return options
 
 

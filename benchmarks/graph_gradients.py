@@ -4,19 +4,17 @@ import json
 import os
 import subprocess
 import sys
-import time
 from functools import partial
 
 import graph_models
 import numpy as np
 import synthetic
 from numpy.testing import assert_allclose
-from timing import chosen, duration, geometric_mean, race, ratio
+from timing import chosen, count_for_a_turn, duration, geometric_mean, race, ratio
 
 import priory.pymc as pm
 
 HEAD = ("Model", "priory", "JAX", "Times as fast")
-SECONDS_A_TURN = 0.025  # long enough to hide the call from Python
 ROUNDS = 15
 
 # name: (label, the size that `--size` multiplies)
@@ -74,19 +72,6 @@ def check_mixture(target, function, point, data):
         shares = slopes[: len(point["w"])]
         shares -= shares.mean()  # only the slopes along the simplex are defined
     assert_agree(ours, theirs)
-
-
-def count_for_a_turn(loop):
-    """Return how many evaluations take about SECONDS_A_TURN."""
-    loop(1)  # compiles
-    count = 1
-    while True:
-        started = time.perf_counter()
-        loop(count)
-        seconds = time.perf_counter() - started
-        if seconds > SECONDS_A_TURN / 4:
-            return max(1, round(count * SECONDS_A_TURN / seconds))
-        count *= 4
 
 
 def measure(name, factor):

@@ -1,12 +1,6 @@
-"""Ten models of posteriordb, each a function of `pm` and its data, for PyMC and for priory.pymc.
+"""Ten models of posteriordb, each a function of `pm` and its data, for PyMC and priory.pymc."""
 
-``python pymc_models.py MODULE FILE DRAWS OUT`` samples one; DRAWS is 1000, or 1 to warm up.
-"""
-
-import importlib
 import json
-import sys
-from pathlib import Path
 
 import numpy as np
 
@@ -86,11 +80,14 @@ MODELS = {
 }
 
 
+def read(path):
+    return {key: np.array(value) for key, value in json.loads(path.read_text())["data"].items()}
+
+
 def build(pm, path):
     """Return the model for a posteriordb file, and the names of the reference's quantities."""
-    data = {key: np.array(value) for key, value in json.loads(path.read_text())["data"].items()}
     with pm.Model() as model:
-        return model, MODELS[path.stem](pm, data)
+        return model, MODELS[path.stem](pm, read(path))
 
 
 def draws_of(trace, names):
@@ -100,11 +97,3 @@ def draws_of(trace, names):
             [trace[name].reshape(-1, len(trace), trace[name][0].size) for name in names]
         )
     return np.dstack([trace.posterior[name].to_numpy() for name in names])
-
-
-if __name__ == "__main__":
-    pm = importlib.import_module(sys.argv[1])
-    model, names = build(pm, Path(sys.argv[2]))
-    size = {"draws": 1, "tune": 1, "chains": 1} if sys.argv[3] == "1" else {"chains": 4}
-    trace = pm.sample(model=model, random_seed=0, progressbar=False, cores=1, **size)
-    np.save(sys.argv[4], draws_of(trace, names))

@@ -4,18 +4,19 @@ import json
 import os
 import subprocess
 import sys
-import tempfile
-import time
 import tracemalloc
 from functools import partial
 from pathlib import Path
 
+import graph_models
 import numpy as np
 import pymc_models
+import synthetic
 from numpy.testing import assert_allclose
 from timing import effective, on_cores, race
 
 import priory
+import priory.pymc
 from priory._core import dispatch
 
 CLUSTERS, TEST_X = priory.datasets.make_clusters(rng=0), priory.datasets.make_clusters(rng=1)[0]
@@ -177,6 +178,27 @@ priory.metropolis(priory.NormalPosterior(data), draws=5000, chains=1)"""
 
 
 def two_cores(options):
+    if not options.cases:
+        yield from two_cores_of_built_in_targets()
+    if not options.cases or "logistic" in options.cases:
+        yield two_cores_in_one_chain(round(100_000 * options.size))
+
+
+def two_cores_in_one_chain(n_rows):
+    data, _ = synthetic.logistic(np.random.default_rng(0), n_rows)
+    model = graph_models.build(priory.pymc, graph_models.logistic, data)
+
+    def sample(cores):
+        settings = {"tune": 100, "chains": 1, "random_seed": 0, "progressbar": False}
+        return priory.pymc.sample(100, model=model, cores=cores, **settings).trace.draws
+
+    with on_cores(2):
+        seconds, results = race(partial(sample, 2), partial(sample, 1), rounds=3)
+    assert np.array_equal(*results)
+    return f"One NUTS chain, logistic, {n_rows:,} rows, two cores", "one core", *seconds
+
+
+def two_cores_of_built_in_targets():
     net, X, y = regression((8, 16), "tanh", 100_000)
     target, stack = net.posterior(X, y), net.sample_prior(100, rng=0)
     normal = partial(priory.metropolis, priory.NormalPosterior(DATA), thin=1000, draws=5000, rng=0)
@@ -192,52 +214,6 @@ def two_cores(options):
             seconds, results = race(partial(call, 2), partial(call, 1), rounds=21)
         assert np.array_equal(*results)
         yield f"{work}, two cores", "one core", *seconds
-
-
-def in_new_process(module, path, n_draws):
-    """Return the seconds and the draws of a posteriordb model, or give up after four minutes."""
-    with tempfile.TemporaryDirectory() as folder:
-        out, started = Path(folder, "draws.npy"), time.perf_counter()
-        command = [sys.executable, pymc_models.__file__, module, path, str(n_draws), out]
-        subprocess.run(command, check=True, capture_output=True, timeout=240)
-        return time.perf_counter() - started, np.load(out)
-
-
-def pymc_posteriors(options):
-    import nutpie
-    import pymc
-
-    import priory.pymc
-
-    for name in pymc_models.MODELS:
-        path = options.data / "posteriordb" / f"{name}.json"
-        model, names = pymc_models.build(priory.pymc, path)
-        compiled = nutpie.compile_pymc_model(pymc_models.build(pymc, path)[0])
-        shared = {"draws": 1000, "chains": 4, "cores": 1}
-        (ours,), traces = race(
-            partial(priory.pymc.sample, model=model, random_seed=0, progressbar=False, **shared),
-            rounds=3,
-        )
-        started = time.perf_counter()
-        traces.append(nutpie.sample(compiled, seed=0, progress_bar=False, **shared))
-        seconds = np.array([ours, time.perf_counter() - started])
-        draws = [pymc_models.draws_of(trace, names) for trace in traces]
-        yield f"Effective draw, {name}", "nutpie", *seconds / list(map(effective, draws))
-
-        try:
-            in_new_process("pymc", path, 1)  # fills its cache
-            pymc_seconds, pymc_draws = in_new_process("pymc", path, 1000)
-        except subprocess.TimeoutExpired:
-            print(f"PyMC ran out of time on {name}", file=sys.stderr)
-        else:
-            our_seconds, our_draws = in_new_process("priory.pymc", path, 1000)
-            draws += [our_draws, pymc_draws]
-            yield f"New process to 4,000 draws, {name}", "PyMC", our_seconds, pymc_seconds
-        for other in draws[1:]:
-            gap = (other - draws[0]).mean(axis=(0, 1)) / other.std(axis=(0, 1))
-            assert np.abs(gap).max() < 4.5 * np.hypot(
-                *(effective(d) ** -0.5 for d in (other, draws[0]))
-            )
 
 
 def growth():

@@ -4,7 +4,11 @@ Each function returns the data, and the parameters that made them, in the model'
 """
 
 import numpy as np
-from scipy.special import expit
+
+
+def expit(x):
+    """Not SciPy's, whose import would count in the time from a new process."""
+    return 1 / (1 + np.exp(-x))
 
 
 def design(rng, rows, columns):

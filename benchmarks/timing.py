@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import numpy as np
 
 CORES = sorted(os.sched_getaffinity(0))
+SECONDS_A_TURN = 0.025  # long enough to hide the call from Python
 
 
 @contextmanager
@@ -27,6 +28,19 @@ def race(*calls, rounds=9):
         calls[index]()
         seconds[turn, index] = time.perf_counter() - started
     return np.median(seconds, axis=0), results
+
+
+def count_for_a_turn(loop):
+    """Return how many evaluations take about SECONDS_A_TURN."""
+    loop(1)  # compiles
+    count = 1
+    while True:
+        started = time.perf_counter()
+        loop(count)
+        seconds = time.perf_counter() - started
+        if seconds > SECONDS_A_TURN / 4:
+            return max(1, round(count * SECONDS_A_TURN / seconds))
+        count *= 4
 
 
 def duration(seconds):
@@ -52,3 +66,9 @@ def effective(draws):
     from arviz_stats.base import array_stats
 
     return array_stats.ess(draws, chain_axis=0, draw_axis=1, method="bulk").min()
+
+
+def means_agree(draws, size, other_draws, other_size):
+    """Return whether all means lie within 4.5 standard errors, given the effective sizes."""
+    gap = (draws.mean(axis=(0, 1)) - other_draws.mean(axis=(0, 1))) / other_draws.std(axis=(0, 1))
+    return np.abs(gap).max() < 4.5 * np.hypot(size**-0.5, other_size**-0.5)
