@@ -25,8 +25,9 @@ from priory._graph.ops.reductions import largest, logsumexp, product, total
 from priory._graph.ops.scan import State, scan
 from priory._graph.program import Density
 from priory._graph.rewrite import algebra, simplify, tails
-from priory._graph.rewrite.rules import Rewriter
+from priory._graph.rewrite.rules import Rewriter, merged
 
+RULES = merged(algebra.RULES, algebra.LATE_RULES, tails.RULES)
 INDEX = constant(np.arange(40) ** 2 % 7)
 PICKS = constant(3 * np.arange(7) + np.arange(7) ** 2 % 3)
 
@@ -35,6 +36,7 @@ EXAMPLES = {
     algebra.drop_zero: [lambda a, v, s: a + 0, lambda a, v, s: 0 - a, lambda a, v, s: 0 + s],
     algebra.absorb_sign: [lambda a, v, s: a - -v, lambda a, v, s: -a + v, lambda a, v, s: -a - s],
     algebra.drop_sign: [lambda a, v, s: el.negative(-a), lambda a, v, s: el.cos(-v)],
+    algebra.sign_into_factor: [lambda a, v, s: el.exp(-(s * a))],
     algebra.small_factor_first: [lambda a, v, s: a * s, lambda a, v, s: el.times(s, 2.0)],
     algebra.plain_product: [
         lambda a, v, s: -1 * a,
@@ -51,6 +53,7 @@ EXAMPLES = {
     algebra.plain_quotient: [lambda a, v, s: 1 / a, lambda a, v, s: a / -4],
     algebra.undo: [
         lambda a, v, s: el.reciprocal(el.reciprocal(a)),
+        lambda a, v, s: el.reciprocal(el.exp(a)),
         lambda a, v, s: el.sqrt(el.square(a - 1)),
     ],
     algebra.simple_power: [
@@ -117,8 +120,7 @@ EXAMPLES = {
 
 
 def test_every_rule_has_an_example():
-    tables = [*algebra.RULES.values(), *tails.RULES.values()]
-    assert {rule for rules in tables for rule in rules} == EXAMPLES.keys()
+    assert {rule for rules in RULES.values() for rule in rules} == EXAMPLES.keys()
 
 
 @pytest.mark.parametrize(
@@ -132,8 +134,7 @@ def test_every_rule_has_an_example():
 def test_a_rule_applies_and_changes_no_number(rule, build, rng):
     x, arguments = unknowns((7, 3), (3,), ())
     node, point = build(*arguments), rng.uniform(0.3, 2, x.size)
-    tables = [*algebra.RULES.items(), *tails.RULES.items()]
-    alone = {op: [rule] for op, rules in tables if rule in rules}
+    alone = {op: [rule] for op, rules in RULES.items() if rule in rules}
     (new,) = Rewriter(alone)([node])
     assert new is not node
     assert (new.shape, new.dtype) == (node.shape, node.dtype)

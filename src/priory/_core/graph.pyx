@@ -58,6 +58,8 @@ cdef class Machine:
         for index, array in enumerate((work, program.constants)):
             memories[index] = Memory(doubles(array, array.size), array.size)
         link(self.steps, integers(program.table, self.n_steps * COLUMNS), self.n_steps, memories, 1)
+        if self.steps[0].code != LOOP or self.steps[0].k != self.n_steps - 1:
+            raise ValueError("a program's first instruction must be a loop over the others")
 
         cdef Span[3] spans
         for index, (offset, size) in enumerate((program.input, *program.outputs)):
@@ -75,7 +77,7 @@ cdef class Machine:
     cdef inline int compute(self, const double* x, double* first, double* second) except -1 nogil:
         memcpy(self.input.entries, x, self.input.size * sizeof(double))
         self.crew.wants_gradient = second != NULL
-        run(self.steps, self.n_steps, 1, &self.crew)
+        run(self.steps, &self.crew)
         memcpy(first, self.outputs[0].entries, self.outputs[0].size * sizeof(double))
         if second != NULL:
             memcpy(second, self.outputs[1].entries, self.outputs[1].size * sizeof(double))

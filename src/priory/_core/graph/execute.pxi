@@ -2,22 +2,22 @@
 
 from priory._core.counters cimport atomic_add, atomic_read, atomic_write, wait_while
 
+cdef extern from * nogil:
+    """
+    #define prefetch_far(address) __builtin_prefetch(address, 0, 2)
+    """
+    void prefetch_far(const double* address)  # into the second-level cache
+
 
 cdef struct Crew:  # the threads that share a program's large terms
-    const Instruction* share  # the one that is running
+    Instruction* share  # the one that is running
     bint wants_gradient
     int n_left  # of its parts that nobody has taken; it falls below zero as threads find none
     int n_done
     int signal  # changes with each SHARE, and is negative once the helpers are dismissed
 
 
-cdef inline double* entries_now(
-    const Instruction* step, int position, Py_ssize_t turn
-) noexcept nogil:
-    return step.operands[position].entries + turn * step.operands[position].step
-
-
-cdef void run_on_matrices(const Instruction* step, Py_ssize_t turn) noexcept nogil:
+cdef void run_on_matrices(const Instruction* step) noexcept nogil:
     cdef Code code = step.code
     cdef Py_ssize_t index, m = step.m, n = step.n, k = step.k
     cdef bint accumulates = step.accumulates
@@ -28,13 +28,11 @@ cdef void run_on_matrices(const Instruction* step, Py_ssize_t turn) noexcept nog
         for position in range(4):
             operand = &step.operands[position]
             x[position] = Matrix(
-                entries_now(step, position, turn) + index * operand.batch_stride,
+                operand.entries + index * operand.batch_stride,
                 operand.row_stride,
                 operand.column_stride,
             )
-        if code < SUM:
-            map_matrices(code, x, m, n)
-        elif code < COPY:
+        if code < COPY:
             reduce_matrices(code, x, m, n, accumulates)
         elif code == COPY:
             copy_matrix(x[0], x[1], m, n, accumulates)
@@ -58,28 +56,85 @@ cdef void run_on_matrices(const Instruction* step, Py_ssize_t turn) noexcept nog
             x[0].entries[0] = log_determinant(x[1], k, x[0].entries + 1)
 
 
-cdef int run(const Instruction* first, Py_ssize_t count, Py_ssize_t turns, Crew* crew) except -1 nogil:
-    cdef const Instruction* step
-    cdef const Instruction* end = first + count
+cdef inline Row row_at(const Operand* x, Py_ssize_t index, Py_ssize_t row) noexcept nogil:
+    return Row(x.entries + index * x.batch_stride + row * x.row_stride, x.column_stride == 0)
+
+
+cdef inline void run_on_row(const Instruction* step, Py_ssize_t index, Py_ssize_t row) noexcept nogil:
+    cdef const Operand* x = &step.operands[0]
+    map_any(
+        step.code,
+        <double*>row_at(x, index, row).entries,
+        row_at(x + 1, index, row),
+        row_at(x + 2, index, row),
+        row_at(x + 3, index, row),
+        step.n,
+    )
+
+
+cdef void run_on_rows(const Instruction* step) noexcept nogil:
+    cdef Py_ssize_t index, row
+    for index in range(step.batch):
+        for row in range(step.m):
+            run_on_row(step, index, row)
+
+
+cdef inline Matrix one_row(const Operand* x) noexcept nogil:
+    return Matrix(x.entries, 0, x.column_stride)
+
+
+cdef void fetch_ahead(const Instruction* loop, Py_ssize_t turn, Py_ssize_t index) noexcept nogil:
+    """Ask for one instruction's share of the next tile, so that memory works while the CPU does."""
+    cdef Py_ssize_t entry, end
+    cdef const Operand* data
+    cdef int position
+    for position in range(4):
+        data = &loop.operands[position]
+        entry = loop.shares[position] * index
+        end = min(entry + loop.shares[position], data.step)
+        while entry < end:
+            prefetch_far(data.start + (turn + 1) * data.step + entry)
+            entry += CACHE_LINE
+
+
+cdef int run(Instruction* loop, Crew* crew) except -1 nogil:
+    cdef Instruction* step
+    cdef Instruction* end = loop + 1 + loop.k
+    cdef Operand* x
     cdef bint wants_gradient = crew.wants_gradient
     cdef Py_ssize_t turn
-    for turn in range(turns):
-        step = first
+    cdef int position
+    for turn in range(loop.batch):
+        step = loop + 1
         while step < end:
-            if not (wants_gradient or step.is_for_value):
-                step += step.k if step.code >= LOOP else 0
-            elif step.is_scalar:
-                entries_now(step, 0, turn)[0] = map_scalars(
-                    step.code,
-                    entries_now(step, 1, turn)[0],
-                    entries_now(step, 2, turn)[0],
-                    entries_now(step, 3, turn)[0],
+            x = step.operands
+            if step.is_moving:
+                for position in range(4):
+                    x[position].entries = x[position].start + turn * x[position].step
+                if loop.operands[0].step > 0 and turn + 1 < loop.batch:
+                    fetch_ahead(loop, turn, step - loop - 1)
+            if not (wants_gradient | step.is_for_value):
+                step += step.k if step.path == AS_BLOCK else 0
+            elif step.path == AS_SCALARS:
+                x[0].entries[0] = map_scalars(
+                    step.code, x[1].entries[0], x[2].entries[0], x[3].entries[0]
                 )
-            elif step.code < LOOP:
-                run_on_matrices(step, turn)
+            elif step.path == AS_ROW:
+                run_on_row(step, 0, 0)
+            elif step.path == AS_ROW_TOTAL:
+                reduce_to_number(
+                    step.code, x[0].entries, one_row(x + 1), one_row(x + 2), 1, step.n,
+                    step.accumulates,
+                )
+            elif step.path == AS_ROW_COPY:
+                copy_row(x[0].entries, one_row(x + 1), step.n, False)
+            elif step.path == AS_ROWS:
+                run_on_rows(step)
+            elif step.path == AS_MATRICES:
+                run_on_matrices(step)
             else:
                 if step.code == LOOP:
-                    run(step + 1, step.k, step.batch, crew)
+                    run(step, crew)
                 else:
                     share_out(step, crew)
                 step += step.k
@@ -89,19 +144,19 @@ cdef int run(const Instruction* first, Py_ssize_t count, Py_ssize_t turns, Crew*
 
 cdef int take_parts(Crew* crew) except -1 nogil:
     """Run parts until none is left. A thread that gets no core holds nobody up."""
-    cdef const Instruction* part
+    cdef Instruction* part
     cdef int n_left = atomic_add(&crew.n_left, -1)
     while n_left > 0:
         part = crew.share + 1
         for _ in range(n_left - 1):
             part += 1 + part.k
-        run(part + 1, part.k, part.batch, crew)
+        run(part, crew)
         atomic_add(&crew.n_done, 1)
         n_left = atomic_add(&crew.n_left, -1)
     return 0
 
 
-cdef int share_out(const Instruction* share, Crew* crew) except -1 nogil:
+cdef int share_out(Instruction* share, Crew* crew) except -1 nogil:
     """Each part has its own workspace and totals, so who runs it cannot change the result."""
     cdef int n_done
     crew.share = share

@@ -43,4 +43,15 @@ INLINE vec times(vec a, vec b) {
 #endif
 }
 
+/* 1 / x for x from 1 to 2, to an ulp. Two of Newton's steps take a third of a wide division's time. */
+INLINE vec reciprocal_near_one(vec x) {
+#if defined(__AVX512F__)
+    vec y = _mm512_rcp14_pd(x);
+    y += y * (splat(1) - x * y);
+    return y + y * (splat(1) - x * y);
+#else
+    return splat(1) / x;
+#endif
+}
+
 #endif

@@ -10,3 +10,4 @@ cdef extern from "graph/lanes.h" nogil:
     vec keep_first(vec x, Py_ssize_t count, vec rest)
     void store_first(double* address, vec x, Py_ssize_t count)
     vec times(vec a, vec b)
+    vec reciprocal_near_one(vec x)

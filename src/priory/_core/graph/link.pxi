@@ -8,6 +8,7 @@ cdef enum:
     OPERAND = 6        # then for each operand: is_constant, offset, step, and the three strides
     COLUMNS = HEAD + 4 * OPERAND
     SLACK = 8          # entries past an operand's last that a vector may reach
+    CACHE_LINE = 8     # entries
     LARGEST = 0x7FFFFFFF
 
 cdef struct Memory:
@@ -66,9 +67,9 @@ cdef bint link_operand(
             return False
     if use.needs_lanes and row[5] != 1 and not (use.may_repeat and row[5] == 0):
         return False
-    step.operands[position] = Operand(
-        memories[row[0]].entries + row[1], row[2], row[3], row[4], row[5]
-    )
+    cdef double* start = memories[row[0]].entries + row[1]
+    step.operands[position] = Operand(start, start, row[2], row[3], row[4], row[5])
+    step.is_moving |= row[2] != 0 and step.code < LOOP
     return True
 
 
@@ -81,13 +82,31 @@ cdef bint is_laid_out_for_kernel(const Instruction* step) noexcept:
     return True
 
 
+cdef Path path_of(const Instruction* step) noexcept:
+    cdef bint is_one_row = step.batch == step.m == 1
+    cdef bint is_plain_copy = step.code == COPY and not step.accumulates
+    cdef const Operand* out = &step.operands[0]
+    if step.code >= LOOP:
+        return AS_BLOCK
+    if is_one_row and step.n == 1 and (step.code < SUM or is_plain_copy):
+        return AS_SCALARS
+    if step.code < SUM:
+        return AS_ROW if is_one_row else AS_ROWS
+    if is_one_row and step.code < COPY and out.column_stride == 0:
+        return AS_ROW_TOTAL
+    if is_one_row and is_plain_copy and out.column_stride == 1:
+        return AS_ROW_COPY if step.operands[1].column_stride in (0, 1) else AS_MATRICES
+    return AS_MATRICES
+
+
 cdef int link(
     Instruction* steps, const int64_t* table, int64_t count, const Memory* memories, int64_t turns
 ) except -1:
     """Link `count` rows that run `turns` times. `memories` is the workspace and the constants."""
     cdef const int64_t* row
+    cdef const int64_t* operand
     cdef Instruction* step
-    cdef int64_t index = 0
+    cdef int64_t index = 0, count_of_turns, n_lines
     cdef int position, column
     while index < count:
         row, step = table + index * COLUMNS, steps + index
@@ -100,19 +119,25 @@ cdef int link(
                 raise ValueError("an instruction's operands have no entries, or too many")
         step.code, step.is_for_value, step.accumulates = <Code>row[0], row[1], row[2]
         step.batch, step.m, step.n, step.k = row[3], row[4], row[5], row[6]
-        step.is_scalar = step.batch == step.m == step.n == 1 and (
-            step.code < SUM or (step.code == COPY and not step.accumulates)
-        )
+        count_of_turns = step.batch if step.code == LOOP else turns
         for position in range(4):
-            if not link_operand(step, position, row + HEAD + position * OPERAND, memories, turns):
+            operand = row + HEAD + position * OPERAND
+            if not link_operand(step, position, operand, memories, count_of_turns):
                 raise ValueError("an instruction's operand lies outside the program's memory")
         if not is_laid_out_for_kernel(step):
             raise ValueError("an instruction's operands do not fit together")
+        step.path = path_of(step)
         index += 1
         if step.code >= LOOP:
             if step.k > count - index:
                 raise ValueError("a loop's operations run past the end of the program")
+            for position in range(4):
+                n_lines = (<int64_t>step.operands[position].step - 1) // CACHE_LINE
+                step.shares[position] = CACHE_LINE * (1 + n_lines // step.k)
             link(step + 1, row + COLUMNS, step.k, memories, step.batch)
+            if step.operands[0].step > 0:
+                for position in range(1, 1 + step.k):
+                    step[position].is_moving = True
             index += step.k
         if step.code == SHARE and count_parts(step) != step.batch:
             raise ValueError("a shared operation must be made of loops that share nothing further")

@@ -89,9 +89,15 @@ cdef inline vec formula(Code code, vec a, vec b, vec c) noexcept nogil:
     elif code == UNIT_LOG1P:
         return unit_log1p(a)
     elif code == SIGMOID_FROM:
-        return if_less(a, zero, b, one) / (one + b)
+        return if_less(a, zero, b, one) * reciprocal_near_one(one + b)
     elif code == RAMP_ADD:
         return at_least(a, zero) + b
+    elif code == TANH_SLOPE:
+        return times(a, one - b * b)
+    elif code == SIN:
+        return vsin(a)
+    elif code == COS:
+        return vcos(a)
     return rarer_formula(code, a, b)
 
 
@@ -112,10 +118,6 @@ cdef vec rarer_formula(Code code, vec a, vec b) noexcept nogil:
         return vexpm1(a)
     elif code == LOG1P:
         return vlog1p(a)
-    elif code == SIN:
-        return vsin(a)
-    elif code == COS:
-        return vcos(a)
     elif code == TAN:
         return vtan(a)
     elif code == ARCSIN:
@@ -157,84 +159,86 @@ cdef vec rarer_formula(Code code, vec a, vec b) noexcept nogil:
     return splat(libm.NAN)
 
 
-cdef struct Stream:  # the vectors of one row
-    const double* next
-    Py_ssize_t stride
+cdef struct Row:
+    const double* entries
+    bint is_repeated
 
 
-cdef inline Stream row_stream(Matrix a, Py_ssize_t row, vec* repeated) noexcept nogil:
-    """`repeated` is room for the vector, in case the row is one repeated number."""
-    cdef const double* start = a.entries + row * a.row_stride
-    if a.column_stride != 0:
-        return Stream(start, LANES)
-    repeated[0] = splat(start[0])
-    return Stream(<double*>repeated, 0)
+cdef inline vec vector_at(Row a, Py_ssize_t column) noexcept nogil:
+    return splat(a.entries[0]) if a.is_repeated else load(a.entries + column)
 
 
-cdef inline vec advance(Stream* stream) noexcept nogil:
-    stream.next += stream.stride
-    return load(stream.next - stream.stride)
+cdef inline void map_row(Code code, double* out, Row a, Row b, Row c, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t column = 0
+    while True:
+        store(
+            out + column,
+            formula(code, vector_at(a, column), vector_at(b, column), vector_at(c, column)),
+        )
+        column += LANES
+        if column >= n:
+            return
 
 
-cdef inline void map_rows(Code code, const Matrix* x, Py_ssize_t m, Py_ssize_t n) noexcept nogil:
-    cdef Matrix out = x[0], a = x[1], b = x[2], c = x[3]
-    cdef vec repeated_a, repeated_b, repeated_c
-    cdef Stream from_a, from_b, from_c
-    cdef double* start
-    cdef Py_ssize_t row, column
-    for row in range(m):
-        from_a = row_stream(a, row, &repeated_a)
-        from_b = row_stream(b, row, &repeated_b)
-        from_c = row_stream(c, row, &repeated_c)
-        start = out.entries + row * out.row_stride
-        column = 0
-        while column < n:
-            store(
-                start + column, formula(code, advance(&from_a), advance(&from_b), advance(&from_c))
-            )
-            column += LANES
-
-
-cdef void map_matrices(Code code, const Matrix* x, Py_ssize_t m, Py_ssize_t n) noexcept nogil:
+cdef inline void map_any(Code code, double* out, Row a, Row b, Row c, Py_ssize_t n) noexcept nogil:
     """The commonest codes each get a loop of their own, with the formula inlined."""
     if code == ADD:
-        map_rows(ADD, x, m, n)
+        map_row(ADD, out, a, b, c, n)
     elif code == SUBTRACT:
-        map_rows(SUBTRACT, x, m, n)
+        map_row(SUBTRACT, out, a, b, c, n)
     elif code == NEGATIVE:
-        map_rows(NEGATIVE, x, m, n)
+        map_row(NEGATIVE, out, a, b, c, n)
     elif code == MULTIPLY:
-        map_rows(MULTIPLY, x, m, n)
+        map_row(MULTIPLY, out, a, b, c, n)
     elif code == TIMES:
-        map_rows(TIMES, x, m, n)
+        map_row(TIMES, out, a, b, c, n)
     elif code == MULTIPLY_ADD:
-        map_rows(MULTIPLY_ADD, x, m, n)
+        map_row(MULTIPLY_ADD, out, a, b, c, n)
     elif code == TIMES_ADD:
-        map_rows(TIMES_ADD, x, m, n)
+        map_row(TIMES_ADD, out, a, b, c, n)
     elif code == SQUARE:
-        map_rows(SQUARE, x, m, n)
+        map_row(SQUARE, out, a, b, c, n)
+    elif code == ABSOLUTE:
+        map_row(ABSOLUTE, out, a, b, c, n)
+    elif code == DIVIDE:
+        map_row(DIVIDE, out, a, b, c, n)
+    elif code == RECIPROCAL:
+        map_row(RECIPROCAL, out, a, b, c, n)
     elif code == WHERE:
-        map_rows(WHERE, x, m, n)
+        map_row(WHERE, out, a, b, c, n)
     elif code == MAXIMUM:
-        map_rows(MAXIMUM, x, m, n)
+        map_row(MAXIMUM, out, a, b, c, n)
     elif code == MINIMUM:
-        map_rows(MINIMUM, x, m, n)
+        map_row(MINIMUM, out, a, b, c, n)
     elif code == LESS:
-        map_rows(LESS, x, m, n)
-    elif code == EXP:
-        map_rows(EXP, x, m, n)
-    elif code == LOG:
-        map_rows(LOG, x, m, n)
-    elif code == TANH:
-        map_rows(TANH, x, m, n)
-    elif code == DECAY:
-        map_rows(DECAY, x, m, n)
-    elif code == UNIT_LOG1P:
-        map_rows(UNIT_LOG1P, x, m, n)
+        map_row(LESS, out, a, b, c, n)
     elif code == RAMP_ADD:
-        map_rows(RAMP_ADD, x, m, n)
+        map_row(RAMP_ADD, out, a, b, c, n)
+    elif code == TANH_SLOPE:
+        map_row(TANH_SLOPE, out, a, b, c, n)
     else:
-        map_rows(code, x, m, n)
+        map_function(code, out, a, b, n)
+
+
+cdef void map_function(Code code, double* out, Row a, Row b, Py_ssize_t n) noexcept nogil:
+    if code == EXP:
+        map_row(EXP, out, a, b, b, n)
+    elif code == LOG:
+        map_row(LOG, out, a, b, b, n)
+    elif code == TANH:
+        map_row(TANH, out, a, b, b, n)
+    elif code == DECAY:
+        map_row(DECAY, out, a, b, b, n)
+    elif code == UNIT_LOG1P:
+        map_row(UNIT_LOG1P, out, a, b, b, n)
+    elif code == SIGMOID_FROM:
+        map_row(SIGMOID_FROM, out, a, b, b, n)
+    elif code == SIN:
+        map_row(SIN, out, a, b, b, n)
+    elif code == COS:
+        map_row(COS, out, a, b, b, n)
+    else:
+        map_row(code, out, a, b, b, n)
 
 
 cdef inline double map_scalars(Code code, double a, double b, double c) noexcept nogil:

@@ -2,6 +2,9 @@
 
 from priory._core.simd cimport lane_sum
 
+cdef enum:
+    MOST_FACTORS = 64  # in a product that stands for a sum of logs; each adds a rounding error
+
 
 cdef inline vec neutral(Code code) noexcept nogil:
     return splat(-libm.INFINITY if code == MAX else 0)
@@ -17,6 +20,10 @@ cdef inline vec take_in(Code code, vec total, vec a, vec b) noexcept nogil:
     return total + a
 
 
+cdef inline vec joined(Code code, vec a, vec b) noexcept nogil:
+    return larger(a, b) if code == MAX else a + b
+
+
 cdef inline double largest_lane(vec x) noexcept nogil:
     cdef double[LANES] lanes
     cdef int lane
@@ -27,90 +34,121 @@ cdef inline double largest_lane(vec x) noexcept nogil:
     return lanes[0]
 
 
+cdef inline Row row_of(Matrix a, Py_ssize_t row) noexcept nogil:
+    return Row(entry_at(a, row, 0), a.column_stride == 0)
+
+
+cdef inline vec reduce_row(Code code, vec total, Row a, Row b, Py_ssize_t n) noexcept nogil:
+    """Take a row into the lanes of a total. A long one has four, so that no addition waits."""
+    cdef vec[4] totals
+    cdef Py_ssize_t i, column = 0
+    if n > 4 * LANES:
+        for i in range(4):
+            totals[i] = neutral(code)
+        while n - column > 4 * LANES:
+            for i in range(4):
+                totals[i] = take_in(code, totals[i], vector_at(a, column), vector_at(b, column))
+                column += LANES
+        totals[0] = joined(code, totals[0], totals[1])
+        total = joined(code, total, joined(code, totals[0], joined(code, totals[2], totals[3])))
+    while n - column > LANES:
+        total = take_in(code, total, vector_at(a, column), vector_at(b, column))
+        column += LANES
+    totals[0] = take_in(code, total, vector_at(a, column), vector_at(b, column))
+    return keep_first(totals[0], n - column, total)
+
+
 cdef inline double reduce_block(
     Code code, Matrix a, Matrix b, Py_ssize_t m, Py_ssize_t n
 ) noexcept nogil:
-    """Reduce every entry. There are four running totals, so that no addition waits on the last."""
-    cdef vec[4] totals
-    cdef vec repeated_a, repeated_b, last
-    cdef Stream from_a, from_b
-    cdef Py_ssize_t row, left
-    cdef int i
-    for i in range(4):
-        totals[i] = neutral(code)
+    cdef vec total = neutral(code)
+    cdef Py_ssize_t row
     for row in range(m):
-        from_a, from_b = row_stream(a, row, &repeated_a), row_stream(b, row, &repeated_b)
-        left = n
-        while left > 4 * LANES:
-            for i in range(4):
-                totals[i] = take_in(code, totals[i], advance(&from_a), advance(&from_b))
-            left -= 4 * LANES
-        for i in range(3):
-            if left > LANES:
-                totals[i] = take_in(code, totals[i], advance(&from_a), advance(&from_b))
-                left -= LANES
-        last = take_in(code, totals[3], advance(&from_a), advance(&from_b))
-        totals[3] = keep_first(last, left, totals[3])
-    if code == MAX:
-        return largest_lane(larger(larger(totals[0], totals[1]), larger(totals[2], totals[3])))
-    return lane_sum((totals[0] + totals[1]) + (totals[2] + totals[3]))
+        total = reduce_row(code, total, row_of(a, row), row_of(b, row), n)
+    return largest_lane(total) if code == MAX else lane_sum(total)
 
 
-cdef inline vec vector_at(Matrix a, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
-    if a.column_stride == 0:
-        return splat(entry_at(a, row, 0)[0])
-    return load(a.entries + row * a.row_stride + column)
+cdef double sum_times(Matrix a, Matrix b, Py_ssize_t m, Py_ssize_t n) noexcept nogil:
+    return reduce_block(SUM_TIMES, a, b, m, n)
 
 
-cdef inline void reduce_rows(
+cdef double sum_softplus(Matrix x, Matrix decayed, Py_ssize_t m, Py_ssize_t n) noexcept nogil:
+    """Add up max(x, 0) + log(1 + e), with one logarithm for a whole product of the 1 + e.
+
+    The product is held less 1, so that small terms keep their digits.
+    """
+    cdef vec zero = splat(0), total = zero, excess = zero, e, ramp
+    cdef Py_ssize_t row, column, n_factors = 0
+    for row in range(m):
+        column = 0
+        while column < n:
+            ramp = at_least(vector_at(row_of(x, row), column), zero)
+            e = vector_at(row_of(decayed, row), column)
+            if n - column < LANES:
+                ramp, e = keep_first(ramp, n - column, zero), keep_first(e, n - column, zero)
+            if n_factors == MOST_FACTORS:
+                total += vlog1p(excess)
+                excess, n_factors = zero, 0
+            total += ramp
+            excess = excess * (splat(1) + e) + e
+            column += LANES
+            n_factors += 1
+    return lane_sum(total + vlog1p(excess))
+
+
+cdef inline void reduce_to_number(
     Code code, double* out, Matrix a, Matrix b, Py_ssize_t m, Py_ssize_t n, bint accumulate
 ) noexcept nogil:
-    """Reduce each column."""
+    cdef double total
+    if code == MAX:
+        total = reduce_block(MAX, a, b, m, n)
+        if not accumulate or total > out[0] or libm.isnan(total):
+            out[0] = total
+        return
+    if code == SUM:
+        total = reduce_block(SUM, a, b, m, n)
+    elif code == SUM_SOFTPLUS:
+        total = sum_softplus(a, b, m, n)
+    else:  # the two products differ only where the plain one is NaN, so that is tried first
+        total = reduce_block(SUM_PRODUCTS, a, b, m, n)
+        if code == SUM_TIMES and libm.isnan(total):
+            total = sum_times(a, b, m, n)
+    out[0] = out[0] + total if accumulate else total
+
+
+cdef inline void reduce_columns(
+    Code code, double* out, Matrix a, Matrix b, Py_ssize_t m, Py_ssize_t n, bint accumulate
+) noexcept nogil:
     cdef vec total
     cdef Py_ssize_t row, column = 0
     while column < n:
         total = load(out + column) if accumulate else neutral(code)
         for row in range(m):
-            total = take_in(code, total, vector_at(a, row, column), vector_at(b, row, column))
+            total = take_in(
+                code, total, vector_at(row_of(a, row), column), vector_at(row_of(b, row), column)
+            )
         store_up_to(out + column, total, n - column)
         column += LANES
-
-
-cdef inline void reduce_as(
-    Code code, const Matrix* x, Py_ssize_t m, Py_ssize_t n, bint accumulate
-) noexcept nogil:
-    cdef Py_ssize_t row, height = m if x[0].row_stride == 0 else 1
-    cdef Matrix a, b
-    cdef double* out
-    cdef double total
-    for row in range(1 if x[0].row_stride == 0 else m):
-        out, a, b = entry_at(x[0], row, 0), submatrix(x[1], row, 0), submatrix(x[2], row, 0)
-        if x[0].column_stride != 0:
-            reduce_rows(code, out, a, b, height, n, accumulate)
-            continue
-        # The two products differ only where the plain one is NaN, so that is tried first.
-        total = reduce_block(SUM_PRODUCTS if code == SUM_TIMES else code, a, b, height, n)
-        if code == SUM_TIMES and libm.isnan(total):
-            total = reduce_block(SUM_TIMES, a, b, height, n)
-        if not accumulate:
-            out[0] = total
-        elif code != MAX:
-            out[0] += total
-        elif total > out[0] or libm.isnan(total):
-            out[0] = total
 
 
 cdef void reduce_matrices(
     Code code, const Matrix* x, Py_ssize_t m, Py_ssize_t n, bint accumulate
 ) noexcept nogil:
-    if code == SUM:
-        reduce_as(SUM, x, m, n, accumulate)
-    elif code == MAX:
-        reduce_as(MAX, x, m, n, accumulate)
-    elif code == SUM_PRODUCTS:
-        reduce_as(SUM_PRODUCTS, x, m, n, accumulate)
-    else:
-        reduce_as(SUM_TIMES, x, m, n, accumulate)
+    cdef Py_ssize_t row, height = m if x[0].row_stride == 0 else 1
+    cdef Matrix a, b
+    cdef double* out
+    for row in range(1 if x[0].row_stride == 0 else m):
+        out, a, b = entry_at(x[0], row, 0), submatrix(x[1], row, 0), submatrix(x[2], row, 0)
+        if x[0].column_stride == 0 or n == 1:
+            reduce_to_number(code, out, a, b, height, n, accumulate)
+        elif code == SUM:
+            reduce_columns(SUM, out, a, b, height, n, accumulate)
+        elif code == MAX:
+            reduce_columns(MAX, out, a, b, height, n, accumulate)
+        elif code == SUM_PRODUCTS:
+            reduce_columns(SUM_PRODUCTS, out, a, b, height, n, accumulate)
+        else:
+            reduce_columns(SUM_TIMES, out, a, b, height, n, accumulate)
 
 
 cdef inline void running_sums(Matrix out, Matrix b, Py_ssize_t n) noexcept nogil:

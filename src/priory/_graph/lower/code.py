@@ -146,8 +146,9 @@ class Code:
                 all_strides = batch_strides[position], *matrices[position]
                 operands.append(Operand(place.buffer, offset, place.step, all_strides))
             code, accumulates = self.codes[name.upper()], places[0].accumulates
+            is_map = code < self.codes["SUM"]
             self.block.statements.append(
-                Instruction(code, self.is_for_value, accumulates, (count, *sizes), operands)
+                Instruction(code, self.is_for_value, accumulates, (count, *sizes), operands, is_map)
             )
 
 

@@ -69,23 +69,24 @@ class _Lowering(Code):
     def _run_region(self, region: Region) -> None:
         tile = tiles.tile_length(region)
         n_parts = tiles.count_parts(region, tile) if self.may_share else 1
-        spans = tiles.spans(region.kind.length, tile, n_parts)
+        parts = tiles.parts(region.kind.length, tile, n_parts)
         for node in region.axes:
             if node in region.kept:
                 self.places[node] = self.scratch(node.shape, node.op.lane(node))
         summed = [node for node, axis in region.axes.items() if axis.output is None]
         totals = [{node: self.places[node] for node in summed}]
-        if n_parts > 1:
-            totals += [{x: self.scratch(x.shape, x.op.lane(x)) for x in summed} for _ in spans[1:]]
+        totals += [{x: self.scratch(x.shape, x.op.lane(x)) for x in summed} for _ in parts[1:]]
         for own in totals:
             for node, total in own.items():
                 self._begin(node)
                 self.clear(total)
 
         with self.nested(Block(is_shared=True)) if n_parts > 1 else nullcontext():
-            for index, span in enumerate(spans):
-                with self.nested(Block(span.count)):
-                    self._run_tile(region, span, tile, totals[index if n_parts > 1 else 0])
+            for spans, own in zip(parts, totals, strict=True):
+                with self.nested(Block()) if n_parts > 1 and spans[1:] else nullcontext():
+                    for span in spans:
+                        with self.nested(Block(span.count)):
+                            self._run_tile(region, span, tile, own)
 
         for own in totals[1:]:
             for node, total in own.items():
@@ -116,8 +117,8 @@ class _Lowering(Code):
             elif node in region.kept:
                 out = self.places[node].tile(axis.output, span.start, span.length)
             else:
-                shape = with_entry(node.shape, axis.output, span.length)
-                out = self.scratch(shape, node.op.lane(node))
+                room = self.scratch(with_entry(node.shape, axis.output, tile), node.op.lane(node))
+                out = room.with_length(axis.output, span.length)
             node.op.emit(self, node, out, *map(piece, node.inputs, axis.inputs))
             pieces[node] = out
 
@@ -164,12 +165,13 @@ def lower(x: Node, first: Node, second: Node, may_share: bool = True) -> Program
     for root in roots:
         code.is_for_value = not results
         place = code.place(root)
-        is_in_place = place.buffer.block is not None and place.is_contiguous(0)
+        is_in_place = place.buffer.block is code.block and place.buffer is not source.buffer
+        is_in_place &= place.is_contiguous(0)
         results.append(place if is_in_place else code.duplicate(place, 0))
 
     work_size, _ = allocate(code.block, (source.buffer,), tuple(place.buffer for place in results))
     check_memory(8 * (work_size + code.constants.size), "the model", "use a smaller one")
-    rows = table_rows(code.block, code.codes["LOOP"], code.codes["SHARE"], {code.block: 0, None: 0})
+    rows = table_rows(code.block, code.codes, {code.block: 0, None: 0})
     spans = [(place.buffer.offset + place.offset, *place.shape) for place in (source, *results)]
     table = np.array(rows, np.int64)
     return Program(table, code.constants.packed(), work_size, spans[0], tuple(spans[1:]))

@@ -3,10 +3,15 @@
 A buffer's room goes to another once its last reader has run, so a workspace stays small, and warm.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from priory._graph.lower.places import Buffer
+
+_OPERANDS = 4
+CACHED = 100_000  # entries of data, 800 KB, that a second-level cache keeps between evaluations
+_SHORTEST_STREAM = 32  # entries a turn; the CPU itself fetches ahead of shorter steps
 
 
 class Operand(NamedTuple):
@@ -24,6 +29,7 @@ class Instruction(NamedTuple):
     accumulates: bool
     sizes: tuple[int, int, int, int]  # batch, m, n, k
     operands: list[Operand]  # the result first
+    may_overwrite: bool  # whether its result can take the room of an input that is laid out alike
 
 
 @dataclass(eq=False)
@@ -38,6 +44,15 @@ class Block:
     @property
     def is_for_value(self) -> bool:
         return any(statement.is_for_value for statement in self.statements)
+
+
+def _overwritable(statement: Instruction | Block) -> list[Buffer]:
+    """Return the inputs of which each entry is read just before the result's own is written."""
+    if isinstance(statement, Block) or not statement.may_overwrite:
+        return []
+    out, *inputs = statement.operands
+    unlike = {x.buffer for x in inputs if x[1:] != out[1:] or x.buffer.size != out.buffer.size}
+    return [x.buffer for x in inputs if x.buffer not in unlike]
 
 
 def allocate(
@@ -64,6 +79,13 @@ def allocate(
     free: dict[int, list[int]] = {}  # offsets by size
     for index, used in enumerate(uses):
         own = [buffer for buffer in dict.fromkeys(used) if buffer.block is block]
+        if 0 < index <= len(block.statements) and used and used[0] in own and used[0] not in placed:
+            for spent in _overwritable(block.statements[index - 1]):
+                if spent.block is block and last_use[spent] == index:
+                    used[0].offset = spent.offset
+                    placed.add(used[0])
+                    own.remove(spent)
+                    break
         for buffer in own:
             if buffer in placed:
                 continue
@@ -80,30 +102,41 @@ def allocate(
     return total, [buffer for buffer in last_use if buffer.block not in (block, None)]
 
 
+def _streams(block: Block) -> list[Operand]:
+    """Return the largest data that a loop reads its way through, if the cache cannot keep them."""
+    found = {
+        operand.buffer: operand._replace(strides=(0, 0, 0))
+        for statement in reversed(block.statements)
+        if isinstance(statement, Instruction)
+        for operand in statement.operands
+        if operand.buffer.block is None and operand.step >= _SHORTEST_STREAM
+    }
+    if sum(buffer.size for buffer in found) < CACHED:
+        return []
+    return sorted(found.values(), key=lambda operand: -operand.step)[:_OPERANDS]
+
+
+def _row(head: list[int], operands: list[Operand], starts: dict[Block | None, int]) -> list[int]:
+    for buffer, offset, step, strides in operands:
+        address = starts[buffer.block] + buffer.offset + offset
+        head += (buffer.block is None, address, step, *strides)
+    return head + [1, 0, 0, 0, 0, 0] * (_OPERANDS - len(operands))  # the first constant
+
+
 def table_rows(
-    block: Block, loop: int, share: int, starts: dict[Block | None, int]
+    block: Block, codes: Mapping[str, int], starts: dict[Block | None, int]
 ) -> list[list[int]]:
     """Return the rows that _core/graph/link.pxi reads. `starts` has each open block's address."""
     rows: list[list[int]] = []
-    unused = [1, 0, 0, 0, 0, 0]  # the first constant
     for statement in block.statements:
         if isinstance(statement, Block):
             starts[statement] = starts[block] + statement.start
-            body = table_rows(statement, loop, share, starts)
-            code, count = (
-                (share, len(statement.statements))
-                if statement.is_shared
-                else (loop, statement.turns)
-            )
-            rows += [[code, statement.is_for_value, 0, count, 1, 1, len(body), *unused * 4], *body]
-            continue
-        row = [statement.code, statement.is_for_value, statement.accumulates, *statement.sizes]
-        for buffer, offset, step, strides in statement.operands:
-            row += (
-                buffer.block is None,
-                starts[buffer.block] + buffer.offset + offset,
-                step,
-                *strides,
-            )
-        rows.append(row + unused * (4 - len(statement.operands)))
-    return rows
+            rows += table_rows(statement, codes, starts)
+        else:
+            head = [statement.code, statement.is_for_value, statement.accumulates, *statement.sizes]
+            rows.append(_row(head, statement.operands, starts))
+    if block.is_shared:
+        head = [codes["SHARE"], block.is_for_value, 0, len(block.statements), 1, 1, len(rows)]
+    else:
+        head = [codes["LOOP"], block.is_for_value, 0, block.turns, 1, 1, len(rows)]
+    return [_row(head, _streams(block), starts), *rows]

@@ -1,16 +1,20 @@
 """Chooses the length of a region's tiles, and how to share them among threads."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
+from priory._graph.lower.memory import CACHED
 from priory._graph.lower.places import padded
 from priory._graph.lower.schedule import Region, base_of, width
 from priory._graph.ops.linalg import MATMUL
+from priory._graph.ops.movement import unbroadcast
 
 _CACHE = 4096  # entries that a tile's live arrays may have: 32 KB, for the first-level cache
 _BLOCK = 32  # a tile in the lanes is a whole number of a matrix product's register blocks
 _SHORTEST, _LONGEST = 128, 512  # below, starting instructions dominates; above, nothing is gained
-_PART = 150_000  # additions, some 30 µs: less is not worth handing to another thread
-_MOST_PARTS = 16
+_PART = 400_000  # additions, some 50 µs: less is not worth handing to another thread
+_READING = 4  # additions in the time that an entry takes to come from beyond the cache
+_MOST_PARTS = 8
 _TOTALS_SHARE = 50  # a part's own totals must cost this many times less than its work
 
 
@@ -41,11 +45,20 @@ def _most_live(region: Region) -> int:
     return most
 
 
+def _is_bound_by_memory(region: Region) -> bool:
+    """Whether the data outgrow the cache, and take longer to read than to work on."""
+    data = {unbroadcast(x) for node in region.axes for x in node.inputs if x.is_constant}
+    size = sum(x.size for x in data)
+    return size > 2 * CACHED and _READING * size > _cost(region)
+
+
 def tile_length(region: Region) -> int:
     total, fitting = region.kind.length, _CACHE // _most_live(region)
     if not region.kind.cuts_lanes:
         return min(total, max(1, fitting))
     longest = min(_LONGEST, max(_SHORTEST, fitting))
+    if _is_bound_by_memory(region):  # short tiles spread the fetching evenly among the work
+        longest = _SHORTEST
     count = -(-total // longest)
     if count == 1:
         return padded(total)
@@ -70,9 +83,11 @@ def count_parts(region: Region, tile: int) -> int:
     return max(1, min(_MOST_PARTS, worthwhile, region.kind.length // tile))
 
 
-def spans(total: int, tile: int, n_parts: int) -> list[Span]:
-    """Cut the whole tiles into parts, and add one more for a short last tile."""
+def parts(total: int, tile: int, n_parts: int) -> list[list[Span]]:
+    """Share out the whole tiles evenly. A short last tile goes with the last of them."""
     n_tiles, rest = divmod(total, tile)
     ends = [n_tiles * part // n_parts for part in range(n_parts + 1)]
-    found = [Span(a * tile, tile, b - a) for a, b in zip(ends, ends[1:], strict=False) if b > a]
-    return [*found, Span(n_tiles * tile, rest, 1)] if rest else found
+    found = [[Span(a * tile, tile, b - a)] if b > a else [] for a, b in pairwise(ends)]
+    if rest:
+        found[-1].append(Span(n_tiles * tile, rest, 1))
+    return found

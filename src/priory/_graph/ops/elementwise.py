@@ -221,7 +221,13 @@ cos: Elementwise = _smooth("cos", lambda y, x: -sin(x))
 tan: Elementwise = _smooth("tan", lambda y, x: 1.0 + square(y), domain=_UNIT)
 sinh: Elementwise = _smooth("sinh", lambda y, x: cosh(x))
 cosh: Elementwise = _smooth("cosh", lambda y, x: sinh(x))
-tanh: Elementwise = _smooth("tanh", lambda y, x: 1.0 - square(y))
+tanh: Elementwise = Elementwise("tanh", lambda g, y, x: tanh_slope(g, y))
+tanh_slope: Elementwise = _cheap(  # one operation, since a network has many
+    "tanh_slope",
+    lambda g, y, a, b: tanh_slope(g, b),
+    lambda g, y, a, b: times(g, -2.0 * times(a, b)),
+    twin=lambda a, b: twins.times(a, 1 - b * b),
+)
 arcsin: Elementwise = _smooth("arcsin", lambda y, x: 1.0 / sqrt((1 - x) * (1 + x)), domain=_UNIT)
 arccos: Elementwise = _smooth("arccos", lambda y, x: -1.0 / sqrt((1 - x) * (1 + x)), domain=_UNIT)
 arctan: Elementwise = _smooth("arctan", lambda y, x: 1.0 / (1.0 + square(x)))

@@ -102,6 +102,8 @@ class _MatMul(_MatrixOperation):
 
     def gradient(self, node: Node, adjoint: Node, wanted: Sequence[bool]) -> list[Node | None]:
         a, b = node.inputs
+        if b is transpose(a):  # one product serves both
+            return [matmul(adjoint + transpose(adjoint), a), None]
         for x, axis in ((a, -1), (b, -2)):
             # Where data make the product zero, its adjoint may be infinite and must not count.
             if x.is_constant and not (is_live := x.value.any(axis, keepdims=True)).all():

@@ -20,9 +20,11 @@ from priory._graph.node import (
 )
 from priory._graph.ops import twins
 from priory._graph.ops.elementwise import (
+    decay,
     equal,
     exp,
     log,
+    log1p,
     maximum,
     minimum,
     stop_gradient,
@@ -143,6 +145,29 @@ class _SumOfProducts(Reduction):
         return np.sum(product(*arrays), node.params[0])
 
 
+class _SumOfSoftplus(Reduction):
+    """The sum over all axes of softplus(x), given exp(-|x|) too. It is made as those are."""
+
+    adds_up = True
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.samples = [
+            Sample(lambda x: self.make((x, decay(x)), tuple(range(x.ndim))), (shape,))
+            for shape in [(37,), (2, 3, 130)]
+        ]
+
+    def result_dtype(self, dtype: DType) -> DType:
+        return FLOAT
+
+    def twin(self, node: Node, *arrays: Array) -> Any:
+        return np.sum(np.maximum(arrays[0], 0) + np.log1p(arrays[1]), node.params[0])
+
+    def batch(self, node: Node, inputs: Sequence[Node], is_batched: Sequence[bool]) -> Node:
+        x, decayed = lined_up(inputs, is_batched, len(node.params[0]))
+        return total(maximum(x, 0) + log1p(decayed), [axis + 1 for axis in node.params[0]])
+
+
 class _Max(Reduction):
     def result_dtype(self, dtype: DType) -> DType:
         return dtype
@@ -211,7 +236,7 @@ class _LogSumExp(Reduction):
 
 
 total, largest, product = _Sum("sum"), _Max("max"), _Product("prod")
-logsumexp = _LogSumExp("logsumexp")
+logsumexp, sum_softplus = _LogSumExp("logsumexp"), _SumOfSoftplus("sum_softplus")
 sum_products, sum_times = _SumOfProducts("sum_products"), _SumOfProducts("sum_times")
 
 

@@ -19,6 +19,7 @@ from priory._graph.rewrite.terms import ONE, Term, add_up, split
 
 _EXPANSIONS: Rules = {operation: [operation.expand] for operation in OPERATIONS.values()}
 _INDICES: Rules = {TAKE: [prepare_index], SCATTER: [prepare_index]}
+_LATE = merged(algebra.RULES, algebra.LATE_RULES)
 _EXACT = merged(algebra.RULES, tails.RULES)
 
 
@@ -37,12 +38,12 @@ def rewrite_density(value: Node) -> tuple[Node, Node]:
 
     passed = [count_equal_rows(Term(ONE, np.ones(()), test)).summed() for test in tests]
     is_inside = el.equal(reduce(el.add, passed, constant(0)), sum(test.size for test in tests))
-    return Rewriter(algebra.RULES)([el.cast(inside, FLOAT)])[0], is_inside
+    return Rewriter(_LATE)([el.cast(inside, FLOAT)])[0], is_inside
 
 
 def for_kernel(roots: Sequence[Node], rewrites: bool = True) -> list[Node]:
     """Return the roots in the operations that have a kernel. No gradient can be taken of these."""
     roots = Rewriter(_EXPANSIONS, keeps_dtypes=False)(roots)
     if rewrites:
-        roots = fuse_products(Rewriter(algebra.RULES, keeps_dtypes=False)(roots))
+        roots = fuse_products(Rewriter(_LATE, keeps_dtypes=False)(roots))
     return Rewriter(_INDICES, keeps_dtypes=False)(roots)

@@ -24,6 +24,7 @@ from priory._graph.ops.reductions import logsumexp, total, with_kept_axes
 from priory._graph.rewrite.rules import Rules, rule_for
 
 RULES: Rules = {}
+LATE_RULES: Rules = {}  # these would hide from the other rewrites what they look for
 rule = partial(rule_for, RULES)
 ELEMENTWISE = [op for op in OPERATIONS.values() if isinstance(op, el.Elementwise)]
 PRODUCTS = el.multiply, el.times
@@ -63,6 +64,15 @@ def drop_sign(node: Node) -> Node | None:
     if x.op is not el.negative:
         return None
     return x.inputs[0] if node.op is el.negative else node.with_inputs(x.inputs)
+
+
+@rule(el.exp)
+def sign_into_factor(node: Node) -> Node | None:
+    (x,) = node.inputs
+    if x.op is el.negative and x.inputs[0].op is el.multiply:
+        scale, core = x.inputs[0].inputs
+        return el.exp(-scale * core) if scale.size < core.size else None
+    return None
 
 
 @rule(*PRODUCTS)
@@ -123,6 +133,8 @@ def undo(node: Node) -> Node | None:
     (x,) = node.inputs
     if node.op is x.op is el.reciprocal:
         return x.inputs[0]
+    if node.op is el.reciprocal and x.op is el.exp:
+        return el.exp(-x.inputs[0])
     return el.absolute(x.inputs[0]) if node.op is el.sqrt and x.op is el.square else None
 
 
@@ -170,7 +182,7 @@ def compute_before_taking(node: Node) -> Node | None:
     return TAKE.make((node.with_inputs(tables), index))
 
 
-@rule(TAKE)
+@rule_for(LATE_RULES, TAKE)
 def pick_by_mask(node: Node) -> Node | None:
     """One entry from each short row is a masked sum, which stays in the rows' own tiles."""
     flat, index = node.inputs[:2]

@@ -1,10 +1,10 @@
-"""The last rewrites: a product that only a sum reads is done within that sum."""
+"""The last rewrites: a product, or a softplus, that only a sum reads is done within that sum."""
 
 from collections.abc import Sequence
 
 from priory._graph.node import Node, count_uses, in_order
 from priory._graph.ops import elementwise as el
-from priory._graph.ops.reductions import sum_products, sum_times, total
+from priory._graph.ops.reductions import sum_products, sum_softplus, sum_times, total
 from priory._graph.rewrite.rules import with_body
 
 
@@ -14,6 +14,10 @@ def _factors(node: Node) -> tuple[Node, ...]:
 
 def _fused(node: Node, is_free: Sequence[bool]) -> Node:
     """`is_free` says of each input whether nothing else reads it."""
+    if node.op is total and not node.shape and is_free[0] and node.inputs[0].op is el.ramp_add:
+        x, tail = node.inputs[0].inputs
+        if tail.op is el.unit_log1p:
+            return sum_softplus.make((x, *tail.inputs), *node.params)
     for position, x in enumerate(node.inputs):
         if not (is_free[position] and x.op in (el.multiply, el.times, el.square)):
             continue
