@@ -1,4 +1,4 @@
-"""The array that users compute with. It records each step, and has NumPy's operators and methods."""
+"""The array that users compute with. It records each step, and behaves as NumPy's does."""
 
 import inspect
 import operator
@@ -105,15 +105,16 @@ class Expression(Record):
         return self
 
     flatten = ravel = lifted(shapes.ravel)
-    squeeze, swapaxes, repeat = map(lifted, (shapes.squeeze, shapes.swapaxes, shapes.repeat))
-    take, clip, round = map(lifted, (subscripts.take, arithmetic.clip, arithmetic.round))
+    squeeze, swapaxes = lifted(shapes.squeeze), lifted(shapes.swapaxes)
+    repeat, take = lifted(shapes.repeat), lifted(subscripts.take)
+    clip, round = lifted(arithmetic.clip), lifted(arithmetic.round)
     sum, prod, mean = map(lifted, (aggregates.sum, aggregates.prod, aggregates.mean))
     var, std = map(lifted, (aggregates.var, aggregates.std))
     max, argmax = map(lifted, (aggregates.max, aggregates.argmax))
     min, argmin = map(lifted, (aggregates.min, aggregates.argmin))
     all, any = map(lifted, (aggregates.all, aggregates.any))
     cumsum, cumprod = map(lifted, (aggregates.cumsum, aggregates.cumprod))
-    dot, diagonal, trace = map(lifted, (matrices.dot, matrices.diagonal, matrices.trace))
+    dot, diagonal, trace = lifted(matrices.dot), lifted(matrices.diagonal), lifted(matrices.trace)
 
     __add__, __radd__ = _operator(arithmetic.add), _reflected(arithmetic.add)
     __sub__, __rsub__ = _operator(el.subtract), _reflected(el.subtract)
@@ -219,10 +220,8 @@ def as_constant(name: str, value: Any) -> Node:
         value = np.asarray(value)
         if value.dtype == object:
             value = np.array(value.tolist())
-        if (
-            value.dtype.kind not in "biu"
-            or (numbers.max(initial=0) > 2**62
-            and value.dtype.kind == "u")
+        if value.dtype.kind not in "biu" or (
+            numbers.max(initial=0) > 2**62 and value.dtype.kind == "u"
         ):
             value = numbers
     checked_size(value.shape)
@@ -242,7 +241,7 @@ def _operand(value: Any) -> Record | Node:
     if isinstance(value, Expression | Node):
         return value
     if kind is Length:
-        return value.source  # type: ignore[no-any-return]
+        return value.source
     if holds_expression(value):
         return Expression(shapes.stack, (tuple(map(_operand, value)),))
     if getattr(value, "dtype", None) == np.dtype(object) or hasattr(value, "columns"):

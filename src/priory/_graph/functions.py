@@ -15,10 +15,10 @@ from priory._graph.ops.movement import along, broadcast_shapes
 
 Step = Callable[[tuple[Expression, ...], tuple[Expression, ...]], Sequence[Operand]]
 
-zeros, ones, full, arange = map(lifted, (shapes.zeros, shapes.ones, shapes.full, shapes.arange))
+zeros, ones, arange = lifted(shapes.zeros), lifted(shapes.ones), lifted(shapes.arange)
 zeros_like, ones_like = map(lifted, (shapes.zeros_like, shapes.ones_like))
-where, maximum, minimum = map(lifted, (arithmetic.where, el.maximum, el.minimum))
-square, sqrt, floor = map(lifted, (el.square, el.sqrt, arithmetic.floor))
+where, maximum, minimum = lifted(arithmetic.where), lifted(el.maximum), lifted(el.minimum)
+square, sqrt, floor = lifted(arithmetic.square), lifted(el.sqrt), lifted(arithmetic.floor)
 exp, expm1, log, log1p = map(lifted, (el.exp, el.expm1, el.log, el.log1p))
 arctan, arctan2, sigmoid, softplus = map(lifted, (el.arctan, el.arctan2, el.sigmoid, el.softplus))
 erf, log_ndtr, gammaln = map(lifted, (el.erf, el.log_ndtr, el.gammaln))

@@ -64,7 +64,7 @@ class Length:
     __floordiv__, __rfloordiv__ = _operator(operator.floordiv), _reflected(operator.floordiv)
     __mod__, __rmod__ = _operator(operator.mod), _reflected(operator.mod)
     __pow__, __rpow__ = _operator(operator.pow), _reflected(operator.pow)
-    __neg__, __pos__, __abs__ = map(_operator, (operator.neg, operator.pos, operator.abs))
+    __neg__, __pos__, __abs__ = _operator(operator.neg), _operator(operator.pos), _operator(abs)
     __lt__, __le__, __eq__ = map(_operator, (operator.lt, operator.le, operator.eq))
     __gt__, __ge__, __ne__ = map(_operator, (operator.gt, operator.ge, operator.ne))
 

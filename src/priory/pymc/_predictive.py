@@ -62,7 +62,8 @@ def _simulate(
     model: Model, names: Iterable[str], known: Mapping[str, Array], count: int, seed: Seed
 ) -> dict[str, Array]:
     """Return (count, *shape) for each name, drawing the variables that are not `known`."""
-    rng, wanted = as_generator(seed, "random_seed"), [model[name] for name in names]
+    rng = as_generator(seed, "random_seed")
+    wanted: list[Record] = [model[name] for name in names]
     needed = walk(wanted, lambda record: () if record.name in known else record.inputs)
     variables = [record for record in needed if isinstance(record, Variable)]
     drawn = [rv for rv in variables if rv.name not in known]

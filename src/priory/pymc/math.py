@@ -61,8 +61,9 @@ def _of_x(rule: _Rule) -> _Function:
 
 
 sum, prod, mean = map(_of_x, (_aggregates.sum, _aggregates.prod, _aggregates.mean))
-max, min, cumsum = map(_of_x, (_aggregates.max, _aggregates.min, _aggregates.cumsum))
-flatten, zeros_like, ones_like = map(_of_x, (_shapes.ravel, _shapes.zeros_like, _shapes.ones_like))
+max, min, cumsum = _of_x(_aggregates.max), _of_x(_aggregates.min), _of_x(_aggregates.cumsum)
+flatten = _of_x(_shapes.ravel)
+zeros_like, ones_like = _of_x(_shapes.zeros_like), _of_x(_shapes.ones_like)
 softplus = log1pexp = _of_x(_elementwise.softplus)
 
 

@@ -7,6 +7,7 @@ from numpy.typing import DTypeLike
 
 from priory._graph.node import BOOL, FLOAT, INT, Node
 from priory._graph.numpy_rules import arithmetic, shapes
+from priory._graph.numpy_rules.arithmetic import without_overflow
 from priory._graph.numpy_rules.shapes import Axes
 from priory._graph.ops import elementwise as el
 from priory._graph.ops import recurrence, reductions
@@ -16,7 +17,7 @@ from priory._graph.ops.movement import along, broadcast, flatten, reshape, with_
 def _axes(a: Node, axis: Axes | None) -> tuple[int, ...]:
     if axis is None:
         return tuple(range(a.ndim))
-    return normalize_axis_tuple(axis, a.ndim)  # type: ignore[arg-type]
+    return normalize_axis_tuple(axis, a.ndim)
 
 
 def _count(a: Node, axis: Axes | None) -> int:
@@ -31,13 +32,15 @@ def _numbers(a: Node, dtype: DTypeLike | None = None) -> Node:
 def sum(
     a: Node, axis: Axes | None = None, keepdims: bool = False, *, dtype: DTypeLike | None = None
 ) -> Node:
-    return reductions.total(_numbers(a, dtype), _axes(a, axis), keepdims)
+    axes = _axes(a, axis)
+    return without_overflow(lambda x: reductions.total(x, axes, keepdims), _numbers(a, dtype))
 
 
 def prod(
     a: Node, axis: Axes | None = None, keepdims: bool = False, *, dtype: DTypeLike | None = None
 ) -> Node:
-    return reductions.product(_numbers(a, dtype), _axes(a, axis), keepdims)
+    axes = _axes(a, axis)
+    return without_overflow(lambda x: reductions.product(x, axes, keepdims), _numbers(a, dtype))
 
 
 def mean(a: Node, axis: Axes | None = None, keepdims: bool = False) -> Node:
@@ -129,7 +132,8 @@ def cumsum(a: Node, axis: int | None = None, dtype: DTypeLike | None = None) -> 
 
 
 def cumprod(a: Node, axis: int | None = None, dtype: DTypeLike | None = None) -> Node:
-    return recurrence.cumprod(*_along_one_axis(_numbers(a, dtype), axis))
+    a, along_axis = _along_one_axis(_numbers(a, dtype), axis)
+    return without_overflow(lambda x: recurrence.cumprod(x, along_axis), a)
 
 
 def diff(

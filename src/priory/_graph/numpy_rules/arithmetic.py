@@ -1,6 +1,7 @@
 """The elementwise functions whose rules differ from those of the graph's own operations."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -43,12 +44,25 @@ def _are_whole(a: Node, b: Node) -> bool:
 # Arithmetic
 
 
+def without_overflow(function: Callable[..., Node], *inputs: Node) -> Node:
+    """Apply a function; to floats, if the result for integer data would wrap around."""
+    result = function(*inputs)
+    if result.dtype != INT or not result.is_constant:
+        return result
+    real = function(*(el.cast(x, FLOAT) for x in inputs))
+    return real if np.any(np.abs(real.value) >= _LARGEST_INT) else result
+
+
 def add(a: Node, b: Node) -> Node:
     return el.logical_or(a, b) if _are_truths(a, b) else a + b
 
 
 def multiply(a: Node, b: Node) -> Node:
-    return el.logical_and(a, b) if _are_truths(a, b) else a * b
+    return el.logical_and(a, b) if _are_truths(a, b) else without_overflow(el.multiply, a, b)
+
+
+def square(x: Node) -> Node:
+    return without_overflow(el.square, x)
 
 
 def floor_divide(a: Node, b: Node) -> Node:
@@ -278,7 +292,7 @@ def _by_name(*functions: Any) -> dict[str, Any]:
 # By the names of NumPy's ufuncs, and of those of scipy.special, which need not be imported for it.
 UFUNCS = {
     **_by_name(add, el.subtract, multiply, el.divide, floor_divide, el.remainder, fmod, power),
-    **_by_name(el.negative, el.reciprocal, el.square, el.sqrt, cbrt, hypot, absolute, fabs),
+    **_by_name(el.negative, el.reciprocal, square, el.sqrt, cbrt, hypot, absolute, fabs),
     **_by_name(el.sign, copysign, floor, ceil, trunc, el.rint, heaviside),
     **_by_name(el.less, el.less_equal, greater, greater_equal, el.equal, el.not_equal),
     **_by_name(isnan, isinf, isfinite, el.maximum, el.minimum, fmax, fmin),

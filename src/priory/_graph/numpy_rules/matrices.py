@@ -25,7 +25,7 @@ def matmul(a: Node, b: Node) -> Node:
 def tensordot(a: Node, b: Node, axes: int | Sequence[Axes] = 2) -> Node:
     if isinstance(axes, int | np.integer):
         axes = range(a.ndim - axes, a.ndim), range(axes)
-    in_a, in_b = normalize_axis_tuple(axes[0], a.ndim), normalize_axis_tuple(axes[1], b.ndim)  # type: ignore[arg-type]
+    in_a, in_b = normalize_axis_tuple(axes[0], a.ndim), normalize_axis_tuple(axes[1], b.ndim)
     summed = [a.shape[axis] for axis in in_a]
     if summed != [b.shape[axis] for axis in in_b]:
         raise ValueError(f"shapes {a.shape} and {b.shape} cannot be multiplied")
