@@ -137,6 +137,18 @@ MISTAKES = {
     "dimension 'city'": lambda v: pm.Normal("w", dims="city"),
     "discrete unknown.*'k'": lambda v: pm.Poisson("k", 1),
     "missing observation.*'y'": lambda v: pm.Normal("y", observed=pd.Series([1, None])),
+    "'y' is observed as 0 in row 0": lambda v: pm.Gamma("y", 2, v[0], observed=GROUP),
+    "'y' is observed as 3 in row 2": lambda v: pm.Categorical("y", logit_p=v, observed=GROUP + 1),
+    r"'y' is observed as \[0.2 0.2 0.2\]": lambda v: pm.Dirichlet("y", v, observed=[0.2] * 3),
+    "'w': a needs a last axis": lambda v: pm.Dirichlet("w", 1),
+    r"'w' starts at \[1. 1.\]": lambda v: (pm.Dirichlet("w", [1, 1], initval=[1, 1]), pm.sample()),
+    r"'w': mu has shape \(3,\).*\(2, 2\)": lambda v: pm.MvNormal("w", v, np.eye(2)),
+    r"'y'.*\(1,\) and \(3,\)": lambda v: pm.MvNormal("y", v, np.eye(3), observed=[1]),
+    "'w': the matrix is not symmetric": lambda v: pm.MvNormal("w", v, np.tri(3)),
+    "'w': the matrix is not positive": lambda v: pm.MvNormal("w", v, -np.eye(3)),
+    "density of 'u' is zero": lambda v: pm.MvNormal("u", v, chol=np.tri(3).T),
+    r"'w': the weights have shape \(2,\)": lambda v: pm.NormalMixture("w", [0.5, 0.5], v),
+    "'w' cannot be simulated": lambda v: (pm.Normal("w", 0, v), pm.sample_prior_predictive()),
     "pm.Wishart is not": lambda v: pm.Wishart,
     "pm.math.det is not": lambda v: pm.math.det,
     "Normal.dist": lambda v: pm.Normal.dist(),
@@ -165,6 +177,10 @@ def test_a_variable_needs_its_own_model():
 
 def test_sampling_loads_nothing_heavy():
     script = """import sys, priory.pymc as pm
-with pm.Model(): pm.StudentT("y", 3, pm.Normal("m"), observed=[1, 2]); pm.sample()
+with pm.Model():
+    pm.StudentT("y", 3, pm.Normal("m"), observed=[1, 2])
+    pm.NegativeBinomial("n", pm.TruncatedNormal("t", 1, lower=0), 2, observed=[0, 4])
+    pm.MvNormal("v", pm.Dirichlet("p", [1, 2]), [[1, 0], [0, 1]], observed=[0, 1])
+    pm.sample()
 print(*sys.modules)"""
     assert not set(python("-c", script).split()) & {"scipy", "pandas", "arviz", "pymc"}

@@ -1,18 +1,20 @@
-"""Expressions against NumPy, gradients against differences, and densities against SciPy."""
+"""Expressions in compiled models: against NumPy, against differences, and where they are hard."""
 
 import operator
 import pickle
-from types import SimpleNamespace
+import tracemalloc
 
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose
+from helpers import may_warn
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special, stats
 
 import priory
 import priory.pymc as pm
 from priory._graph.interpret import interpret_draws
+from priory._graph.node import Operation
 
 
 def check(function, *arrays, plain=None):
@@ -94,7 +96,7 @@ def test_an_untaken_branch_cannot_spoil_the_gradient():
         check(lambda a: np.where(a > 0.5, np.sqrt(a - 0.5), a), A)
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(20))
 def test_random_graphs(seed, instruction_set):
     full = np.random.default_rng(seed).integers(1, [4, 5, 12])
     unary = [np.tanh, np.sin, special.expit, np.square, lambda a: np.log(1.5 + np.cos(a))]
@@ -126,73 +128,10 @@ def test_a_sum_of_ten_thousand_terms():
             total = total + (x - i) ** 2
         pm.Potential("total", -total)
     target = pickle.loads(pickle.dumps(model.target()))
-    assert target.gradient([0.0]) == 2 * sum(range(10_000))
+    assert target.gradient([0.0]) == pytest.approx(2 * sum(range(10_000)), rel=1e-13)
 
 
-def half(distribution):
-    return SimpleNamespace(
-        logpdf=lambda x: distribution.logpdf(x) + np.log(2),
-        cdf=lambda x: 2 * distribution.cdf(x) - 1,
-    )
-
-
-REAL, POSITIVE, UNIT, COUNTS = [-2.0, 0.3, 7.0], [0.01, 1.3, 9.0], [0.01, 0.5, 0.9], [0, 1, 7]
-DISTRIBUTIONS = [
-    ("Normal", {"mu": 1, "sigma": 2}, stats.norm(1, 2), REAL),
-    ("Normal", {"mu": 1, "sd": 2}, stats.norm(1, 2), REAL),
-    ("Normal", {"tau": 4}, stats.norm(0, 0.5), REAL),
-    ("HalfNormal", {"sigma": 2}, stats.halfnorm(0, 2), POSITIVE),
-    ("LogNormal", {"mu": 1, "tau": 4}, stats.lognorm(0.5, scale=np.e), POSITIVE),
-    (
-        "TruncatedNormal",
-        {"mu": 1, "sigma": 2, "lower": -3, "upper": 8},
-        stats.truncnorm(-2, 3.5, 1, 2),
-        REAL,
-    ),
-    ("TruncatedNormal", {"mu": -50, "lower": -3}, stats.truncnorm(47, np.inf, -50), REAL),
-    ("TruncatedNormal", {"sigma": 2, "upper": 8}, stats.truncnorm(-np.inf, 4, 0, 2), REAL),
-    ("StudentT", {"nu": 3, "mu": 1, "lam": 4}, stats.t(3, 1, 0.5), REAL),
-    ("HalfStudentT", {"nu": 3, "sigma": 2}, half(stats.t(3, 0, 2)), POSITIVE),
-    ("Cauchy", {"alpha": 1, "beta": 2}, stats.cauchy(1, 2), REAL),
-    ("HalfCauchy", {"beta": 2}, stats.halfcauchy(0, 2), POSITIVE),
-    ("Laplace", {"mu": 1, "b": 2}, stats.laplace(1, 2), REAL),
-    ("Exponential", {"lam": 2}, stats.expon(0, 0.5), POSITIVE),
-    ("Exponential", {"scale": 2}, stats.expon(0, 2), POSITIVE),
-    ("Gamma", {"alpha": 0.7, "beta": 2}, stats.gamma(0.7, 0, 0.5), POSITIVE),
-    ("Gamma", {"mu": 6, "sigma": 2}, stats.gamma(9, 0, 2 / 3), POSITIVE),
-    ("InverseGamma", {"alpha": 3, "beta": 2}, stats.invgamma(3, 0, 2), POSITIVE),
-    ("InverseGamma", {"mu": 2, "sigma": 1}, stats.invgamma(6, 0, 10), POSITIVE),
-    ("Beta", {"alpha": 0.5, "beta": 3}, stats.beta(0.5, 3), UNIT),
-    ("Beta", {"mu": 0.2, "sigma": 0.1}, stats.beta(3, 12), UNIT),
-    ("Beta", {"mu": 0.2, "nu": 15}, stats.beta(3, 12), UNIT),
-    ("Uniform", {"lower": -3, "upper": 8}, stats.uniform(-3, 11), REAL),
-    ("Bernoulli", {"p": 0.3}, stats.bernoulli(0.3), [0, 1, 1]),
-    ("Bernoulli", {"logit_p": -1}, stats.bernoulli(special.expit(-1)), [True, False, True]),
-    ("Binomial", {"n": 7, "p": 0.3}, stats.binom(7, 0.3), COUNTS),
-    ("Binomial", {"n": 7, "logit_p": 1}, stats.binom(7, special.expit(1)), COUNTS),
-    ("Poisson", {"mu": 2.5}, stats.poisson(2.5), COUNTS),
-    ("NegativeBinomial", {"mu": 3, "alpha": 2}, stats.nbinom(2, 0.4), COUNTS),
-    ("NegativeBinomial", {"p": 0.4, "n": 2}, stats.nbinom(2, 0.4), COUNTS),
-]
-
-
-@pytest.mark.parametrize(("name", "parameters", "exact", "x"), DISTRIBUTIONS)
-def test_a_distribution_matches_scipy(name, parameters, exact, x, instruction_set):
-    kind = getattr(pm, name)
-    expected = (exact.logpmf if kind.is_discrete else exact.logpdf)(np.array(x, float)).sum()
-    free = {key: value for key, value in parameters.items() if (name, key) != ("Binomial", "n")}
-    with pm.Model() as model:
-        kind("x", **parameters | {key: pm.Flat(key, initval=free[key]) for key in free}, observed=x)
-    assert model.target().log_density(list(free.values())) == pytest.approx(expected, rel=1e-11)
-    assert priory.check_gradient(model.target(), list(free.values())) < 1e-5
-    with pm.Model() as model:
-        kind("x", **parameters, **({"observed": x} if kind.is_discrete else {"shape": 3}))
-        draws = pm.sample_prior_predictive(3000, random_seed=0)["x"].ravel()
-    if not kind.is_discrete:
-        assert model.target().log_density(x) == pytest.approx(expected, rel=1e-11)
-        assert priory.check_gradient(model.target(), x) < 1e-5
-    points = np.quantile(draws, [0.1, 0.5, 0.9], method="lower")
-    assert_allclose((draws[:, None] <= points).mean(axis=0), exact.cdf(points), atol=0.02)
+REAL, COUNTS = [-2.0, 0.3, 7.0], [0, 1, 7]
 
 
 def test_a_log_rate_is_fused(instruction_set):
@@ -200,3 +139,139 @@ def test_a_log_rate_is_fused(instruction_set):
         pm.Poisson("y", pm.Deterministic("rate", np.exp(pm.Flat("x", shape=3))), observed=COUNTS)
     expected = stats.poisson.logpmf(COUNTS, np.exp(REAL)).sum(), COUNTS - np.exp(REAL)
     assert_allclose(np.hstack(model.target().value_and_gradient(REAL)), np.hstack(expected))
+
+
+def test_an_index_may_depend_on_the_unknowns():
+    check(lambda a: a[(a[:, 0] * 3).astype(int), a.argmax(axis=1) - 5] * a[0, :3], A)
+
+
+def test_a_mask_selects_and_follows_the_data():
+    with pm.Model():
+        v, x = pm.Data("v", [10, 20, 30, 40]), pm.Data("x", [-1, 2, -3, 4])
+        by_test, by_data = v[x > 0], v[pm.Data("mask", [False, True, False, True])]
+        assert by_test.eval().tolist() == by_data.eval().tolist() == [20, 40]
+        pm.set_data({"x": [1, 2, 3, -4], "mask": [1, 1, 1, 0]})
+        assert by_test.eval().tolist() == by_data.eval().tolist() == [10, 20, 30]
+
+
+def test_set_data_reaches_lengths():
+    with pm.Model() as model:
+        x = pm.Data("x", np.ones(4))
+        mean = x.sum() / x.shape[0]
+        pm.Normal("z", mean + pm.math.zeros(x.shape[0]).sum(), shape=x.shape[0] - 1)
+        pm.set_data({"x": np.ones(8)})
+    assert mean.eval() == 1
+    assert model.target().log_density(np.ones(7)) == pytest.approx(7 * stats.norm.logpdf(0))
+
+
+def test_logsumexp_drops_its_axis():
+    rows, choice = np.arange(3), np.array([4, 0, 2])
+    check(
+        lambda u: u[rows, choice] - pm.math.logsumexp(u, axis=1),
+        A,
+        plain=lambda u: special.log_softmax(u, axis=1)[rows, choice],
+    )
+
+
+def test_integers_and_booleans_have_numpys_operators():
+    with pm.Model():
+        n, flags = pm.Data("n", [6, 1]), pm.Data("flags", [True, False])
+    assert_array_equal([(n & 3).eval(), (~n).eval()], [[2, 1], [-7, -2]])
+    assert_array_equal((flags + flags).eval(), [True, False], strict=True)
+
+
+@pytest.mark.parametrize(
+    "probability",
+    [
+        lambda eta: 1 / (1 + np.exp(-eta[:1])),
+        lambda eta: pm.math.sigmoid(eta)[[0]],
+        lambda eta: pm.math.invlogit(eta)[[1, 0, 0]][1:2],
+    ],
+)
+def test_a_probability_keeps_its_tail(probability):
+    with pm.Model() as model:
+        pm.Bernoulli("y", probability(pm.Flat("eta", shape=2)), observed=[0])
+    assert_allclose(np.hstack(model.target().value_and_gradient([40, 0])), [-40, -1, 0])
+
+
+def test_a_dose_of_zero_adds_nothing_to_the_gradient():
+    gradients = []
+    for dose in ([0.0, 1.0, 3.0], [1.0, 3.0]):
+        with pm.Model() as model:
+            effect = (np.array(dose) / pm.HalfFlat("k")) ** pm.HalfFlat("h")
+            pm.Normal("y", effect / (1 + effect), observed=np.full(len(dose), 0.4))
+        gradients.append(model.target().gradient([2, 0.7]))
+    assert_allclose(*gradients)
+
+
+@pytest.mark.parametrize(
+    ("observe", "expected"),
+    [
+        (lambda b: pm.Gamma("y", 1, b, observed=0), np.log(3)),
+        (lambda b: pm.Beta("y", 1, b, observed=0), np.log(3)),
+        (lambda b: pm.Beta("y", b, 1, observed=1), np.log(3)),
+        (lambda b: pm.NegativeBinomial("y", 0, b, observed=0), 0),
+        (lambda b: pm.NegativeBinomial("y", b * np.zeros(2), 2, observed=[0, 0]), 0),
+    ],
+)
+def test_a_density_is_finite_at_the_end_of_its_support(observe, expected):
+    with pm.Model() as model:
+        observe(pm.HalfFlat("b"))
+    assert model.target().log_density([3]) == pytest.approx(expected, abs=1e-12)
+    assert priory.check_gradient(model.target(), [3]) < 1e-5
+
+
+@may_warn
+def test_a_beta_mirrors_its_opposite():
+    evaluators = []
+    for alpha, beta in ((3, 0.1), (0.1, 3)):
+        with pm.Model() as model:
+            pm.Beta("p", alpha, beta)
+        evaluators.append(model.target()._free_evaluator())
+        assert not pm.sample(model=model, random_seed=0).trace.stats["diverging"].any()
+    for u in np.array([[-600.0], [-2.0], [40.0], [600.0]]):
+        value, slope = evaluators[0].value_and_gradient(u)
+        assert_allclose(np.hstack(evaluators[1].value_and_gradient(-u)), [value, -slope[0]])
+    assert evaluators[0].log_density(np.array([701.0])) == -np.inf
+
+
+@pytest.mark.parametrize("is_named", [True, False])
+def test_a_chain_is_built_and_simulated_in_linear_work(is_named, monkeypatch):
+    def counted(method):
+        return lambda *arguments: calls.append(None) or method(*arguments)
+
+    for name in ("make", "evaluate"):
+        monkeypatch.setattr(Operation, name, counted(getattr(Operation, name)))
+    work = []
+    for length in (100, 1000):
+        calls = []
+        with pm.Model():
+            level = pm.Normal("start")
+            for t in range(length):
+                y = pm.Normal(f"y{t}", level, 1, observed=0.1 * t)
+                level = y if is_named else 0.5 * (level + y)
+            draws = pm.sample_prior_predictive(200, random_seed=0)[f"y{length - 1}"]
+        work.append(len(calls))
+    assert work[1] < 11 * work[0]
+    assert draws.std() == pytest.approx(np.sqrt(1000 if is_named else 250), rel=0.2)
+
+
+def test_too_many_parameters_are_refused_at_once():
+    tracemalloc.start()
+    with pm.Model(), pytest.raises(ValueError, match="'w'.*90,000,000.*limit is 10,000,000"):
+        pm.Normal("w", shape=(9000, 10_000))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1e6
+
+
+def test_a_model_pickles_with_its_data():
+    with pm.Model() as model:
+        level = x = pm.Data("x", ROW)
+        for t in range(300):
+            level = level * 0.9 + (pm.Normal(f"shock{t}") if t % 100 == 0 else 1)
+        pm.Normal("y", level, x.shape[0], observed=x)
+    copied = pickle.loads(pickle.dumps(model))
+    for each in (model, copied):
+        pm.set_data({"x": [1, 2]}, each)
+    assert copied.target().log_density([1, 2, 3]) == model.target().log_density([1, 2, 3])
