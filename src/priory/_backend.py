@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from priory._base.target import Target
 from priory._base.types import Floats
 from priory._base.validation import as_finite
-from priory._core import ascent, hessian, metropolis, nuts
+from priory._core import ascent, hessian, metropolis
+from priory._core.dispatch import kernel
 from priory._models.density import Density
 
 
@@ -29,13 +30,17 @@ def proposals_in(module: Any) -> dict[str, Callable[..., Any]]:
     return {name: getattr(module, name) for name in names}
 
 
+def _glide(*arguments: Any) -> None:
+    kernel("nuts").glide(*arguments)
+
+
 COMPILED = Backend(
     Density,
     ascent.ascend,
     hessian.gradient_differences,
     metropolis.walk,
     proposals_in(metropolis),
-    nuts.glide,
+    _glide,
     is_native=True,
 )
 backend: ContextVar[Backend] = ContextVar("backend", default=COMPILED)

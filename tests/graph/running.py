@@ -24,7 +24,7 @@ def unknowns(*shapes):
 
 def in_kernel(node, x, point, rewrites=False):
     roots = [node, constant(0.0)]
-    program = lower(x, *for_kernel(simplify(roots) if rewrites else roots, rewrites))
+    program = lower(x, for_kernel(simplify(roots) if rewrites else roots, rewrites))
     return kernel("graph").Machine(program)(np.array(point, float))[0].reshape(node.shape)
 
 

@@ -4,9 +4,9 @@ import pickle
 
 import numpy as np
 import pytest
+from graph.running import check_density, in_kernel, in_numpy, unknowns
 from numpy.testing import assert_allclose
 
-from graph.running import check_density, in_kernel, in_numpy, unknowns
 from priory._graph.interpret import interpret_draws
 from priory._graph.node import BOOL, CONSTANT, FLOAT, INT, OPERATIONS, VARIABLE, constant, in_order
 from priory._graph.ops import elementwise as el

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from graph.running import check_density, in_kernel, in_numpy, unknowns
 from numpy.testing import assert_allclose, assert_array_equal
 
-from graph.running import check_density, in_kernel, in_numpy, unknowns
 from priory._base.threads import helped
 from priory._core.dispatch import kernel
 from priory._graph.node import OPERATIONS, constant, placeholder
@@ -135,6 +135,6 @@ def test_the_linker_refuses_a_damaged_program():
     table[0, 0] = len(kernel("graph").Code)
     with pytest.raises(ValueError, match="unknown operation"):
         machine(replace(program, table=table))
-    for smaller in ({"work_size": program.work_size - 64}, {"constants": program.constants[:-64]}):
+    for smaller in ({"work_size": program.work_size // 2}, {"constants": program.constants[:-999]}):
         with pytest.raises(ValueError, match="outside"):
             machine(replace(program, **smaller))

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
+from graph.running import check_density, in_kernel, in_numpy, unknowns
 from numpy.testing import assert_allclose
 from scipy import special
 
-from graph.running import check_density, in_kernel, in_numpy, unknowns
 from priory._graph.node import constant, in_order, placeholder
 from priory._graph.ops import elementwise as el
 from priory._graph.ops.indexing import scatter, take

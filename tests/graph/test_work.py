@@ -5,9 +5,8 @@ from fractions import Fraction
 import numpy as np
 import posteriordb
 import pytest
-from numpy.testing import assert_allclose
-
 from graph.running import check_density, unknowns
+
 from priory._graph.node import constant, in_order
 from priory._graph.ops import elementwise as el
 from priory._graph.ops.indexing import diagonal, take

@@ -1,85 +1,102 @@
-# Hamiltonian dynamics for nuts.pyx.
+# Hamiltonian dynamics for nuts.pyx. Needs padded.pxi.
 #
 # The metric is held as a factor F of the inverse mass matrix F'F, and momenta in F's coordinates,
 # where they are standard normal. Kinetic energy and the U-turn test are then plain dot products.
 
 cdef struct Point:
-    double* position
-    double* gradient
-    double* momentum
-    double* force  # F @ gradient
+    vec* position
+    vec* gradient
+    vec* momentum
+    vec* force  # F @ gradient
     double log_density
 
 
 @cython.final
 cdef class Hamiltonian:
     cdef Evaluator evaluator
-    cdef Py_ssize_t ndim
+    cdef Py_ssize_t ndim, n_vecs
     cdef list arrays
-    cdef const double* scales  # F = rotation @ diag(scales)
-    cdef const double* rotation  # (ndim, ndim) and symmetric, or NULL for a diagonal metric
-    cdef double* workspace
+    cdef vec* scales    # F = rotation @ diag(scales)
+    cdef vec* rotation  # (ndim, n_vecs) and symmetric, or NULL for a diagonal metric
+    cdef vec* workspace
     cdef int64_t* n_nan
 
     def __init__(self, evaluator, state):
         self.evaluator = as_native(evaluator)
         self.ndim = self.evaluator.ndim
+        self.n_vecs = (self.ndim + 7) // 8 * PER_EIGHT
         self.arrays = list(state.values())
-        self.scales = doubles(state["scales"], self.ndim)
+        self.scales = self.padded_rows(state["scales"], 1)
         if state["rotated"][0]:
-            self.rotation = doubles(state["rotation"], self.ndim * self.ndim)
+            self.rotation = self.padded_rows(state["rotation"], self.ndim)
         self.workspace = self.new_vectors(1)
         self.n_nan = integers(state["nan"], 1)
 
-    cdef double* new_vectors(self, Py_ssize_t count) except NULL:
-        array = aligned_zeros((count, self.ndim))
+    cdef vec* new_vectors(self, Py_ssize_t count) except NULL:
+        array = aligned_zeros((count, self.n_vecs * LANES))
         self.arrays.append(array)
-        return doubles(array, count * self.ndim)
+        return <vec*>doubles(array, array.size)
+
+    cdef vec* padded_rows(self, array, Py_ssize_t count) except NULL:
+        cdef const double* source = doubles(array, count * self.ndim)
+        cdef vec* rows = self.new_vectors(count)
+        cdef Py_ssize_t row
+        for row in range(count):
+            copy(<double*>(rows + row * self.n_vecs), source + row * self.ndim, self.ndim)
+        return rows
 
     cdef Point new_point(self) except *:
         """Return a point whose four vectors follow each other in memory."""
-        cdef double* block = self.new_vectors(4)
-        return Point(block, block + self.ndim, block + 2 * self.ndim, block + 3 * self.ndim, 0)
+        cdef vec* block = self.new_vectors(4)
+        cdef Py_ssize_t n = self.n_vecs
+        return Point(block, block + n, block + 2 * n, block + 3 * n, 0)
 
     cdef inline void assign(self, Point* point, const Point* other) noexcept nogil:
-        copy(point.position, other.position, 4 * self.ndim)
+        assign(point.position, other.position, 4 * self.n_vecs)
         point.log_density = other.log_density
 
-    cdef inline void rotate(self, const double* vector, double* out) noexcept nogil:
-        cdef Py_ssize_t i
-        if self.rotation == NULL:
-            copy(out, vector, self.ndim)
-        else:
-            for i in range(self.ndim):
-                out[i] = dot(self.rotation + i * self.ndim, vector, self.ndim)
-
     cdef inline void update_force(self, Point* point) noexcept nogil:
-        cdef Py_ssize_t i
-        for i in range(self.ndim):
-            self.workspace[i] = self.scales[i] * point.gradient[i]
-        self.rotate(self.workspace, point.force)
+        cdef vec* scaled = point.force if self.rotation == NULL else self.workspace
+        cdef Py_ssize_t i, n_vecs = self.n_vecs
+        for i in range(n_vecs):
+            scaled[i] = self.scales[i] * point.gradient[i]
+        if self.rotation != NULL:
+            combine_rows(point.force, self.rotation, <double*>scaled, self.ndim, n_vecs)
 
     cdef inline void refresh(self, Point* point, bitgen_t* bits) noexcept nogil:
         cdef Py_ssize_t i
         for i in range(self.ndim):
-            point.momentum[i] = standard_normal(bits)
+            (<double*>point.momentum)[i] = standard_normal(bits)
         self.update_force(point)
 
     cdef inline double energy(self, const Point* point) noexcept nogil:
-        cdef double kinetic = 0.5 * dot(point.momentum, point.momentum, self.ndim)
-        cdef double energy = kinetic - point.log_density
+        cdef double energy = 0.5 * squared_length(point.momentum, self.n_vecs) - point.log_density
         return INFINITY if isnan(energy) else energy
 
-    cdef inline int leapfrog(self, Point* point, double step) except -1 nogil:
+    cdef inline void kick(self, Point* point, double step) noexcept nogil:
+        cdef vec* momentum = point.momentum
+        cdef const vec* force = point.force
         cdef Py_ssize_t i
-        for i in range(self.ndim):
-            point.momentum[i] += 0.5 * step * point.force[i]
-        self.rotate(point.momentum, self.workspace)
-        for i in range(self.ndim):
-            point.position[i] += step * self.scales[i] * self.workspace[i]
-        point.log_density = self.evaluator.evaluate(point.position, point.gradient)
+        for i in range(self.n_vecs):
+            momentum[i] += splat(step) * force[i]
+
+    cdef inline void drift(self, Point* point, double step) noexcept nogil:
+        cdef vec* position = point.position
+        cdef vec* rotated = point.momentum
+        cdef Py_ssize_t i
+        if self.rotation != NULL:
+            rotated = self.workspace
+            combine_rows(rotated, self.rotation, <double*>point.momentum, self.ndim, self.n_vecs)
+        for i in range(self.n_vecs):
+            position[i] += splat(step) * self.scales[i] * rotated[i]
+
+    cdef inline int leapfrog(self, Point* point, double step) except -1 nogil:
+        self.kick(point, 0.5 * step)
+        self.drift(point, step)
+        point.log_density = self.evaluator.evaluate(
+            <double*>point.position, <double*>point.gradient
+        )
         self.n_nan[0] += isnan(point.log_density) != 0
         self.update_force(point)
-        for i in range(self.ndim):
-            point.momentum[i] += 0.5 * step * point.force[i]
+        self.kick(point, 0.5 * step)
         return 0

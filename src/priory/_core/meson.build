@@ -27,7 +27,7 @@ tuning = {'metropolis': [gnu + '-fno-tree-vectorize']}
 
 # Compiled once. Without fused multiply-adds these round as the reference does on every CPU.
 foreach name : [
-  'ascent', 'bounds', 'cpu', 'density', 'hessian', 'metropolis', 'normal', 'nuts', 'target', 'team',
+  'ascent', 'bounds', 'cpu', 'density', 'hessian', 'metropolis', 'normal', 'target', 'team',
 ]
   py.extension_module(
     name,
@@ -50,8 +50,10 @@ if host_machine.cpu_family() == 'x86_64'
 endif
 foreach kernel : [
   ['network', '64'], ['network', '32'], ['estimator', '64'], ['estimator', '32'], ['graph', '64'],
-  ['predictive', '64'],
+  ['predictive', '64'], ['nuts', '64'],
 ]
+  # NUTS rounds alike on every instruction set, so that it adds no difference to a model's own.
+  contraction = kernel[0] == 'nuts' ? 'off' : 'fast'
   foreach instruction_set, flags : instruction_sets
     name = '@0@_@1@_float@2@'.format(kernel[0], instruction_set, kernel[1])
     py.extension_module(
@@ -60,11 +62,11 @@ foreach kernel : [
       cython_args: cython_args + ['--module-name', 'priory._core.' + name],
       c_args: flags + lean + [
         '-DREAL_BITS=' + kernel[1],
-        gnu + '-ffp-contract=fast',
+        gnu + '-ffp-contract=' + contraction,
         # A register block stays in registers only if its constant sizes are inlined into it.
         '-DCYTHON_INLINE=inline __attribute__((always_inline))',
       ],
-      dependencies: [numpy, libm],
+      dependencies: [numpy, numpy_random, libm],
       install: true,
       subdir: 'priory/_core',
     )
@@ -74,6 +76,6 @@ endforeach
 py.install_sources(
   '__init__.py', 'dispatch.py', 'memory.py', 'ziggurat.py',
   'ascent.pyi', 'bounds.pyi', 'cpu.pyi', 'density.pyi', 'hessian.pyi', 'metropolis.pyi',
-  'normal.pyi', 'nuts.pyi', 'target.pyi', 'team.pyi',
+  'normal.pyi', 'target.pyi', 'team.pyi',
   subdir: 'priory/_core',
 )

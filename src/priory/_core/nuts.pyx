@@ -5,7 +5,7 @@ cimport numpy as cnp
 from libc.math cimport INFINITY, exp, fabs, isnan, log1p, pow, sqrt
 from libc.stdint cimport int64_t
 
-from priory._core.arrays cimport checked_data, copy, dot, doubles, flag, integers
+from priory._core.arrays cimport checked_data, copy, doubles, flag, integers
 from priory._core.moments cimport Moments, add_point, moments_of
 from priory._core.rng cimport bitgen_t, bits_of, standard_exponential, standard_normal, uniform
 from priory._core.target cimport Evaluator, as_native
@@ -14,6 +14,7 @@ from priory._core.memory import aligned_zeros
 
 cnp.import_array()
 
+include "padded.pxi"
 include "hamiltonian.pxi"
 
 cdef enum:
@@ -27,10 +28,10 @@ cdef enum Outcome:
     HALTED
 
 cdef struct Tree:  # a stretch of trajectory, in the order in which it was integrated
-    double* first   # momentum at its first point
-    double* last    # and at its last
-    double* total   # the sum of its momenta
-    double* draw    # the position and then the gradient of the point chosen from it
+    vec* first   # momentum at its first point
+    vec* last    # and at its last
+    vec* total   # the sum of its momenta
+    vec* draw    # the position and then the gradient of the point chosen from it
     double log_density, energy  # at that point
     double log_weight
 
@@ -41,7 +42,7 @@ cdef struct Averaging:  # Nesterov's dual averaging of the log step size
 @cython.final
 cdef class Trajectory:
     cdef Hamiltonian system
-    cdef Py_ssize_t ndim
+    cdef Py_ssize_t n_vecs
     cdef int max_depth
     cdef object keep
     cdef bitgen_t* bits
@@ -56,43 +57,48 @@ cdef class Trajectory:
     def __init__(self, Hamiltonian system not None, int max_depth, rng, halt):
         if not 1 <= max_depth <= DEEPEST:
             raise ValueError(f"the tree depth must be from 1 to {DEEPEST}")
-        self.system, self.ndim, self.max_depth = system, system.ndim, max_depth
+        self.system, self.n_vecs, self.max_depth = system, system.n_vecs, max_depth
         self.keep, self.bits, self.halted = (rng, halt), bits_of(rng), flag(halt)
         self.ends[0], self.ends[1] = system.new_point(), system.new_point()
-        cdef double* block = system.new_vectors(5 * (max_depth + 2))
+        cdef vec* block = system.new_vectors(5 * (max_depth + 2))
         self.whole, self.extension = self.tree_in(block, 0), self.tree_in(block, 1)
         for depth in range(max_depth):
             self.spare[depth] = self.tree_in(block, 2 + depth)
 
-    cdef Tree tree_in(self, double* block, Py_ssize_t index) noexcept:
-        cdef Py_ssize_t n = self.ndim
+    cdef Tree tree_in(self, vec* block, Py_ssize_t index) noexcept:
+        cdef Py_ssize_t n = self.n_vecs
         block += 5 * n * index
         return Tree(block, block + n, block + 2 * n, block + 3 * n, 0, 0, 0)
 
     cdef inline void plant(self, Tree* tree, const Point* point, double energy) noexcept nogil:
         """Make `tree` the single point."""
-        copy(tree.first, point.momentum, self.ndim)
-        copy(tree.last, point.momentum, self.ndim)
-        copy(tree.total, point.momentum, self.ndim)
-        copy(tree.draw, point.position, 2 * self.ndim)
+        assign(tree.first, point.momentum, self.n_vecs)
+        assign(tree.last, point.momentum, self.n_vecs)
+        assign(tree.total, point.momentum, self.n_vecs)
+        assign(tree.draw, point.position, 2 * self.n_vecs)
         tree.log_density, tree.energy = point.log_density, energy
         tree.log_weight = self.initial_energy - energy
 
     cdef inline bint turns(self, const Tree* old, const Tree* new) noexcept nogil:
         """Test the two together, and each with the neighbouring point of the other."""
-        cdef double both, early, late, a = 0, b = 0, c = 0, d = 0, e = 0, f = 0
-        cdef Py_ssize_t i
-        for i in range(self.ndim):
-            both = old.total[i] + new.total[i]
-            early = old.total[i] + new.first[i]
-            late = old.last[i] + new.total[i]
-            a += both * old.first[i]
-            b += both * new.last[i]
-            c += early * old.first[i]
-            d += early * new.first[i]
-            e += late * old.last[i]
-            f += late * new.last[i]
-        return not (a > 0 and b > 0 and c > 0 and d > 0 and e > 0 and f > 0)
+        return (
+            self.is_turning(old.total, new.total, old.first, new.last)
+            or self.is_turning(old.total, new.first, old.first, new.first)
+            or self.is_turning(old.last, new.total, old.last, new.last)
+        )
+
+    cdef inline bint is_turning(
+        self, const vec* early, const vec* late, const vec* first, const vec* last
+    ) noexcept nogil:
+        """Whether either end's momentum fails to point along the sum of all, early + late."""
+        cdef Sum along_first = new_sum(), along_last = new_sum()
+        cdef Py_ssize_t eight, part, i
+        for eight in range(self.n_vecs // PER_EIGHT):
+            for part in range(PER_EIGHT):
+                i = eight * PER_EIGHT + part
+                along_first.parts[part] += (early[i] + late[i]) * first[i]
+                along_last.parts[part] += (early[i] + late[i]) * last[i]
+        return not (finish(along_first) > 0 and finish(along_last) > 0)
 
     cdef Outcome merge(self, Tree* old, const Tree* new, bint favour_new) noexcept nogil:
         cdef bint turning = self.turns(old, new)
@@ -101,10 +107,10 @@ cdef class Trajectory:
         cdef double log_chance = gap if favour_new else new.log_weight - log_weight
         cdef Py_ssize_t i
         if log_chance > -standard_exponential(self.bits):
-            copy(old.draw, new.draw, 2 * self.ndim)
+            assign(old.draw, new.draw, 2 * self.n_vecs)
             old.log_density, old.energy = new.log_density, new.energy
         old.log_weight = log_weight
-        for i in range(self.ndim):
+        for i in range(self.n_vecs):
             old.total[i] += new.total[i]
             old.last[i] = new.last[i]
         return TURNING if turning else GROWING
@@ -148,7 +154,7 @@ cdef class Trajectory:
             if outcome == GROWING:
                 self.depth += 1
                 outcome = self.merge(&self.whole, &self.extension, True)
-        copy(current.position, self.whole.draw, 2 * self.ndim)
+        assign(current.position, self.whole.draw, 2 * self.n_vecs)
         current.log_density = self.whole.log_density
         return outcome
 
@@ -178,10 +184,11 @@ def glide(
     cdef double* log_density = doubles(state["log_density"], 1)
     cdef double* step_size = doubles(state["step_size"], 1)
     cdef Point current = system.new_point()
-    copy(current.position, position, ndim)
-    copy(current.gradient, gradient, ndim)
+    copy(<double*>current.position, position, ndim)
+    copy(<double*>current.gradient, gradient, ndim)
     current.log_density = log_density[0]
 
+    cdef double* deviation = <double*>system.new_vectors(1)
     cdef double goal = target_accept or 0
     cdef Averaging* dual = <Averaging*>doubles(state["averaging"], 4)
     cdef Moments positions = moments_of(state, "position", ndim)
@@ -217,19 +224,19 @@ def glide(
             acceptance = trajectory.acceptance_sum / trajectory.n_steps
             if goal:
                 step_size[0] = next_step_size(dual, goal - acceptance)
-                add_point(positions, current.position, system.workspace)
-                add_point(gradients, current.gradient, system.workspace)
+                add_point(positions, <double*>current.position, deviation)
+                add_point(gradients, <double*>current.gradient, deviation)
             diverged[0] |= thin > 0 and outcome == DIVERGING
             until_kept -= 1
             if until_kept == 0 and kept < room:
                 lp[kept] = current.log_density - system.evaluator.constrain(
-                    current.position, draws + kept * width
+                    <double*>current.position, draws + kept * width
                 )
                 energy[kept], acceptance_rate[kept] = trajectory.whole.energy, acceptance
                 steps_taken[kept], tree_depth[kept] = trajectory.n_steps, trajectory.depth
                 diverging[kept], diverged[0] = diverged[0], 0
                 kept += 1
                 until_kept = thin
-    copy(position, current.position, ndim)
-    copy(gradient, current.gradient, ndim)
+    copy(position, <double*>current.position, ndim)
+    copy(gradient, <double*>current.gradient, ndim)
     log_density[0] = current.log_density

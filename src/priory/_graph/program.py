@@ -38,11 +38,11 @@ class Density:
         if rewrites:
             inside, is_inside = rewrite_density(inside)
         roots = [where(is_inside, inside, -math.inf), *gradient(inside, [x])]
-        self.density = lower(x, *for_kernel(roots, rewrites))
+        self.density = lower(x, for_kernel(roots, rewrites))
         self.transform = None
         if point is not None or log_jacobian is not None:
             roots = simplify([log_jacobian or constant(0.0), point or x])
-            self.transform = lower(x, *for_kernel(roots), may_share=False)
+            self.transform = lower(x, for_kernel(roots), may_share=False)
 
     def evaluator(self) -> Evaluator:
         """Return a new evaluator, with a workspace of its own."""

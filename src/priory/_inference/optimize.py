@@ -13,7 +13,7 @@ from priory._backend import as_target, backend
 from priory._base.alerts import ConvergenceWarning, warn
 from priory._base.limits import check_memory
 from priory._base.target import Target
-from priory._base.threads import ThreadPool, thread_count
+from priory._base.threads import helped, thread_count
 from priory._base.types import Floats, Seed
 from priory._base.validation import as_count, as_positive, private_generators
 from priory._core.team import Team
@@ -121,17 +121,9 @@ def gradient_ascent(
 def shared_objective(target: Target, jacobian: bool, n_threads: int) -> Iterator[Objective]:
     """Give the target's value and gradient, with its parts shared among threads."""
     parts = target._parts(jacobian)
-    if len(parts) == 1:
-        yield parts[0].value_and_gradient
-        return
-    team, n_threads = Team(parts), min(n_threads, len(parts))
-    with ThreadPool(n_threads) as pool:
-        try:
-            for _ in range(n_threads - 1):
-                pool.submit(team.help)
-            yield team.value_and_gradient
-        finally:
-            team.dismiss()
+    evaluator = parts[0] if len(parts) == 1 else Team(parts)
+    with helped(evaluator, n_threads):
+        yield evaluator.value_and_gradient
 
 
 def ascend_from(
@@ -210,7 +202,7 @@ def find_map(
         How many starts to try, of which `initial` is the first. By default 8 for a network with
         hidden layers and no `initial`, and otherwise 1.
     n_jobs : int, optional
-        Threads for a network with many rows; by default every core. The result does not depend on
+        Threads for a model with many rows; by default every core. The result does not depend on
         it.
     rng : int or Generator, optional
 

@@ -2,16 +2,11 @@
 
 from priory._core.counters cimport atomic_add, atomic_read, atomic_write, wait_while
 
-cdef extern from * nogil:
-    """
-    #define prefetch_far(address) __builtin_prefetch(address, 0, 2)
-    """
-    void prefetch_far(const double* address)  # into the second-level cache
-
 
 cdef struct Crew:  # the threads that share a program's large terms
     Instruction* share  # the one that is running
     bint wants_gradient
+    bint is_backward  # the order of the parts alternates, so that the first is still in the cache
     int n_left  # of its parts that nobody has taken; it falls below zero as threads find none
     int n_done
     int signal  # changes with each SHARE, and is negative once the helpers are dismissed
@@ -60,7 +55,9 @@ cdef inline Row row_at(const Operand* x, Py_ssize_t index, Py_ssize_t row) noexc
     return Row(x.entries + index * x.batch_stride + row * x.row_stride, x.column_stride == 0)
 
 
-cdef inline void run_on_row(const Instruction* step, Py_ssize_t index, Py_ssize_t row) noexcept nogil:
+cdef inline void run_on_row(
+    const Instruction* step, Py_ssize_t index, Py_ssize_t row
+) noexcept nogil:
     cdef const Operand* x = &step.operands[0]
     map_any(
         step.code,
@@ -83,20 +80,6 @@ cdef inline Matrix one_row(const Operand* x) noexcept nogil:
     return Matrix(x.entries, 0, x.column_stride)
 
 
-cdef void fetch_ahead(const Instruction* loop, Py_ssize_t turn, Py_ssize_t index) noexcept nogil:
-    """Ask for one instruction's share of the next tile, so that memory works while the CPU does."""
-    cdef Py_ssize_t entry, end
-    cdef const Operand* data
-    cdef int position
-    for position in range(4):
-        data = &loop.operands[position]
-        entry = loop.shares[position] * index
-        end = min(entry + loop.shares[position], data.step)
-        while entry < end:
-            prefetch_far(data.start + (turn + 1) * data.step + entry)
-            entry += CACHE_LINE
-
-
 cdef int run(Instruction* loop, Crew* crew) except -1 nogil:
     cdef Instruction* step
     cdef Instruction* end = loop + 1 + loop.k
@@ -111,8 +94,6 @@ cdef int run(Instruction* loop, Crew* crew) except -1 nogil:
             if step.is_moving:
                 for position in range(4):
                     x[position].entries = x[position].start + turn * x[position].step
-                if loop.operands[0].step > 0 and turn + 1 < loop.batch:
-                    fetch_ahead(loop, turn, step - loop - 1)
             if not (wants_gradient | step.is_for_value):
                 step += step.k if step.path == AS_BLOCK else 0
             elif step.path == AS_SCALARS:
@@ -148,7 +129,7 @@ cdef int take_parts(Crew* crew) except -1 nogil:
     cdef int n_left = atomic_add(&crew.n_left, -1)
     while n_left > 0:
         part = crew.share + 1
-        for _ in range(n_left - 1):
+        for _ in range(n_left - 1 if crew.is_backward else crew.share.batch - n_left):
             part += 1 + part.k
         run(part, crew)
         atomic_add(&crew.n_done, 1)
@@ -160,6 +141,7 @@ cdef int share_out(Instruction* share, Crew* crew) except -1 nogil:
     """Each part has its own workspace and totals, so who runs it cannot change the result."""
     cdef int n_done
     crew.share = share
+    crew.is_backward = not crew.is_backward
     atomic_write(&crew.n_done, 0)
     atomic_write(&crew.n_left, share.batch)
     if crew.signal >= 0:

@@ -26,7 +26,7 @@ cpdef enum Code:
     SOLVE_LOWER, SOLVE_UPPER, SOLVE_GENERAL  # out (m, n), in place, by a (m, m)
     LOG_DETERMINANT   # out (1, 2) from a (k, k), which it destroys, as SOLVE_GENERAL does
 
-    LOOP   # runs the next k instructions `batch` times; its operands are data to fetch ahead
+    LOOP   # runs the next k instructions `batch` times
     SHARE  # the next k instructions are `batch` loops, which may run on different threads
 
 
@@ -51,8 +51,7 @@ cdef struct Instruction:
     Code code
     Path path
     bint is_for_value  # or else it is left out when no gradient is wanted
-    bint is_moving     # whether an operand has a step, or its loop fetches data ahead
+    bint is_moving     # whether an operand has a step
     bint accumulates   # whether it adds to `out`, or overwrites it
     int batch, m, n, k
     Operand[4] operands  # out, a, b, c
-    int[4] shares        # of a loop: how much of each operand to fetch before each instruction

@@ -8,7 +8,6 @@ cdef enum:
     OPERAND = 6        # then for each operand: is_constant, offset, step, and the three strides
     COLUMNS = HEAD + 4 * OPERAND
     SLACK = 8          # entries past an operand's last that a vector may reach
-    CACHE_LINE = 8     # entries
     LARGEST = 0x7FFFFFFF
 
 cdef struct Memory:
@@ -69,12 +68,12 @@ cdef bint link_operand(
         return False
     cdef double* start = memories[row[0]].entries + row[1]
     step.operands[position] = Operand(start, start, row[2], row[3], row[4], row[5])
-    step.is_moving |= row[2] != 0 and step.code < LOOP
+    step.is_moving |= row[2] != 0
     return True
 
 
 cdef bint is_laid_out_for_kernel(const Instruction* step) noexcept:
-    """Whether the strides are such as products.pxi and factors.pxi ask for, beyond rows in lanes."""
+    """Whether the strides are as products.pxi and factors.pxi need, beyond rows in lanes."""
     if step.code == DOT_PRODUCTS:
         return step.operands[2].row_stride == 1
     if step.code in (SOLVE_LOWER, SOLVE_UPPER, SOLVE_GENERAL) and step.n == 1:
@@ -106,7 +105,7 @@ cdef int link(
     cdef const int64_t* row
     cdef const int64_t* operand
     cdef Instruction* step
-    cdef int64_t index = 0, count_of_turns, n_lines
+    cdef int64_t index = 0
     cdef int position, column
     while index < count:
         row, step = table + index * COLUMNS, steps + index
@@ -119,10 +118,9 @@ cdef int link(
                 raise ValueError("an instruction's operands have no entries, or too many")
         step.code, step.is_for_value, step.accumulates = <Code>row[0], row[1], row[2]
         step.batch, step.m, step.n, step.k = row[3], row[4], row[5], row[6]
-        count_of_turns = step.batch if step.code == LOOP else turns
         for position in range(4):
             operand = row + HEAD + position * OPERAND
-            if not link_operand(step, position, operand, memories, count_of_turns):
+            if not link_operand(step, position, operand, memories, turns):
                 raise ValueError("an instruction's operand lies outside the program's memory")
         if not is_laid_out_for_kernel(step):
             raise ValueError("an instruction's operands do not fit together")
@@ -131,13 +129,7 @@ cdef int link(
         if step.code >= LOOP:
             if step.k > count - index:
                 raise ValueError("a loop's operations run past the end of the program")
-            for position in range(4):
-                n_lines = (<int64_t>step.operands[position].step - 1) // CACHE_LINE
-                step.shares[position] = CACHE_LINE * (1 + n_lines // step.k)
             link(step + 1, row + COLUMNS, step.k, memories, step.batch)
-            if step.operands[0].step > 0:
-                for position in range(1, 1 + step.k):
-                    step[position].is_moving = True
             index += step.k
         if step.code == SHARE and count_parts(step) != step.batch:
             raise ValueError("a shared operation must be made of loops that share nothing further")

@@ -34,7 +34,7 @@ class Constants:
         return self.places[node]
 
     def tile(self, node: Node, axis: int, start: int, length: int, tile: int) -> Place:
-        """Each tile of a table is stored in one piece, so that memory is read in a single stream."""
+        """Each tile of a table is stored in one piece, so that memory is read in one stream."""
         if unbroadcast(node) is not node or axis != longest_axis(node.shape) or tile % VECTOR:
             return self.whole(node).tile(axis, start, length)
         strides, size = lay_out((*node.shape[:axis], tile, *node.shape[axis + 1 :]), axis)

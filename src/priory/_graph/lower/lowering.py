@@ -85,7 +85,7 @@ class _Lowering(Code):
             for spans, own in zip(parts, totals, strict=True):
                 with self.nested(Block()) if n_parts > 1 and spans[1:] else nullcontext():
                     for span in spans:
-                        with self.nested(Block(span.count)):
+                        with self.nested(Block(span.n_tiles)):
                             self._run_tile(region, span, tile, own)
 
         for own in totals[1:]:
@@ -151,17 +151,17 @@ class _Lowering(Code):
         self.places, self.for_value, self.may_share = outer
 
 
-def lower(x: Node, first: Node, second: Node, may_share: bool = True) -> Program:
+def lower(x: Node, outputs: Sequence[Node], may_share: bool = True) -> Program:
     """Return the program from a vector to two arrays, of which it can leave out the second.
 
     The graph must be as `rewrite.for_kernel` leaves it.
     """
     code = _Lowering(may_share)
-    roots = [flatten(first), flatten(second)]
+    roots = [flatten(output) for output in outputs]
     source = code.places[x] = code.scratch(x.shape, 0)
     code.for_value = set(in_order(roots[:1]))
     code.run(schedule(roots, [x]), {})
-    results = []
+    results: list[Place] = []
     for root in roots:
         code.is_for_value = not results
         place = code.place(root)
@@ -172,6 +172,6 @@ def lower(x: Node, first: Node, second: Node, may_share: bool = True) -> Program
     work_size, _ = allocate(code.block, (source.buffer,), tuple(place.buffer for place in results))
     check_memory(8 * (work_size + code.constants.size), "the model", "use a smaller one")
     rows = table_rows(code.block, code.codes, {code.block: 0, None: 0})
-    spans = [(place.buffer.offset + place.offset, *place.shape) for place in (source, *results)]
+    spans = [(place.buffer.offset + place.offset, place.shape[0]) for place in (source, *results)]
     table = np.array(rows, np.int64)
     return Program(table, code.constants.packed(), work_size, spans[0], tuple(spans[1:]))

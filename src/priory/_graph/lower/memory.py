@@ -10,15 +10,13 @@ from typing import NamedTuple
 from priory._graph.lower.places import Buffer
 
 _OPERANDS = 4
-CACHED = 100_000  # entries of data, 800 KB, that a second-level cache keeps between evaluations
-_SHORTEST_STREAM = 32  # entries a turn; the CPU itself fetches ahead of shorter steps
 
 
 class Operand(NamedTuple):
     buffer: Buffer
     offset: int
     step: int
-    strides: tuple[int, int, int]  # by batch, row and column
+    strides: tuple[int, ...]  # by batch, row and column
 
 
 class Instruction(NamedTuple):
@@ -27,7 +25,7 @@ class Instruction(NamedTuple):
     code: int
     is_for_value: bool
     accumulates: bool
-    sizes: tuple[int, int, int, int]  # batch, m, n, k
+    sizes: tuple[int, ...]  # batch, m, n, k
     operands: list[Operand]  # the result first
     may_overwrite: bool  # whether its result can take the room of an input that is laid out alike
 
@@ -58,7 +56,7 @@ def _overwritable(statement: Instruction | Block) -> list[Buffer]:
 def allocate(
     block: Block, inputs: tuple[Buffer, ...] = (), outputs: tuple[Buffer, ...] = ()
 ) -> tuple[int, list[Buffer]]:
-    """Give each of a block's buffers its offset. Return their total size, and the others it uses."""
+    """Give a block's buffers their offsets. Return their total size, and the others it uses."""
     uses: list[list[Buffer]] = [list(inputs)]
     rooms: list[tuple[Block, Buffer]] = []
     for statement in block.statements:
@@ -102,20 +100,6 @@ def allocate(
     return total, [buffer for buffer in last_use if buffer.block not in (block, None)]
 
 
-def _streams(block: Block) -> list[Operand]:
-    """Return the largest data that a loop reads its way through, if the cache cannot keep them."""
-    found = {
-        operand.buffer: operand._replace(strides=(0, 0, 0))
-        for statement in reversed(block.statements)
-        if isinstance(statement, Instruction)
-        for operand in statement.operands
-        if operand.buffer.block is None and operand.step >= _SHORTEST_STREAM
-    }
-    if sum(buffer.size for buffer in found) < CACHED:
-        return []
-    return sorted(found.values(), key=lambda operand: -operand.step)[:_OPERANDS]
-
-
 def _row(head: list[int], operands: list[Operand], starts: dict[Block | None, int]) -> list[int]:
     for buffer, offset, step, strides in operands:
         address = starts[buffer.block] + buffer.offset + offset
@@ -139,4 +123,4 @@ def table_rows(
         head = [codes["SHARE"], block.is_for_value, 0, len(block.statements), 1, 1, len(rows)]
     else:
         head = [codes["LOOP"], block.is_for_value, 0, block.turns, 1, 1, len(rows)]
-    return [_row(head, _streams(block), starts), *rows]
+    return [_row(head, [], starts), *rows]

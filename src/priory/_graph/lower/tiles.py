@@ -3,17 +3,15 @@
 from itertools import pairwise
 from typing import NamedTuple
 
-from priory._graph.lower.memory import CACHED
 from priory._graph.lower.places import padded
 from priory._graph.lower.schedule import Region, base_of, width
 from priory._graph.ops.linalg import MATMUL
-from priory._graph.ops.movement import unbroadcast
 
-_CACHE = 4096  # entries that a tile's live arrays may have: 32 KB, for the first-level cache
+_NEAR_CACHE = 4096  # entries that a tile's live arrays may have: 32 KB, for the first-level cache
+_FAR_CACHE = 32_768  # and its data, which the gradient reads again from the second level
 _BLOCK = 32  # a tile in the lanes is a whole number of a matrix product's register blocks
 _SHORTEST, _LONGEST = 128, 512  # below, starting instructions dominates; above, nothing is gained
 _PART = 400_000  # additions, some 50 µs: less is not worth handing to another thread
-_READING = 4  # additions in the time that an entry takes to come from beyond the cache
 _MOST_PARTS = 8
 _TOTALS_SHARE = 50  # a part's own totals must cost this many times less than its work
 
@@ -23,7 +21,7 @@ class Span(NamedTuple):
 
     start: int
     length: int
-    count: int
+    n_tiles: int
 
 
 def _most_live(region: Region) -> int:
@@ -34,7 +32,7 @@ def _most_live(region: Region) -> int:
         last_use[node] = index
         for below, own in zip(node.inputs, axis.inputs, strict=True):
             base, own = base_of(below, own)
-            if own is not None:
+            if own is not None and not base.is_constant:
                 widths.setdefault(base, width(base, own))
                 last_use[base] = index
     live, most = set(), 1
@@ -45,21 +43,23 @@ def _most_live(region: Region) -> int:
     return most
 
 
-def _is_bound_by_memory(region: Region) -> bool:
-    """Whether the data outgrow the cache, and take longer to read than to work on."""
-    data = {unbroadcast(x) for node in region.axes for x in node.inputs if x.is_constant}
-    size = sum(x.size for x in data)
-    return size > 2 * CACHED and _READING * size > _cost(region)
+def _data_width(region: Region) -> int:
+    """Return the entries of data for each one along the tiled axis."""
+    data = {
+        x: width(x, own)
+        for node, axis in region.axes.items()
+        for x, own in zip(node.inputs, axis.inputs, strict=True)
+        if x.is_constant
+    }
+    return max(1, sum(data.values()))
 
 
 def tile_length(region: Region) -> int:
-    total, fitting = region.kind.length, _CACHE // _most_live(region)
+    total = region.kind.length
+    fitting = min(_NEAR_CACHE // _most_live(region), _FAR_CACHE // _data_width(region))
     if not region.kind.cuts_lanes:
         return min(total, max(1, fitting))
-    longest = min(_LONGEST, max(_SHORTEST, fitting))
-    if _is_bound_by_memory(region):  # short tiles spread the fetching evenly among the work
-        longest = _SHORTEST
-    count = -(-total // longest)
+    count = -(-total // min(_LONGEST, max(_SHORTEST, fitting)))
     if count == 1:
         return padded(total)
     return -(-total // (count * _BLOCK)) * _BLOCK  # tiles of nearly equal length

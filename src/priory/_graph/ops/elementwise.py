@@ -113,7 +113,8 @@ class Elementwise(Operation):
 
 
 def _cheap(name: str, *rules: Rule, **options: Any) -> Elementwise:
-    return Elementwise(name, *rules, **{"dtype": _arithmetic, "cost": 1} | options)
+    options.setdefault("dtype", _arithmetic)
+    return Elementwise(name, *rules, cost=1, **options)
 
 
 def _smooth(name: str, slope: Callable[[Node, Node], Node], **options: Any) -> Elementwise:
@@ -197,16 +198,25 @@ minimum: Elementwise = _cheap(
 
 # Steps, tests and casts, whose derivatives are zero. A program holds every dtype as a float.
 
-sign, floor = _cheap("sign", None), _cheap("floor", None, dtype=FLOAT)
-rint = _cheap("rint", None, dtype=FLOAT)
-less, less_equal, equal, not_equal = map(_test, ("less", "less_equal", "equal", "not_equal"))
-logical_and, logical_or = _test("logical_and"), _test("logical_or")
-bitwise_and = _cheap("bitwise_and", None, None, dtype=INT, domain=(-9, 9))
-bitwise_or = _cheap("bitwise_or", None, None, dtype=INT, domain=(-9, 9))
-bitwise_xor = _cheap("bitwise_xor", None, None, dtype=INT, domain=(-9, 9))
-as_int = _cheap("as_int", None, twin=lambda x: x, dtype=INT, domain=(-9, 9))
-as_float = _cheap("as_float", _same, twin=lambda x: x, dtype=FLOAT, expansion=lambda x: x)
-stop_gradient = _cheap("stop_gradient", None, twin=lambda x: x, dtype=FLOAT, expansion=lambda x: x)
+sign: Elementwise = _cheap("sign", None)
+floor: Elementwise = _cheap("floor", None, dtype=FLOAT)
+rint: Elementwise = _cheap("rint", None, dtype=FLOAT)
+less: Elementwise = _test("less")
+less_equal: Elementwise = _test("less_equal")
+equal: Elementwise = _test("equal")
+not_equal: Elementwise = _test("not_equal")
+logical_and: Elementwise = _test("logical_and")
+logical_or: Elementwise = _test("logical_or")
+bitwise_and: Elementwise = _cheap("bitwise_and", None, None, dtype=INT, domain=(-9, 9))
+bitwise_or: Elementwise = _cheap("bitwise_or", None, None, dtype=INT, domain=(-9, 9))
+bitwise_xor: Elementwise = _cheap("bitwise_xor", None, None, dtype=INT, domain=(-9, 9))
+as_int: Elementwise = _cheap("as_int", None, twin=lambda x: x, dtype=INT, domain=(-9, 9))
+as_float: Elementwise = _cheap(
+    "as_float", _same, twin=lambda x: x, dtype=FLOAT, expansion=lambda x: x
+)
+stop_gradient: Elementwise = _cheap(
+    "stop_gradient", None, twin=lambda x: x, dtype=FLOAT, expansion=lambda x: x
+)
 
 # Elementary functions
 
@@ -272,7 +282,7 @@ def _no_tetragamma(y: Node, x: Node) -> Node:
     raise NotImplementedError("the derivative of trigamma is not available")
 
 
-trigamma = _special("trigamma", _no_tetragamma, twin=twins.trigamma, domain=_POSITIVE)
+trigamma: Elementwise = _special("trigamma", _no_tetragamma, twin=twins.trigamma, domain=_POSITIVE)
 
 # The logistic family. Each expands around exp(-|x|), so a value and its gradient share one exp.
 
@@ -307,12 +317,16 @@ logaddexp: Elementwise = Elementwise(
 
 # These appear only after gradients have been taken, and so have none.
 
-decay = Elementwise("decay", None, twin=twins.decay)
-unit_log1p = Elementwise("unit_log1p", None, twin=np.log1p, domain=(0, 1))
-sigmoid_from = Elementwise("sigmoid_from", None, None, twin=twins.sigmoid_from, domain=(0, 1))
-ramp_add = _cheap("ramp_add", None, None, twin=lambda x, c: np.maximum(x, 0) + c)
-multiply_add = _cheap("multiply_add", None, None, None, twin=lambda a, b, c: a * b + c)
-times_add = _cheap("times_add", None, None, None, twin=lambda a, b, c: twins.times(a, b) + c)
+decay: Elementwise = Elementwise("decay", None, twin=twins.decay)
+unit_log1p: Elementwise = Elementwise("unit_log1p", None, twin=np.log1p, domain=(0, 1))
+sigmoid_from: Elementwise = Elementwise(
+    "sigmoid_from", None, None, twin=twins.sigmoid_from, domain=(0, 1)
+)
+ramp_add: Elementwise = _cheap("ramp_add", None, None, twin=lambda x, c: np.maximum(x, 0) + c)
+multiply_add: Elementwise = _cheap("multiply_add", None, None, None, twin=lambda a, b, c: a * b + c)
+times_add: Elementwise = _cheap(
+    "times_add", None, None, None, twin=lambda a, b, c: twins.times(a, b) + c
+)
 
 
 def cast(x: Node, dtype: DType) -> Node:

@@ -125,8 +125,9 @@ def _as_linear(state: State, order: Sequence[Node], carried: set[Node]) -> tuple
             forms[node] = node.with_inputs(slopes), node.with_inputs(offsets)
         elif node.op is el.where and not is_carried[0]:
             forms[node] = el.where(node.inputs[0], *slopes[1:]), node.with_inputs(offsets)
-        elif node.op is el.divide and not is_carried[1]:
-            forms[node] = slopes[0] / node.inputs[1], offsets[0] / node.inputs[1]
+        elif node.op in (el.divide, el.tanh_slope) and not is_carried[1]:
+            slope, offset = (node.with_inputs([x[0], node.inputs[1]]) for x in (slopes, offsets))
+            forms[node] = slope, offset
         elif node.op in (el.multiply, el.times) and not all(is_carried):
             own = is_carried.index(True)
             factor = node.inputs[1 - own]

@@ -1,4 +1,4 @@
-"""Rewrites of the terms that two common likelihoods leave: the Bernoulli's and the multinormal's."""
+"""Rewrites of the terms of two common likelihoods: the Bernoulli and the multivariate normal."""
 
 from collections.abc import Sequence
 
@@ -18,6 +18,7 @@ from priory._graph.ops.linalg import (
 from priory._graph.ops.movement import ARRANGE, RESHAPE, SLICE, transpose
 from priory._graph.ops.reductions import total
 from priory._graph.ops.shortcut import with_slopes
+from priory._graph.rewrite.linear import as_one_product
 from priory._graph.rewrite.terms import Term
 
 
@@ -37,7 +38,7 @@ def join_outcomes(terms: Sequence[Term]) -> list[Term]:
             other = place.get((factor, node.with_inputs([mirror])))
             if other is None or other in dropped or np.any(weights * terms[other].weights):
                 continue
-            signed = node.with_inputs([np.where(weights != 0, -1.0, 1.0) * mirror])
+            signed = node.with_inputs([as_one_product(np.where(weights != 0, -1.0, 1.0) * mirror)])
             both = weights + terms[other].weights
             joined[index] = Term(
                 factor, np.asarray(both.flat[0]) if np.ptp(both) == 0 else both, signed

@@ -6,11 +6,19 @@ from typing import NamedTuple
 import numpy as np
 
 from priory._base.types import Array, Floats
-from priory._graph.node import Node, frozen, walk
+from priory._graph.node import Node, constant, frozen, walk
 from priory._graph.ops import elementwise as el
-from priory._graph.ops.indexing import TAKE
-from priory._graph.ops.linalg import MATMUL
-from priory._graph.ops.movement import ARRANGE, BROADCAST, RESHAPE, SLICE, reshape
+from priory._graph.ops.indexing import TAKE, take
+from priory._graph.ops.linalg import MATMUL, matmul
+from priory._graph.ops.movement import (
+    ARRANGE,
+    BROADCAST,
+    RESHAPE,
+    SLICE,
+    concatenate,
+    flatten,
+    reshape,
+)
 from priory._graph.ops.reductions import total
 from priory._graph.rewrite.algebra import scale_and_core
 
@@ -134,3 +142,47 @@ def linear_form(root: Node) -> Form:
             form = _combined(node, [forms[x] for x in below]) if below else _opaque(node)
             forms[node] = form if len(form.columns) <= MOST_COLUMNS else _opaque(node)
     return forms[root]
+
+
+class Column(NamedTuple):
+    """The rows' values, which multiply `source.flat[positions]`."""
+
+    values: Floats
+    source: Node
+    positions: Array  # one for all rows, or one for each
+
+
+def by_row(array: Array, node: Node) -> Array:
+    """Return an entry of the array for each of the node's."""
+    return np.broadcast_to(array, node.shape).reshape(-1)
+
+
+def columns_of(form: Form, node: Node) -> list[Column]:
+    return [
+        Column(by_row(values, node), source, by_row(at.value, node) if at.shape else at.value)
+        for (source, at), values in form.columns.items()
+    ]
+
+
+def shared_columns(columns: list[Column]) -> tuple[list[Floats], Node | None]:
+    """Return columns that are the same for all groups, and the vector of their unknowns."""
+    by_source: dict[Node, dict[int, Floats]] = {}
+    for values, source, positions in columns:
+        known = by_source.setdefault(source, {})
+        for position in np.unique(positions).tolist():
+            own = values * (positions == position) if positions.ndim else values
+            known[position] = known[position] + own if position in known else own
+    table = [known[position] for known in by_source.values() for position in sorted(known)]
+    unknowns = [take(flatten(x), constant(sorted(known))) for x, known in by_source.items()]
+    return table, concatenate(unknowns) if unknowns else None
+
+
+def as_one_product(node: Node) -> Node:
+    """Return a regression's predictor as one table times one vector, if that is all that it is."""
+    form = linear_form(node)
+    is_plain = node.ndim == 1 and not any(at.shape for _, at in form.columns)
+    if not is_plain or form.offset.any() or not 1 < len(form.columns) < node.size:
+        return node
+    table, unknowns = shared_columns(columns_of(form, node))
+    assert unknowns is not None
+    return matmul(frozen(np.array(table).T), unknowns)

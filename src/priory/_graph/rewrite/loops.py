@@ -1,8 +1,8 @@
 """Rolls up what a Python loop has unrolled.
 
 A loop leaves a long sum, or a long stack, of expressions that are alike. Going down through all of
-them together gives *columns*: the nodes that play one part in each turn. A column of data becomes an
-array, and a column that is another one a turn late becomes the state of a scan.
+them together gives *columns*: the nodes that play one part in each turn. A column of data becomes
+an array, and a column that is another one a turn late becomes the state of a scan.
 """
 
 from collections.abc import Hashable, Sequence
@@ -219,9 +219,11 @@ class _Roller:
             array = reshape(array, (len(places), *node.shape[:axis], *node.shape[axis + 1 :]))
             span = range(places[0], places[-1] + 1)
             if places != list(span):
-                array, span = scatter(array, constant(places), node.shape[axis]), whole[axis]
+                span = range(node.shape[axis])
+                array = scatter(array, constant(places), len(span))
             pairs.append((move_axis(array, 0, axis), with_entry(whole, axis, span)))
-        return assemble(*zip(*pairs, strict=True), node.shape) if found else None
+        parts, new_keys = zip(*pairs, strict=True)
+        return assemble(parts, new_keys, node.shape) if found else None
 
     def finish(self, root: Node) -> Node:
         """Let whatever else uses a turn's node take it from the array."""
@@ -263,7 +265,8 @@ def roll_loops(root: Node) -> Node:
         for x in head.inputs
         if x in sums and uses[x] == 1 and x.shape == head.shape
     }
-    roller, new = _Roller(), {}
+    roller = _Roller()
+    new: dict[Node, Node] = {}
     for node in order:
         new[node] = current = node.with_inputs([new[below] for below in node.inputs])
         rolled = None

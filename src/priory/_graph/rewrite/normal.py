@@ -15,22 +15,21 @@ from priory._graph.node import Node, constant
 from priory._graph.ops import elementwise as el
 from priory._graph.ops.indexing import TAKE, take
 from priory._graph.ops.linalg import matmul
-from priory._graph.ops.movement import concatenate, flatten
-from priory._graph.rewrite.linear import MOST_COLUMNS, linear_form
+from priory._graph.ops.movement import flatten
+from priory._graph.rewrite.linear import (
+    MOST_COLUMNS,
+    Column,
+    by_row,
+    columns_of,
+    linear_form,
+    shared_columns,
+)
 from priory._graph.rewrite.terms import Term
 
 _FEWEST = 32  # rows
 _MOST_ENTRIES = 30_000_000  # of the table that is factored
 _MOST_LOCAL = 12  # columns in a group's own factor, each pair of which is an operation
 _INDEXING = 6  # the cost of a gather and its scatter, in multiply-adds
-
-
-class Column(NamedTuple):
-    """The rows' values, which multiply `source.flat[positions]`."""
-
-    values: Floats
-    source: Node
-    positions: Array  # one for all rows, or one for each
 
 
 class _Plan(NamedTuple):
@@ -56,19 +55,6 @@ def _plan(columns: list[Column], labels: Array, scale_varies: bool) -> _Plan:
     is_feasible = n_shared <= MOST_COLUMNS and n_factored <= _MOST_LOCAL
     is_feasible &= len(labels) * (len(local) + n_shared) <= _MOST_ENTRIES
     return _Plan(cost + (n_shared + 1) ** 2 if is_feasible else math.inf, groups, local, others)
-
-
-def _shared_columns(columns: list[Column]) -> tuple[list[Floats], Node | None]:
-    """Return columns that are the same for all groups, and the vector of their unknowns."""
-    by_source: dict[Node, dict[int, Floats]] = {}
-    for values, source, positions in columns:
-        known = by_source.setdefault(source, {})
-        for position in np.unique(positions).tolist():
-            own = values * (positions == position) if positions.ndim else values
-            known[position] = known[position] + own if position in known else own
-    table = [known[position] for known in by_source.values() for position in sorted(known)]
-    unknowns = [take(flatten(x), constant(sorted(known))) for x, known in by_source.items()]
-    return table, concatenate(unknowns) if unknowns else None
 
 
 def _factor_by_group(table: Floats, groups: Array, n_rows: int) -> Floats:
@@ -110,14 +96,7 @@ def sufficient_statistics(term: Term) -> list[Term] | None:
     form = linear_form(residual)
     if any(source.size >= node.size == at.size for source, at in form.columns):
         return None
-
-    def by_row(array: Array) -> Array:
-        return np.broadcast_to(array, node.shape).reshape(-1)
-
-    columns = [
-        Column(by_row(values), source, by_row(at.value) if at.shape else at.value)
-        for (source, at), values in form.columns.items()
-    ]
+    columns = columns_of(form, node)
     indices = [column.positions for column in columns if column.positions.ndim]
     choices = [np.zeros(node.size, int), *indices]
     if scale is not None:
@@ -127,11 +106,11 @@ def sufficient_statistics(term: Term) -> list[Term] | None:
     if 2 * plan.cost > node.size * (len(columns) + 2 + _INDEXING * len(indices)):
         return None
 
-    shared_table, shared = _shared_columns(plan.others)
+    shared_table, shared = shared_columns(plan.others)
     table = np.array(
-        [*(column.values for column in plan.local), *shared_table, by_row(form.offset)]
+        [*(column.values for column in plan.local), *shared_table, by_row(form.offset, node)]
     )
-    table *= by_row(np.sqrt(np.abs(weights)))
+    table *= by_row(np.sqrt(np.abs(weights)), node)
     sizes = np.abs(table).max(axis=1)
     if not np.all((sizes == 0) | ((sizes > 1e-100) & (sizes < 1e100))):  # squares must be safe
         return None
@@ -149,6 +128,7 @@ def sufficient_statistics(term: Term) -> list[Term] | None:
             own *= take(scale.inputs[0], constant(scale.inputs[1].value[firsts]))
         residuals.append(own)
     if scale is None:  # what the groups' own columns leave is alike for all, and is pooled
-        residuals.append(_residual(np.linalg.qr(table[n_local:].T, mode="r").T, shared))
+        pooled = np.asarray(np.linalg.qr(table[n_local:].T, mode="r"))
+        residuals.append(_residual(pooled.T, shared))
     sign = np.asarray(-1.0 if weights.min() < 0 else 1.0)
     return [Term(factor, sign, el.square(own)) for own in residuals]

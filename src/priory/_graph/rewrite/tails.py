@@ -10,7 +10,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from priory._graph.node import Node, scalar_of
+from priory._graph.node import Node, Operation, scalar_of
 from priory._graph.ops import elementwise as el
 from priory._graph.ops.linalg import MATMUL
 from priory._graph.ops.movement import is_join, reshape
@@ -232,7 +232,7 @@ def exact_log(x: Node, depth: int = _DEPTH) -> Node | None:
             return None
         if x.op in (total, product):
             return (logsumexp if x.op is total else total)(inner, x.params[0])
-        powers = {el.sqrt: 0.5, el.square: 2.0, el.reciprocal: -1.0}
+        powers: dict[Operation, float] = {el.sqrt: 0.5, el.square: 2.0, el.reciprocal: -1.0}
         return el.times(x.inputs[1], inner) if x.op is el.power else powers[x.op] * inner
     return _inside(x, lambda part: exact_log(part, depth), el.log)
 

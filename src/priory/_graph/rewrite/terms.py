@@ -125,6 +125,13 @@ def _scale_out_of_square(term: Term) -> Term:
     return term
 
 
+def _takes_every_row(node: Node) -> bool:
+    if node.op is not TAKE or not node.inputs[1].is_constant:
+        return False
+    table, index = node.inputs
+    return np.array_equal(np.unique(index.value), np.arange(table.shape[0]))
+
+
 def _single_tests(test: Node) -> Iterator[Node]:
     """Yield the simplest tests that together hold for every entry exactly when this one does."""
     stack = [test]
@@ -132,12 +139,7 @@ def _single_tests(test: Node) -> Iterator[Node]:
         test = stack.pop()
         if test.op is el.logical_and:
             stack += test.inputs
-        elif test.op in (ARRANGE, RESHAPE, BROADCAST):
-            stack.append(test.inputs[0])
-        elif test.op is TAKE and np.array_equal(
-            np.unique(test.inputs[1].value) if test.inputs[1].is_constant else (),
-            np.arange(test.inputs[0].shape[0]),
-        ):
+        elif test.op in (ARRANGE, RESHAPE, BROADCAST) or _takes_every_row(test):
             stack.append(test.inputs[0])
         elif not always_holds(test):
             yield el.cast(test, BOOL)
