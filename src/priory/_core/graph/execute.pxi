@@ -33,6 +33,8 @@ cdef void run_on_matrices(const Instruction* step) noexcept nogil:
             copy_matrix(x[0], x[1], m, n, accumulates)
         elif code == RECURRENCE:
             recur(x[0], x[1], x[2], m, n)
+        elif code == COUPLED:
+            recur_coupled(x[0], x[1], x[2], m, n)
         elif code == GATHER:
             gather(x, m, n, k)
         elif code == SCATTER:
@@ -80,6 +82,25 @@ cdef inline Matrix one_row(const Operand* x) noexcept nogil:
     return Matrix(x.entries, 0, x.column_stride)
 
 
+cdef void run_scalars(const Instruction* loop) noexcept nogil:
+    """As `run`, with none of the tests that a scan's short steps would feel."""
+    cdef const Instruction* step
+    cdef const Instruction* end = loop + 1 + loop.k
+    cdef const Operand* x
+    cdef Py_ssize_t turn
+    for turn in range(loop.batch):
+        step = loop + 1
+        while step < end:
+            x = &step.operands[0]
+            x[0].start[turn * x[0].step] = map_scalars(
+                step.code,
+                x[1].start[turn * x[1].step],
+                x[2].start[turn * x[2].step],
+                x[3].start[turn * x[3].step],
+            )
+            step += 1
+
+
 cdef int run(Instruction* loop, Crew* crew) except -1 nogil:
     cdef Instruction* step
     cdef Instruction* end = loop + 1 + loop.k
@@ -95,7 +116,7 @@ cdef int run(Instruction* loop, Crew* crew) except -1 nogil:
                 for position in range(4):
                     x[position].entries = x[position].start + turn * x[position].step
             if not (wants_gradient | step.is_for_value):
-                step += step.k if step.path == AS_BLOCK else 0
+                step += step.k if step.code >= LOOP else 0
             elif step.path == AS_SCALARS:
                 x[0].entries[0] = map_scalars(
                     step.code, x[1].entries[0], x[2].entries[0], x[3].entries[0]
@@ -114,7 +135,9 @@ cdef int run(Instruction* loop, Crew* crew) except -1 nogil:
             elif step.path == AS_MATRICES:
                 run_on_matrices(step)
             else:
-                if step.code == LOOP:
+                if step.path == AS_SCALAR_LOOP:
+                    run_scalars(step)
+                elif step.code == LOOP:
                     run(step, crew)
                 else:
                     share_out(step, crew)

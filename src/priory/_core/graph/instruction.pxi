@@ -16,6 +16,7 @@ cpdef enum Code:
 
     COPY        # out (m, n) from a
     RECURRENCE  # out[row, column] = a[row, column] * out[row, column - 1] + b[row, column]
+    COUPLED     # the same for a column of m states, where a (m * m, n) has a matrix in each column
     GATHER      # out (m, n) from the columns of a (m, k) that b (n) names; c (n) has b's runs
     SCATTER     # a (m, n) is added to the columns of out (m, k) that b names
 
@@ -37,7 +38,8 @@ cdef enum Path:  # how an instruction is run. Most are so short that getting to 
     AS_ROW_COPY   # of contiguous entries, or a fill
     AS_ROW_TOTAL  # a reduction of one row to a number
     AS_MATRICES
-    AS_BLOCK      # a loop, or a share
+    AS_SCALAR_LOOP  # a loop of nothing but scalars
+    AS_BLOCK      # any other loop, or a share
 
 
 cdef struct Operand:

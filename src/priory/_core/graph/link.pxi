@@ -29,6 +29,8 @@ cdef Use use_of(const Instruction* step, int position) noexcept:
         return Use(m, n, is_out, True, not is_out or code >= SUM or n == 1)
     if code in (COPY, RECURRENCE):
         return Use(m, n, is_out, False, False)
+    if code == COUPLED:
+        return Use(m * m if position == 1 else m, n, is_out, False, False)
     if code in (GATHER, SCATTER):
         if position >= 2:
             return Use(1, n, False, False, False)
@@ -60,6 +62,8 @@ cdef bint link_operand(
     for axis in range(4):
         if not -LARGEST <= row[2 + axis] <= LARGEST:
             return False
+        if counts[axis] > LARGEST:
+            return False
         reach = row[2 + axis] * (counts[axis] - 1)
         lowest, highest = lowest + min(reach, 0), highest + max(reach, 0)
         if lowest < 0 or highest + SLACK > memories[row[0]].size:
@@ -73,7 +77,9 @@ cdef bint link_operand(
 
 
 cdef bint is_laid_out_for_kernel(const Instruction* step) noexcept:
-    """Whether the strides are as products.pxi and factors.pxi need, beyond rows in lanes."""
+    """Whether the kernel's own conditions hold, beyond having its rows in the lanes."""
+    if step.code == COUPLED:
+        return step.m <= MOST_STATES
     if step.code == DOT_PRODUCTS:
         return step.operands[2].row_stride == 1
     if step.code in (SOLVE_LOWER, SOLVE_UPPER, SOLVE_GENERAL) and step.n == 1:
@@ -131,9 +137,19 @@ cdef int link(
                 raise ValueError("a loop's operations run past the end of the program")
             link(step + 1, row + COLUMNS, step.k, memories, step.batch)
             index += step.k
+        if step.code == LOOP and step.batch > 1 and has_only_scalars(step):
+            step.path = AS_SCALAR_LOOP
         if step.code == SHARE and count_parts(step) != step.batch:
             raise ValueError("a shared operation must be made of loops that share nothing further")
     return 0
+
+
+cdef bint has_only_scalars(const Instruction* loop) noexcept:
+    cdef int index
+    for index in range(1, 1 + loop.k):
+        if loop[index].path != AS_SCALARS or loop[index].is_for_value != loop.is_for_value:
+            return False
+    return True
 
 
 cdef int count_parts(const Instruction* share) noexcept:

@@ -3,6 +3,7 @@
 from priory._core.simd cimport lane_sum
 
 cdef enum:
+    MOST_STATES = 8
     MOST_FACTORS = 64  # in a product that stands for a sum of logs; each adds a rounding error
 
 
@@ -183,3 +184,30 @@ cdef void recur(Matrix out, Matrix a, Matrix b, Py_ssize_t m, Py_ssize_t n) noex
                 following = scalar_times(factor, state) + offset
             state = following
             entry_at(out, row, column)[0] = state
+
+
+cdef inline void recur_states(Matrix out, Matrix a, Matrix b, int m, Py_ssize_t n) noexcept nogil:
+    cdef double[MOST_STATES] states, following
+    cdef Py_ssize_t column
+    cdef int i, j
+    for i in range(m):
+        states[i] = entry_at(b, i, 0)[0]
+        entry_at(out, i, 0)[0] = states[i]
+    for column in range(1, n):
+        for i in range(m):
+            following[i] = entry_at(b, i, column)[0]
+            for j in range(m):
+                following[i] += scalar_times(entry_at(a, i * m + j, column)[0], states[j])
+        for i in range(m):
+            states[i] = following[i]
+            entry_at(out, i, column)[0] = states[i]
+
+
+cdef void recur_coupled(Matrix out, Matrix a, Matrix b, int m, Py_ssize_t n) noexcept nogil:
+    """With a constant number of states, they stay in registers."""
+    if m == 2:
+        recur_states(out, a, b, 2, n)
+    elif m == 3:
+        recur_states(out, a, b, 3, n)
+    else:
+        recur_states(out, a, b, m, n)

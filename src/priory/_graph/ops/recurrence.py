@@ -1,6 +1,7 @@
 """The linear recurrence s[t] = a[t] s[t - 1] + b[t], of which cumulative sums are one case."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from priory._graph.node import (
 from priory._graph.ops import twins
 from priory._graph.ops.elementwise import times
 from priory._graph.ops.movement import (
+    all_batched,
     along,
     assemble,
     batch_size,
@@ -29,6 +31,8 @@ from priory._graph.ops.movement import (
     concatenate,
     lined_up,
     matching_axis,
+    reshape,
+    transpose,
     unbroadcast,
     whole_key,
     with_entry,
@@ -105,7 +109,57 @@ class _Recurrence(Operation):
         code.over_rows("recurrence", places, axis)
 
 
-RECURRENCE = _Recurrence("recurrence")
+class _Coupled(Operation):
+    """s[t] = a[t] @ s[t - 1] + b[t], for a few states. Time is the last axis but one.
+
+    `b` is (..., steps, states), and `a` has each step's matrix flattened: (..., steps, states**2).
+    """
+
+    cost = 16
+    samples = tuple(
+        Sample(
+            lambda a, b, r=reverse: coupled_recurrence(a, b, r), ((9, n * n), (9, n)), (-0.5, 0.5)
+        )
+        for n, reverse in [(2, False), (3, True), (5, False)]
+    )
+
+    def infer(self, inputs: tuple[Node, ...], *params: Any) -> tuple[Shape, DType]:
+        return inputs[1].shape, FLOAT
+
+    def twin(self, node: Node, *arrays: Array) -> Array:
+        a, states = arrays[0].reshape(*node.shape, -1), arrays[1].astype(float)
+        for earlier, t in pairwise(range(node.shape[-2])[:: -1 if node.params[0] else 1]):
+            states[..., t, :] += twins.times(a[..., t, :, :], states[..., earlier, None, :]).sum(-1)
+        return states
+
+    def gradient(self, node: Node, adjoint: Node, wanted: Sequence[bool]) -> list[Node]:
+        a, (reverse,), time = node.inputs[0], node.params, node.ndim - 2
+        mirrored = reshape(transpose(reshape(a, (*node.shape, node.shape[-1]))), a.shape)
+        carried = coupled_recurrence(
+            _shifted(mirrored, time, not reverse, 0.0), adjoint, not reverse
+        )
+        earlier = reshape(_shifted(node, time, reverse, 0.0), (*node.shape[:-1], 1, node.shape[-1]))
+        return [reshape(times(reshape(carried, (*node.shape, 1)), earlier), a.shape), carried]
+
+    def batch(self, node: Node, inputs: Sequence[Node], is_batched: Sequence[bool]) -> Node:
+        return self.make(tuple(all_batched(inputs, is_batched)), *node.params)
+
+    def emit(self, code: "Code", node: Node, out: "Place", *inputs: "Place") -> None:
+        n_steps, n_states = node.shape[-2:]
+        places = [out, *inputs]
+        if node.params[0]:
+            keys = [
+                with_entry(whole_key(x.shape), node.ndim - 2, range(n_steps)[::-1]) for x in places
+            ]
+            places = [x.sliced(key, x.shape) for x, key in zip(places, keys, strict=True)]
+        code.over_matrices("coupled", [x.transposed() for x in places], (n_states, n_steps, 1))
+
+
+RECURRENCE, COUPLED = _Recurrence("recurrence"), _Coupled("coupled")
+
+
+def coupled_recurrence(a: Node, b: Node, reverse: bool) -> Node:
+    return COUPLED.make((a, b), reverse)
 
 
 def recurrence(a: Any, b: Node, axis: int, reverse: bool = False) -> Node:

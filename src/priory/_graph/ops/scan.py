@@ -36,15 +36,18 @@ from priory._graph.ops.movement import (
     batch_size,
     broadcast,
     concatenate,
+    flatten,
     move_axis,
     reshape,
 )
-from priory._graph.ops.recurrence import recurrence
+from priory._graph.ops.recurrence import coupled_recurrence, recurrence
 from priory._graph.vectorize import vectorize
 
 if TYPE_CHECKING:
     from priory._graph.lower.code import Code
     from priory._graph.lower.places import Place
+
+_FEW_STATES = 6  # entries in all states, up to which a step's whole Jacobian is cheap
 
 
 class State(NamedTuple):
@@ -137,6 +140,44 @@ def _as_linear(state: State, order: Sequence[Node], carried: set[Node]) -> tuple
     return forms.get(state.following, (zero, state.following))
 
 
+def _linear_histories(
+    states: Sequence[State],
+    offsets: Sequence[Node],
+    sequences: Mapping[Node, Node],
+    length: int,
+    reverse: bool,
+) -> list[Node]:
+    """As `_histories`, for a step that is linear in the states, and then adds each one's offset.
+
+    In a small step, starting the operations would take most of the time. There the matrices of all
+    steps are found at once, by putting the identity through the step.
+    """
+    shapes, body = [state.previous.shape for state in states], [s.following for s in states]
+    size = sum(map(math.prod, shapes))
+    if not 1 < size <= _FEW_STATES or any(x.size > _FEW_STATES**2 for x in _within_step(states)):
+        entries = {placeholder(offset.shape[1:]): offset for offset in offsets}
+        states = [
+            s._replace(following=s.following + x) for s, x in zip(states, entries, strict=True)
+        ]
+        return _histories(states, {**sequences, **entries}, length, reverse)
+
+    units = _split_history(constant(np.eye(size)), shapes)
+    images = vectorize(body, {s.previous: x for s, x in zip(states, units, strict=True)}, size)
+    matrix = concatenate([flatten(move_axis(image, 0, -1)) for image in images])
+    (a,) = vectorize([matrix], sequences, length)
+    b = concatenate([reshape(offset, (length, offset.size // length)) for offset in offsets], 1)
+    first = reshape(concatenate([flatten(state.initial) for state in states]), (1, size))
+    unused = broadcast(constant(0.0), (1, size * size))
+    a = concatenate([a, unused] if reverse else [unused, a])
+    b = concatenate([b, first] if reverse else [first, b])
+    return _split_history(coupled_recurrence(a, b, reverse), shapes)
+
+
+def _within_step(states: Sequence[State]) -> set[Node]:
+    order = in_order(state.following for state in states)
+    return dependents(order, [state.previous for state in states])
+
+
 def _split_history(history: Node, shapes: Sequence[Shape]) -> list[Node]:
     parts, start = [], 0
     for shape in shapes:
@@ -200,16 +241,13 @@ class _Scan(Operation):
         values = [*histories, *node.inputs[n_states:]]
         seeds = _split_history(adjoint, shapes)
 
-        later, direct = ([placeholder(shape) for shape in shapes] for _ in range(2))
+        later = [placeholder(shape) for shape in shapes]
         pulled = pull_back(list(zip(body, later, strict=True)), arguments[:n_states])
         pulled = replace(pulled, dict(zip(arguments[n_stepped:], values[n_stepped:], strict=True)))
-        states = [
-            State(carried, share + own, along(seed, 0, last))
-            for carried, share, own, seed in zip(later, pulled, direct, seeds, strict=True)
-        ]
+        states = list(map(State, later, pulled, [along(seed, 0, last) for seed in seeds]))
         sequences = dict(zip(arguments[:n_stepped], values, strict=False))
-        sequences |= {own: along(seed, 0, before) for own, seed in zip(direct, seeds, strict=True)}
-        adjoints = _histories(states, sequences, length, not reverse)
+        entering = [along(seed, 0, before) for seed in seeds]
+        adjoints = _linear_histories(states, entering, sequences, length, not reverse)
 
         wholes = [placeholder(x.shape, x.dtype) for x in values[:n_stepped]] + arguments[n_stepped:]
         steps = vectorize(body, dict(zip(arguments[:n_stepped], wholes, strict=False)), length)
