@@ -81,8 +81,13 @@ EXAMPLES = {
         lambda a, v, s: el.reciprocal(2 + 3 * el.exp(a)),
         lambda a, v, s: 5 * el.exp(a) / (el.exp(a) + 2),
         lambda a, v, s: v / (1 + el.exp(-a)),
+        lambda a, v, s: a / (np.ones(3) + el.power([2, 3, 10], s)),
     ],
-    tails.logistic_exponential: [lambda a, v, s: el.exp(-el.softplus(a))],
+    tails.logistic_product: [lambda a, v, s: el.sigmoid(-a) * el.exp(a)],
+    tails.logistic_exponential: [
+        lambda a, v, s: el.exp(-el.softplus(a)),
+        lambda a, v, s: el.exp(a - el.softplus(a)),
+    ],
     tails.share_of_exponentials: [
         lambda a, v, s: el.exp(a) / (el.exp(s) + el.exp(a)),
         lambda a, v, s: el.exp(a) / total(el.exp(a), [1], True),
@@ -96,10 +101,17 @@ EXAMPLES = {
         lambda a, v, s: 2 - el.erfc(a),
         lambda a, v, s: 1 - a / (a + v),
         lambda a, v, s: 1 - (s + (1 - s) * el.ndtr(a)),
-        lambda a, v, s: 1 - concatenate([el.sigmoid(v), v]),
+        lambda a, v, s: 1 - concatenate([el.sigmoid(v), 1 - v, v]),
+        lambda a, v, s: 1 - (s * el.ndtr(v) + el.sigmoid(a) * (1 - s)),
+        lambda a, v, s: 1 - el.sigmoid(a) * el.ndtr(v),
+        lambda a, v, s: 1 - product(el.sigmoid(a), [1]),
+        lambda a, v, s: 1 - el.power(el.sigmoid(a), v - 1),
+        lambda a, v, s: 1 - el.minimum(el.maximum(el.sigmoid(a), 0.7), v),
     ],
     tails.log_inside: [
         lambda a, v, s: el.log(1 + 2 * a),
+        lambda a, v, s: el.log(largest(el.maximum(el.exp(a), 3), [1])),
+        lambda a, v, s: el.log(el.power(2, a) - el.sigmoid(v)),
         lambda a, v, s: el.log(2 + 3 * el.exp(a)),
         lambda a, v, s: el.log(v * el.exp(a) / el.sqrt(el.sigmoid(s))),
         lambda a, v, s: el.log(el.square(v) + el.power(el.erfc(a), s)),
@@ -115,6 +127,8 @@ EXAMPLES = {
     tails.log1p_inside: [
         lambda a, v, s: el.log1p(-el.sigmoid(a)),
         lambda a, v, s: el.log1p(el.exp(a)),
+        lambda a, v, s: el.log1p(-el.exp(-a)),
+        lambda a, v, s: el.log1p(a - 1),
     ],
 }
 
@@ -152,6 +166,13 @@ LOGISTIC = [
     lambda x: 0.5 * (1 + el.tanh(x / 2)),
     lambda x: 0.5 + 0.5 * el.tanh(0.5 * x),
     lambda x: el.exp(-el.softplus(-x)),
+    lambda x: el.exp(x - el.log(1 + el.exp(x))),
+    lambda x: el.exp(x) * (1 / (1 + el.exp(x))),
+    lambda x: 1 / (1 + el.power(np.e, -x)),
+    lambda x: 1 / (1 + flatten(el.exp(-reshape(x, (3, 3))))),
+    lambda x: np.ones(9) - el.sigmoid(-x),
+    lambda x: el.minimum(el.maximum(el.sigmoid(x), 0), 1),
+    lambda x: 0.25 * el.sigmoid(x) + 0.75 * (1 - el.sigmoid(-x)),
     lambda x: el.exp(x) / (el.exp(x) + el.exp(0 * x)),
     lambda x: take(el.sigmoid(concatenate([x, x])), constant([0, 10, 2, 3, 4, 5, 6, 16, 8])),
     lambda x: flatten(transpose(el.sigmoid(transpose(reshape(x, (3, 3)))))),
@@ -193,6 +214,51 @@ def test_the_tails_of_other_links():
     mixture = el.log(0.3 * el.exp(eta) + 0.7 * el.exp(2 * eta))
     exact = np.logaddexp(np.log(0.3) + ETA, np.log(0.7) + 2 * ETA)
     assert_allclose(in_kernel(mixture, x, ETA, True), exact, 1e-14, 1e-15)
+
+
+def test_the_tails_of_combined_probabilities():
+    eta, log_p = ETA[1:-1], special.log_expit
+    x, (a,) = unknowns(eta.shape)
+    p, q = el.sigmoid(a), el.sigmoid(2 * a)
+    either = 1 - (1 - p) * (1 - q)
+    below = stack([constant(0 * eta), p, el.sigmoid(a + 1)])
+    between = along(along(below, 0, slice(1, None)) - along(below, 0, slice(-1)), 0, 1)
+    for node, exact in [
+        (el.log1p(-(p * q)), np.logaddexp(log_p(-eta), log_p(eta) + log_p(-2 * eta))),
+        (el.log(either), np.logaddexp(log_p(eta), log_p(-eta) + log_p(2 * eta))),
+        (el.log1p(-either), log_p(-eta) + log_p(-2 * eta)),
+        (el.log(between), np.log(-np.expm1(-1)) + log_p(eta + 1) + log_p(-eta)),
+        (el.log(sum(el.exp(3 * a + k) for k in range(11))), 3 * eta + special.logsumexp(range(11))),
+    ]:
+        assert_allclose(in_kernel(node, x, eta, True), exact, 1e-13, 1e-15)
+
+
+def test_the_log_of_a_complement_is_exact_at_both_ends():
+    x, (rate,) = unknowns((2,))
+    found = in_kernel(el.log1p(-el.exp(-rate)), x, [1e-30, 50], True)
+    assert_allclose(found, [np.log(1e-30), -np.exp(-50)], 1e-14)
+
+
+def test_a_negative_rate_has_no_probability():
+    x, (scale, eta) = unknowns((), ())
+    assert np.isnan(in_kernel(el.log(1 - el.exp(-(scale * el.exp(eta)))), x, [-1, 0], True))
+
+
+def test_a_mixture_of_probabilities_is_not_rounded_above_one():
+    x, (a, eta) = unknowns((), ())
+    p = el.sigmoid(a) + (1 - el.sigmoid(a)) * el.sigmoid(eta)
+    evaluator = Density(el.where(el.less_equal(p, 1), el.log(p), -np.inf), x).evaluator()
+    found = [evaluator.log_density(np.array([a, 50])) for a in np.linspace(-3, 3, 200)]
+    assert_allclose(found, 0, atol=1e-15)
+
+
+def test_a_rule_follows_a_chain_of_any_length():
+    x, (z,) = unknowns((3000,))
+    survival = constant(1.0)
+    for t in range(z.size):
+        survival *= el.sigmoid(along(z, 0, t))
+    (node,) = simplify([el.log(survival)])
+    assert in_numpy(node, np.zeros(x.size)) == pytest.approx(-z.size * np.log(2))
 
 
 def test_common_subexpressions_run_once():

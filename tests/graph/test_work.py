@@ -1,6 +1,7 @@
 """The rewrites that remove work: that they apply, and that they change no number."""
 
 from fractions import Fraction
+from itertools import permutations
 
 import numpy as np
 import posteriordb
@@ -18,6 +19,7 @@ from priory._graph.ops.scan import SCAN
 from priory._graph.ops.shortcut import WITH_SLOPES
 from priory._graph.program import Density
 from priory._graph.rewrite import rewrite_density
+from priory._graph.rewrite.linear import linear_form
 
 N = 3000
 RNG = np.random.default_rng(0)
@@ -77,6 +79,27 @@ def test_a_linear_normal_likelihood_needs_no_rows(name, rng):
     evaluator = check_density(value, x, rng.uniform(0.2, 1, x.size))
     if name not in ("known errors", "a scale by group", "a scale by season"):
         assert evaluator.log_density(-np.ones(x.size)) == -np.inf
+
+
+@pytest.mark.parametrize("index", [GROUP, SEASON])
+def test_an_unknown_that_no_row_counts_may_be_nan(index, rng):
+    x, (a, b) = unknowns((30,), (30,))
+    mean, is_used = take(el.log(a), index), index.value > 0
+    point = np.append(-1, rng.uniform(0.5, 1, x.size - 1))
+    for value in (
+        total(el.where(is_used, el.square(np.where(is_used, Y, np.nan) - mean), 0)),
+        total(el.square(Y - el.where(is_used, mean, 0))),
+        total(el.square(Y - el.where(is_used, mean, 0) - take(b, GROUP))),
+    ):
+        assert max(node.size for node in computed(value)) < N / 2
+        check_density(value, x, point)
+
+
+def test_a_product_of_products_is_not_expanded(rng):
+    x, (z,) = unknowns((40,))
+    mean = matmul(constant(rng.normal(size=(N, 40))), matmul(constant(np.tri(40)), z))
+    assert z not in {source for source, _ in linear_form(mean).columns}
+    check_density(total(el.square(Y - mean)), x, rng.normal(size=x.size))
 
 
 def check_least_squares(design, y, groups=None):
@@ -154,6 +177,14 @@ def test_a_bernoulli_row_takes_one_softplus(rng):
     assert sum(node.op is el.softplus for node in computed(value)) == 1
     check_density(value, x, rng.normal(size=x.size))
     check_density(value, x, np.zeros(x.size))
+
+
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+def test_an_outcome_is_joined_to_one_other_at_most(order, rng):
+    x, (z,) = unknowns((9,))
+    spellings = 2 * z, -2 * z, -(2 * z)
+    value = sum(total(el.times(np.arange(9) % 3 == k, el.softplus(spellings[k]))) for k in order)
+    check_density(value, x, rng.normal(size=x.size))
 
 
 @pytest.mark.parametrize("columns", [(), (7,)])

@@ -26,9 +26,9 @@ def join_outcomes(terms: Sequence[Term]) -> list[Term]:
     """Where each row counts f(x) or f(-x) and never both, evaluate f once, on a signed x."""
     joined = list(terms)
     place = {(term.factor, term.node): index for index, term in enumerate(terms)}
-    dropped = set()
+    dropped, paired = set(), set()
     for index, (factor, weights, node) in enumerate(terms):
-        if node.op not in (el.softplus, el.log_ndtr) or index in dropped:
+        if node.op not in (el.softplus, el.log_ndtr) or index in paired:
             continue
         (x,) = node.inputs
         mirrors = [x.inputs[0]] if x.op is el.negative else []
@@ -36,14 +36,16 @@ def join_outcomes(terms: Sequence[Term]) -> list[Term]:
             mirrors.append(x.with_inputs([-x.inputs[0], x.inputs[1]]))
         for mirror in mirrors:
             other = place.get((factor, node.with_inputs([mirror])))
-            if other is None or other in dropped or np.any(weights * terms[other].weights):
+            if other is None or other in paired or np.any(weights * terms[other].weights):
                 continue
-            signed = node.with_inputs([as_one_product(np.where(weights != 0, -1.0, 1.0) * mirror)])
+            signs = np.where(weights != 0, -1.0, terms[other].weights != 0)
+            signed = node.with_inputs([as_one_product(signs * mirror)])
             both = weights + terms[other].weights
             joined[index] = Term(
                 factor, np.asarray(both.flat[0]) if np.ptp(both) == 0 else both, signed
             )
             dropped.add(other)
+            paired |= {index, other}
     return [term for index, term in enumerate(joined) if index not in dropped]
 
 

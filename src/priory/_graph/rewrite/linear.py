@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from priory._base.types import Array, Floats
-from priory._graph.node import Node, constant, frozen, walk
+from priory._graph.node import Node, Operation, constant, frozen, walk
 from priory._graph.ops import elementwise as el
 from priory._graph.ops.indexing import TAKE, take
 from priory._graph.ops.linalg import MATMUL, matmul
@@ -23,6 +23,7 @@ from priory._graph.ops.reductions import total
 from priory._graph.rewrite.algebra import scale_and_core
 
 MOST_COLUMNS = 500
+_MOST_PIECES = 4 * MOST_COLUMNS  # of a sum or a product: its length, times the columns within
 
 
 class Form(NamedTuple):
@@ -55,9 +56,12 @@ def _scaled(form: Form, scale: Array | float) -> Form:
     return Form(form.offset * scale, columns)
 
 
-def _times_unknown(form: Form, number: Node) -> Form:
+def _times_unknown(form: Form, number: Node, product: Operation) -> Form:
     number = reshape(number, ())
-    columns = {(number * source, at): values for (source, at), values in form.columns.items()}
+    columns = {
+        (product.make((number, source)), at): values
+        for (source, at), values in form.columns.items()
+    }
     offset = [_scaled(_opaque(number), form.offset)] if form.offset.any() else []
     return _added(Form(np.zeros(()), columns), *offset)
 
@@ -108,7 +112,9 @@ def _combined(node: Node, forms: list[Form]) -> Form:
         return _added(*forms[:-1], _scaled(forms[-1], -1.0))
     if node.op in (el.multiply, el.times):
         scale, _ = scale_and_core(node)
-        return _scaled(form, scale.value) if scale.is_constant else _times_unknown(form, scale)
+        if scale.is_constant:
+            return _scaled(form, scale.value)
+        return _times_unknown(form, scale, node.op)
     if node.op is el.divide:
         return _scaled(form, 1 / inputs[1].value)
     if node.op is el.where:
@@ -116,10 +122,16 @@ def _combined(node: Node, forms: list[Form]) -> Form:
     if node.op is total:
         (axis,) = node.params[0]
         length = inputs[0].shape[axis]
+        if length * len(form.columns) > _MOST_PIECES:
+            return _opaque(node)
         return _added(*(_moved(form, inputs[0], _taking(k, axis)) for k in range(length)))
     if node.op is MATMUL:
         a, b = inputs
         data, unknown, axis = (a, b, 0) if a.is_constant else (b, a, 1)
+        if len(form.columns) > 1 and unknown.size < node.size:  # cheaper to compute than to expand
+            form = _opaque(unknown)
+        if a.shape[1] * len(form.columns) > _MOST_PIECES:
+            return _opaque(node)
         pieces = [
             _scaled(_moved(form, unknown, _taking([k], axis)), np.take(data.value, [k], 1 - axis))
             for k in range(a.shape[1])
@@ -168,8 +180,10 @@ def shared_columns(columns: list[Column]) -> tuple[list[Floats], Node | None]:
     """Return columns that are the same for all groups, and the vector of their unknowns."""
     by_source: dict[Node, dict[int, Floats]] = {}
     for values, source, positions in columns:
-        known = by_source.setdefault(source, {})
-        for position in np.unique(positions).tolist():
+        # An unknown that no row uses is left out, since it may be NaN.
+        used = np.broadcast_to(positions, values.shape)[values != 0]
+        for position in np.unique(used if positions.ndim else used[:1]).tolist():
+            known = by_source.setdefault(source, {})
             own = values * (positions == position) if positions.ndim else values
             known[position] = known[position] + own if position in known else own
     table = [known[position] for known in by_source.values() for position in sorted(known)]
@@ -184,5 +198,4 @@ def as_one_product(node: Node) -> Node:
     if not is_plain or form.offset.any() or not 1 < len(form.columns) < node.size:
         return node
     table, unknowns = shared_columns(columns_of(form, node))
-    assert unknowns is not None
-    return matmul(frozen(np.array(table).T), unknowns)
+    return node if unknowns is None else matmul(frozen(np.array(table).T), unknowns)

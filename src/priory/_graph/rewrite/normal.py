@@ -96,21 +96,25 @@ def sufficient_statistics(term: Term) -> list[Term] | None:
     form = linear_form(residual)
     if any(source.size >= node.size == at.size for source, at in form.columns):
         return None
-    columns = columns_of(form, node)
+    # Rows that do not count are left out, since they may be NaN.
+    kept = slice(None) if weights.all() else np.flatnonzero(weights)
+    offset = by_row(form.offset, node)[kept]
+    columns = [
+        Column(values[kept], source, at[kept] if at.ndim else at)
+        for values, source, at in columns_of(form, node)
+    ]
     indices = [column.positions for column in columns if column.positions.ndim]
-    choices = [np.zeros(node.size, int), *indices]
+    choices = [np.zeros(offset.size, int), *indices]
     if scale is not None:
-        levels = scale.inputs[1].value
+        levels = scale.inputs[1].value[kept]
         choices = [labels * (levels.max() + 1) + levels for labels in choices]
     plan = min((_plan(columns, x, scale is not None) for x in choices), key=lambda p: p.cost)
     if 2 * plan.cost > node.size * (len(columns) + 2 + _INDEXING * len(indices)):
         return None
 
     shared_table, shared = shared_columns(plan.others)
-    table = np.array(
-        [*(column.values for column in plan.local), *shared_table, by_row(form.offset, node)]
-    )
-    table *= by_row(np.sqrt(np.abs(weights)), node)
+    table = np.array([*(column.values for column in plan.local), *shared_table, offset])
+    table *= by_row(np.sqrt(np.abs(weights)), node)[kept]
     sizes = np.abs(table).max(axis=1)
     if not np.all((sizes == 0) | ((sizes > 1e-100) & (sizes < 1e100))):  # squares must be safe
         return None
@@ -123,9 +127,9 @@ def sufficient_statistics(term: Term) -> list[Term] | None:
     for index, row in enumerate(rows):
         own = _residual(row[n_local:], shared)
         for column in range(index, n_local):
-            own += row[column] * unknowns[column]
+            own += el.times(row[column], unknowns[column])
         if scale is not None:
-            own *= take(scale.inputs[0], constant(scale.inputs[1].value[firsts]))
+            own *= take(scale.inputs[0], constant(levels[firsts]))
         residuals.append(own)
     if scale is None:  # what the groups' own columns leave is alike for all, and is pooled
         pooled = np.asarray(np.linalg.qr(table[n_local:].T, mode="r"))

@@ -4,49 +4,113 @@ They are those of exact arithmetic, in which an exponential is never 0 and a sig
 """
 
 import math
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
-from priory._graph.node import BOOL, Node
+import numpy as np
+
+from priory._graph.node import BOOL, Node, constant, scalar_of, walk
 from priory._graph.ops import elementwise as el
 from priory._graph.ops.indexing import TAKE
-from priory._graph.ops.movement import ARRANGE, BROADCAST, RESHAPE, SLICE, is_join, unbroadcast
-from priory._graph.ops.reductions import largest, total
+from priory._graph.ops.linalg import MATMUL
+from priory._graph.ops.movement import (
+    ARRANGE,
+    ASSEMBLE,
+    BROADCAST,
+    RESHAPE,
+    SLICE,
+    is_join,
+    unbroadcast,
+)
+from priory._graph.ops.reductions import largest, product, total
 
 Range = tuple[float, float]
 MOVES = ARRANGE, BROADCAST, RESHAPE, SLICE, TAKE  # each entry is one of the first input's
 
 _ANY: Range = -math.inf, math.inf
 _TINY, _NEARLY_ONE = math.ulp(0.0), math.nextafter(1.0, 0.0)
-_DEPTH = 6  # operations to look through; a range that lies deeper is not worth finding
 _FIXED: dict[object, Range] = {
     **dict.fromkeys([el.exp, el.softplus, el.erfc, el.erfcx, el.cosh], (_TINY, math.inf)),
     **dict.fromkeys([el.sigmoid, el.ndtr], (_TINY, _NEARLY_ONE)),
-    **dict.fromkeys([el.square, el.absolute], (0.0, math.inf)),
+    el.absolute: (0.0, math.inf),
     **dict.fromkeys([el.sin, el.cos, el.tanh, el.erf, el.sign], (-1.0, 1.0)),
 }
+_COPIES = *MOVES, largest, el.as_float
+_SUMS = el.add, el.subtract, el.negative, el.maximum, el.minimum
+_PRODUCTS = el.multiply, el.times, el.square, el.divide, el.reciprocal, el.sqrt, el.power
+_PRODUCTS_OR_SUMS = *_PRODUCTS, total, product, MATMUL
+_FOLLOWED = {*_COPIES, *_SUMS, *_PRODUCTS_OR_SUMS, el.where, ASSEMBLE}
+_known: WeakKeyDictionary[Node, Range] = WeakKeyDictionary()
 
 
-def range_of(node: Node, depth: int = _DEPTH) -> Range:
+class Share(NamedTuple):
+    """weight * value"""
+
+    weight: Node
+    value: Node
+
+
+def are_opposite(a: Node, b: Node) -> bool:
+    return any(x.op is el.negative and x.inputs[0] is y for x, y in ((a, b), (b, a)))
+
+
+def _add_up_to_one(a: Node, b: Node) -> bool:
+    if a.is_constant and b.is_constant:
+        with np.errstate(all="ignore"):
+            return bool(np.all(a.value + b.value.astype(float) == 1))
+    if a.op is b.op and a.op in (el.sigmoid, el.ndtr):
+        return are_opposite(a.inputs[0], b.inputs[0])
+    return any(
+        x.op is el.subtract and scalar_of(x.inputs[0]) == 1 and x.inputs[1] is y
+        for x, y in ((a, b), (b, a))
+    )
+
+
+def _as_shares(node: Node) -> list[Share]:
+    factors = [node.inputs, node.inputs[::-1]] if node.op is el.multiply else []
+    return [*(Share(*pair) for pair in factors), Share(node, constant(1.0))]
+
+
+def as_mixture(node: Node) -> tuple[Share, Share] | None:
+    """Read a node as w * p + (1 - w) * q, where p or q may be 1."""
+    if node.op is not el.add:
+        return None
+    firsts, seconds = map(_as_shares, node.inputs)
+    pairs = ((a, b) for a in firsts for b in seconds if _add_up_to_one(a.weight, b.weight))
+    return next(pairs, None)
+
+
+def range_of(node: Node) -> Range:
+    if node not in _known:
+        for x in walk([node], lambda x: x.inputs if x.op in _FOLLOWED and x not in _known else ()):
+            if x not in _known:
+                _known[x] = _from_inputs(x)
+    return _known[node]
+
+
+def _from_inputs(node: Node) -> Range:
     if node.is_constant:
         values = unbroadcast(node).value.astype(float, copy=False)
         low, high = float(values.min(initial=math.inf)), float(values.max(initial=-math.inf))
         return (low, high) if low <= high else _ANY
     if node.dtype == BOOL:
         return 0.0, 1.0
-    if node.op in _FIXED:
-        return _FIXED[node.op]
-    if depth == 0:
-        return _ANY
-    if node.op in MOVES or node.op in (largest, el.as_float):
-        return range_of(node.inputs[0], depth - 1)
+    if node.op in _COPIES:
+        return range_of(node.inputs[0])
     if node.op is el.where or is_join(node):
-        choices = node.inputs[1:] if node.op is el.where else node.inputs
-        lows, highs = zip(*(range_of(x, depth - 1) for x in choices), strict=True)
-        return min(lows), max(highs)
-    if node.op in (el.add, el.subtract, el.negative, el.maximum, el.minimum):
-        return _of_sum(node, [range_of(x, depth - 1) for x in node.inputs])
-    if node.op in (el.multiply, el.times, el.divide, el.reciprocal, el.sqrt, el.power, total):
-        return _of_product(node, [range_of(x, depth - 1) for x in node.inputs])
-    return _ANY
+        return _of_any(node.inputs[1:] if node.op is el.where else node.inputs)
+    if (shares := as_mixture(node)) and all(is_nonnegative(share.weight) for share in shares):
+        return _of_any(tuple(share.value for share in shares))
+    if node.op in _SUMS:
+        return _of_sum(node, list(map(range_of, node.inputs)))
+    if node.op in _PRODUCTS_OR_SUMS:
+        return _of_product(node, list(map(range_of, node.inputs)))
+    return _FIXED.get(node.op, _ANY)
+
+
+def _of_any(choices: tuple[Node, ...]) -> Range:
+    lows, highs = zip(*map(range_of, choices), strict=True)
+    return min(lows), max(highs)
 
 
 def _of_sum(node: Node, ranges: list[Range]) -> Range:
@@ -68,15 +132,21 @@ def _of_product(node: Node, ranges: list[Range]) -> Range:
         ranges = ranges[:1]
     lowest = min(low for low, _ in ranges)
     if lowest < 0:
-        return _ANY
+        return (0.0, math.inf) if node.op is el.square else _ANY
     high = math.inf
-    if node.op in (el.multiply, el.times) and all(0 < top < math.inf for _, top in ranges):
-        high = max(_TINY, ranges[0][1] * ranges[1][1])
+    is_bounded = all(0 < top < math.inf for _, top in ranges)
+    if node.op in (el.multiply, el.times, el.square) and is_bounded:
+        high = max(_TINY, ranges[0][1] * ranges[-1][1])
     return (_TINY if lowest > 0 else 0.0), high
 
 
 def is_nonnegative(node: Node) -> bool:
     return range_of(node)[0] >= 0
+
+
+def is_probability(node: Node) -> bool:
+    low, high = range_of(node)
+    return low >= 0 and high <= 1
 
 
 def always_holds(test: Node) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeAlias
 
-from priory._graph.node import Node, Operation, walk
+from priory._graph.node import Node, Operation
 from priory._graph.ops.elementwise import cast
 from priory._graph.ops.movement import broadcast
 from priory._graph.ops.scan import SCAN
@@ -47,22 +47,27 @@ class Rewriter:
         self.done: dict[Node, Node] = {}
 
     def __call__(self, roots: Sequence[Node]) -> list[Node]:
-        done = self.done
-        for node in walk(roots, lambda node: () if node in done else node.inputs):
-            if node not in done:
-                self._settle(node)
+        """This does not recurse, since a rule may follow a long chain down, a link at a time."""
+        done, stack = self.done, list(reversed(roots))
+        successors: dict[Node, Node] = {}
+        while stack:
+            node = stack[-1]
+            if node in done:
+                stack.pop()
+            elif node in successors:  # whose own rewriting is over, or has led back here
+                done[node] = done.get(successors.pop(node), node)
+            elif waiting := [below for below in node.inputs if below not in done]:
+                stack += reversed(waiting)
+            else:
+                new = node.with_inputs([done[below] for below in node.inputs])
+                if new is node:
+                    new = self._by_rule(with_body(node, self))
+                if new is node:
+                    done[node] = node
+                else:
+                    successors[node] = new
+                    stack.append(new)
         return [done[root] for root in roots]
-
-    def _settle(self, node: Node) -> Node:
-        done = self.done
-        for below in node.inputs:
-            if below not in done:  # a rule has made it
-                self([below])
-        new = node.with_inputs([done[below] for below in node.inputs])
-        if new is node:
-            new = self._by_rule(with_body(node, self))
-        done[node] = node if new is node else done.get(new) or self._settle(new)
-        return done[node]
 
     def _by_rule(self, node: Node) -> Node:
         for rule in self.rules.get(node.op, ()):

@@ -7,15 +7,22 @@ have an exact form.
 
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple
 
 from priory._graph.node import Node, Operation, scalar_of
 from priory._graph.ops import elementwise as el
 from priory._graph.ops.linalg import MATMUL
 from priory._graph.ops.movement import is_join, reshape
-from priory._graph.ops.reductions import logsumexp, product, total
-from priory._graph.rewrite.ranges import MOVES, is_nonnegative
+from priory._graph.ops.reductions import largest, logsumexp, product, total
+from priory._graph.rewrite.ranges import (
+    MOVES,
+    are_opposite,
+    as_mixture,
+    is_nonnegative,
+    is_probability,
+    range_of,
+)
 from priory._graph.rewrite.rules import Rules, rule_for
 
 RULES: Rules = {}
@@ -32,6 +39,14 @@ class Line(NamedTuple):
     core: Node
 
 
+def _number(part: Node, other: Node, whole: Node) -> float | None:
+    """Return the one number that fills an operand, if the other gives the whole its shape."""
+    if not part.is_constant or other.shape != whole.shape:
+        return None
+    low, high = range_of(part)
+    return low if low == high else None
+
+
 def as_line(node: Node, depth: int = _DEPTH) -> Line:
     """Look through arithmetic with constant numbers."""
     whole = Line(0.0, 1.0, node)
@@ -40,11 +55,12 @@ def as_line(node: Node, depth: int = _DEPTH) -> Line:
         return Line(-offset, -slope, core)
     if not depth or node.op not in (el.add, el.subtract, el.multiply, el.divide):
         return whole
-    left, right = map(scalar_of, node.inputs)
+    a, b = node.inputs
+    left, right = _number(a, b, node), _number(b, a, node)
     number = right if left is None else left
     if number is None or not math.isfinite(number):
         return whole
-    offset, slope, core = as_line(node.inputs[0 if left is None else 1], depth - 1)
+    offset, slope, core = as_line(a if left is None else b, depth - 1)
     if node.op is el.add:
         return Line(offset + number, slope, core)
     if node.op is el.subtract and left is None:
@@ -61,12 +77,13 @@ def _inside(
 ) -> Node | None:
     """Apply an elementwise function below an operation that only moves or chooses entries.
 
-    `exact` gives its exact form or None, and `plain` serves the parts that have none.
+    `exact` gives its exact form or None, and `plain` serves the parts that have none. Below a
+    maximum or a minimum, the function must be increasing.
     """
     if node.op in MOVES:
         inner = exact(node.inputs[0])
         return None if inner is None else node.with_inputs([inner, *node.inputs[1:]])
-    if node.op is not el.where and not is_join(node):
+    if node.op not in (el.where, el.maximum, el.minimum) and not is_join(node):
         return None
     tests = node.inputs[:1] if node.op is el.where else ()
     parts = node.inputs[len(tests) :]
@@ -76,13 +93,25 @@ def _inside(
     return node.with_inputs([*tests, *(a or plain(b) for a, b in zip(forms, parts, strict=True))])
 
 
+def _exponent(node: Node, depth: int = _DEPTH) -> Node | None:
+    """Return x, if the node is exp(x)."""
+    if node.op is el.exp:
+        return node.inputs[0]
+    if node.op is el.power and node.inputs[0].is_constant:
+        low, high = range_of(node.inputs[0])
+        return el.log(node.inputs[0]) * node.inputs[1] if low > 0 and high < math.inf else None
+    if depth and node.op in MOVES and (inner := _exponent(node.inputs[0], depth - 1)) is not None:
+        return node.with_inputs([inner, *node.inputs[1:]])
+    return None
+
+
 @rule(el.reciprocal, el.divide)
 def logistic_quotient(node: Node) -> Node | None:
     """1 / (1 + exp(-x)) and exp(x) / (1 + exp(x)), with any constant numbers."""
     offset, slope, core = as_line(node.inputs[-1])
-    if core.op is not el.exp or not (offset > 0 and slope > 0):
+    if not (offset > 0 and slope > 0) or (exponent := _exponent(core)) is None:
         return None
-    odds = core.inputs[0] + math.log(slope / offset)
+    odds = exponent + (math.log(slope) - math.log(offset))
     if node.op is el.reciprocal:
         return el.sigmoid(-odds) * (1 / offset)
     above = as_line(node.inputs[0])
@@ -91,9 +120,25 @@ def logistic_quotient(node: Node) -> Node | None:
     return node.inputs[0] * (el.sigmoid(-odds) * (1 / offset))
 
 
+@rule(el.multiply)
+def logistic_product(node: Node) -> Node | None:
+    """exp(x) * sigmoid(-x)"""
+    for odds, rest in (node.inputs, node.inputs[::-1]):
+        x = _exponent(odds) if rest.op is el.sigmoid else None
+        if x is not None and are_opposite(x, rest.inputs[0]):
+            return el.sigmoid(x)
+    return None
+
+
 @rule(el.exp)
 def logistic_exponential(node: Node) -> Node | None:
-    offset, slope, core = as_line(node.inputs[0])
+    """exp(-softplus(x)) and exp(x - softplus(x))"""
+    (exponent,) = node.inputs
+    if exponent.op is el.subtract:
+        x, shift = exponent.inputs
+        if shift.op is el.softplus and shift.inputs[0] is x:
+            return el.sigmoid(x)
+    offset, slope, core = as_line(exponent)
     return el.sigmoid(-core.inputs[0]) if (offset, slope, core.op) == (0, -1, el.softplus) else None
 
 
@@ -127,18 +172,28 @@ def _complement(p: Node, depth: int = _DEPTH) -> Node | None:
     offset, slope, core = as_line(p)
     if (offset, slope) == (0, -1) and core.op is el.expm1:
         return el.exp(core.inputs[0])
+    if offset == 1:
+        return -slope * core
     if core is not p:
         return _without_cancelling(Line(1 - offset, -slope, core), depth - 1)
     if p.op is el.divide and p.inputs[1].op is el.add and p.inputs[0] in p.inputs[1].inputs:
         part, whole = p.inputs
         return whole.inputs[1 - whole.inputs.index(part)] / whole
-    if p.op is el.add:  # guess + (1 - guess) * q, as in a model of test items
-        for guess, rest in (p.inputs, p.inputs[::-1]):
-            for room, q in (rest.inputs, rest.inputs[::-1]) if rest.op is el.multiply else ():
-                is_room = room is 1.0 - guess or room is 1 - guess or room is _complement(guess, 0)
-                if is_room and (inner := _complement(q, depth - 1)) is not None:
-                    return room * inner
-    return _inside(p, lambda x: _complement(x, depth - 1), lambda x: 1.0 - x)
+    if (shares := as_mixture(p)) is not None:
+        rests = [_complement(share.value, depth - 1) for share in shares]
+        if not any(rests):
+            return None
+        a, b = (rest or 1.0 - share.value for share, rest in zip(shares, rests, strict=True))
+        parts = [w * q for (w, _), q in zip(shares, (a, b), strict=True) if scalar_of(q) != 0]
+        return reduce(el.add, parts)
+    if p.op in (el.multiply, el.square, el.power, product):  # of independent events
+        factors = p.inputs[:1] if p.op is el.power else p.inputs
+        log_p = exact_log(p, depth) if all(map(is_probability, factors)) else None
+        return None if log_p is None else -el.expm1(log_p)
+    form = _inside(p, lambda x: _complement(x, depth - 1), lambda x: 1.0 - x)
+    if form is not None and form.op is p.op and p.op in (el.maximum, el.minimum):
+        return (el.minimum if p.op is el.maximum else el.maximum)(*form.inputs)
+    return form
 
 
 def _without_cancelling(line: Line, depth: int = _DEPTH) -> Node | None:
@@ -177,27 +232,33 @@ def _log_of_line(line: Line, depth: int) -> Node | None:
             return None
         rate += math.log(-inner.slope)
         middle = el.log(el.maximum(-core, math.exp(_NEGLIGIBLE - 1)))
-        return el.where(el.less(rate, _NEGLIGIBLE), rate, middle) + math.log(-slope)
+        return el.where(el.less(_NEGLIGIBLE, rate), middle, rate) + math.log(-slope)
     if offset < 0 or slope <= 0 or (inner_log := exact_log(core, depth)) is None:
         return None
     if offset == 0:
         return inner_log + math.log(slope)
     if core.op is el.exp:
-        return el.softplus(inner_log + math.log(slope / offset)) + math.log(offset)
+        return el.softplus(inner_log + (math.log(slope) - math.log(offset))) + math.log(offset)
     return None
 
 
-def _log_of_difference(high: Node, low: Node) -> Node | None:
+def _log_of_difference(high: Node, low: Node, depth: int) -> Node | None:
     """The probability between two cut points."""
-    if high.op is not low.op or high.op not in (el.sigmoid, el.ndtr, el.exp):
-        return None
-    (a,), (b,) = high.inputs, low.inputs
-    if high.op is el.sigmoid:
+    if high.op is low.op is el.sigmoid:
+        (a,), (b,) = high.inputs, low.inputs
         return el.log(-el.expm1(b - a)) - el.softplus(-a) - el.softplus(b)
-    if high.op is el.ndtr:  # measure in the lower tail
+    if high.op is low.op is el.ndtr:  # measure in the lower tail
+        (a,), (b,) = high.inputs, low.inputs
         is_upper = el.less(0.0, b)
         a, b = el.log_ndtr(el.where(is_upper, -b, a)), el.log_ndtr(el.where(is_upper, -a, b))
-    return a + el.log(-el.expm1(b - a))
+        return a + el.log(-el.expm1(b - a))
+    if not (is_nonnegative(high) and is_nonnegative(low)):
+        return None
+    top, bottom = exact_log(high, depth), exact_log(low, depth)
+    if top is None or bottom is None:
+        return None
+    gap = el.where(el.equal(bottom, -math.inf), -math.inf, bottom - top)
+    return top + el.log(-el.expm1(gap))
 
 
 def exact_log(x: Node, depth: int = _DEPTH) -> Node | None:
@@ -205,8 +266,8 @@ def exact_log(x: Node, depth: int = _DEPTH) -> Node | None:
 
     A node that has one is not negative, unless a factor that is left under a plain log is.
     """
-    if x.op is el.exp:
-        return x.inputs[0]
+    if (exponent := _exponent(x, 0)) is not None:
+        return exponent
     if x.op is el.sigmoid:
         return -el.softplus(-x.inputs[0])
     if x.op is el.ndtr:
@@ -219,21 +280,24 @@ def exact_log(x: Node, depth: int = _DEPTH) -> Node | None:
     if (line := as_line(x)).core is not x:
         return _log_of_line(line, depth)
     if x.op is el.subtract:
-        return _log_of_difference(*x.inputs)
+        return _log_of_difference(x.inputs[0], x.inputs[1], depth)
     if x.op in (el.multiply, el.divide, el.add):
         return _log_of_pair(x, depth)
     if x.op is MATMUL and x.shape[-1] == 1 and all(map(is_nonnegative, x.inputs)):
         a, weights = x.inputs
         if (inner := exact_log(a, depth)) is not None and weights.ndim == 2:
             return logsumexp(inner + _log_of(reshape(weights, [weights.size]), depth), [-1], True)
-    if x.op in (el.sqrt, el.square, el.reciprocal, el.power, total, product):
+    if x.op in (el.sqrt, el.square, el.reciprocal, el.power, total, product, largest):
         inner = exact_log(x.inputs[0], depth) if is_nonnegative(x.inputs[0]) else None
         if inner is None:
             return None
-        if x.op in (total, product):
-            return (logsumexp if x.op is total else total)(inner, x.params[0])
+        if x.op in (total, product, largest):
+            reductions: dict[Operation, Operation] = {total: logsumexp, product: total}
+            return reductions.get(x.op, largest).make((inner,), *x.params)
         powers: dict[Operation, float] = {el.sqrt: 0.5, el.square: 2.0, el.reciprocal: -1.0}
         return el.times(x.inputs[1], inner) if x.op is el.power else powers[x.op] * inner
+    if x.op in (el.maximum, el.minimum) and not all(map(is_nonnegative, x.inputs)):
+        return None
     return _inside(x, lambda part: exact_log(part, depth), el.log)
 
 
@@ -261,7 +325,11 @@ def log_inside(node: Node) -> Node | None:
 def log1p_inside(node: Node) -> Node | None:
     offset, slope, core = as_line(node.inputs[0])
     line = Line(1 + offset, slope, core)
+    if line.offset == 0:
+        return el.log(slope * core)
     if (form := _without_cancelling(line)) is None:
         return _log_of_line(line, _DEPTH) if offset == 0 else None
-    # log1p keeps the digits of a small argument, which a plain log of the complement would lose.
-    return exact_log(form)
+    if (exact := exact_log(form)) is not None:
+        return exact
+    # Only log1p keeps the digits of a small argument. The cast hides it from this rule.
+    return el.where(el.less(form, 0.5), el.log(form), el.log1p(el.as_float(node.inputs[0])))
