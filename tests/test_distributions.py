@@ -128,7 +128,7 @@ def test_a_multivariate_normal(kind, batch):
     expected = sum(each.logpdf(y[:, k]).sum() for k, each in enumerate(exact))
     assert target.log_density(x) == pytest.approx(expected, rel=1e-11)
     assert priory.check_gradient(target, x) < 1e-5
-    assert target.log_density([-1, *MEANS.flat]) == -np.inf
+    assert target.log_density([0 if kind == "chol" else -1, *MEANS.flat]) == -np.inf
     with pm.Model():
         pm.MvNormal("y", MEANS, **{kind: MATRICES[kind][batch]}, size=(5, 2))
         draws = pm.sample_prior_predictive(4000, random_seed=0)["y"].reshape(-1, 2, 3)

@@ -275,3 +275,51 @@ def test_a_model_pickles_with_its_data():
     for each in (model, copied):
         pm.set_data({"x": [1, 2]}, each)
     assert copied.target().log_density([1, 2, 3]) == model.target().log_density([1, 2, 3])
+
+
+def test_data_and_starts_take_what_was_computed_from_a_length():
+    with pm.Model(coords={"group": "ab"}) as model:
+        x = pm.Data("x", np.ones(4))
+        n = x.shape[0]
+        pm.set_data({"x": np.arange(n) / n})
+        assert_allclose(x.dot(other=pm.Data("w", pm.math.ones(n))).eval(), 1.5)
+        pm.Normal("z", shape=n, initval=pm.math.ones(n) / n)
+        assert pm.Normal("a", dims="group").dims == "group"
+        assert_allclose(model._start()[:4], 0.25)
+        model.coords["group"] = ("a", "b", "c")
+        assert pm.Normal("b", dims="group").shape == (3,)
+
+
+def test_a_variable_that_new_data_resize_is_drawn_again():
+    with pm.Model(coords={"group": "abc"}):
+        group = pm.Data("group", [0, 1, 2])
+        level = pm.Normal("level", 50, 1)
+        effect = pm.Normal("effect", level, 1, dims="group")
+        pm.Normal("y", effect[group], 0.1, observed=[49, 50, 51])
+        trace = pm.sample(random_seed=0, progressbar=False)
+        pm.set_data({"group": [0, 1, 1]}, coords={"group": "de"})
+        with pytest.warns(priory.PrioryWarning, match="'effect' no longer fit"):
+            new = pm.sample_posterior_predictive(trace, var_names=["effect"], random_seed=0)
+    noise = new["effect"] - trace["level"][:, None]
+    assert noise.shape == (4000, 2)
+    assert_allclose([noise.mean(), noise.std()], [0, 1], atol=4 / np.sqrt(noise.size))
+
+
+def test_simulated_names_share_no_memory():
+    with pm.Model():
+        pm.Deterministic("same", pm.Normal("a"))
+        drawn = pm.sample_prior_predictive(3)
+    assert not np.shares_memory(drawn["a"], drawn["same"])
+
+
+def test_a_subclass_cannot_define_a_density_that_would_be_ignored():
+    with pytest.raises(pm.UnsupportedError, match=r"Tilted\.log_density"):
+        type("Tilted", (pm.Normal,), {"log_density": lambda self, x, mu, sigma: [-x]})
+
+
+def test_the_signs_of_a_cholesky_factor_do_not_matter():
+    factor = np.array([[2.0, 0], [1, -3]])
+    with pm.Model() as model:
+        pm.MvNormal("y", chol=factor * pm.Flat("s"), observed=[1, 2])
+    expected = stats.multivariate_normal(cov=factor @ factor.T).logpdf([1, 2])
+    assert_allclose([model.target().log_density([s]) for s in (1, -1)], expected)

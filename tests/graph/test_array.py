@@ -1,8 +1,11 @@
 """The array that users compute with, against NumPy."""
 
 import copy
+import json
+import math
 import operator
 import pickle
+from fractions import Fraction
 
 import numpy as np
 import pandas as pd
@@ -13,6 +16,7 @@ from hypothesis.extra import numpy as arrays
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import linalg, special
 
+import priory.pymc as pm
 from priory._graph import functions
 from priory._graph.array import Expression, Source, as_expression
 from priory._graph.errors import UnsupportedError
@@ -284,6 +288,8 @@ FOLLOWERS = [
     lambda x, xp: x.reshape(x.shape[0] // 2, 2),
     lambda x, xp: xp.ones(x.shape) + xp.zeros((2, x.size)) + xp.arange(1, x.shape[0] + 1),
     lambda x, xp: x[0] * (ROW / x.shape[0]) + np.tile(x[:2], x.shape[0]).sum(),
+    lambda x, xp: x[0] * np.exp(MATRIX / x.size).T[1:].sum(axis=0) + np.diff(ROW * x.size),
+    lambda x, xp: x[0] * (ROW / x.size)[1] + sum(ROW * x.size),
     lambda x, xp: np.cumsum(x[x > 1]) + np.max(x) + x.std(),
 ]
 
@@ -291,7 +297,8 @@ FOLLOWERS = [
 @pytest.mark.parametrize("function", FOLLOWERS)
 def test_lengths_follow_the_data(function):
     x = Source(constant(np.arange(4.0)))
-    result = function(x, functions)
+    with pm.Model():
+        result = function(x, functions)
     x, result = pickle.loads(pickle.dumps((x, result)))
     for data in (np.arange(4.0), np.arange(8.0) ** 2):
         x.replace(constant(data))
@@ -312,6 +319,49 @@ def test_a_length_serves_python_as_an_int():
     assert_array_equal(np.arange(n), np.arange(4), strict=True)
     assert np.eye(n).shape == np.zeros((n, n)).shape == RNG.random((n, n)).shape
     assert (np.prod(shape), ROW[n - 1], len(ROW[: n // 2])) == (4, ROW[3], 2)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda n: (n.bit_length(), n << 1, 1 << n, n & 1, ~n, divmod(9, n), pow(n, 2, 5), n * 1j),
+        lambda n: (Fraction(n, 3), math.trunc(n / 3), (n / 2).is_integer(), json.dumps(1 / n)),
+        lambda n: (np.ceil(n / 3).astype(int), np.divmod(n, 3), np.clip([1, 9], 0, n).tolist()),
+        lambda n: (ROW[np.arange(4) < n / 2].tolist(), repr(np.sort(ROW / n)), str(ROW * n)),
+        lambda n: ((pd.Series(ROW) / n).tolist(), (n - pd.Series(ROW)).tolist()),
+        lambda n: np.random.default_rng(0).choice(n, n, p=np.ones(n) / n).tolist(),
+    ],
+)
+def test_arithmetic_on_a_length_gives_numbers_and_arrays(function):
+    x = Source(constant(ROW))
+    assert function(x.shape[0]) == function(4)
+    with pm.Model():
+        assert function(x.shape[0]) == function(4)
+
+
+def test_outside_a_model_a_length_is_a_true_int_that_follows_the_data():
+    x = Source(constant(ROW))
+    (n,) = x.shape
+    assert json.dumps([x.shape, x.size - 1]) == "[[4], 3]"
+    assert len(pd.Series(ROW).head(n - 1)) == len(RNG.permutation(n - 1)) == 3
+    mean = x.sum() * (1 / n)
+    x.replace(constant(np.ones(8)))
+    assert mean.eval() == 1
+
+
+def test_an_array_computed_from_a_length_keeps_what_is_written_to_it():
+    x = Source(constant(np.ones(4)))
+    weights = np.ones(2) / x.size
+    weights[:1][0] = 5
+    assert_array_equal((x[0] * weights).eval(), [5, 0.25])
+
+
+@pytest.mark.parametrize(
+    "function", [lambda a: a + a, lambda a: -a - a, lambda a: a @ a, lambda a: a.cumsum()]
+)
+def test_integer_data_do_not_wrap_around(function):
+    values = np.full(3, 6 * 10**18)
+    assert_allclose(function(as_expression(values)).eval(), function(values.astype(float)))
 
 
 def test_a_python_loop_refuses_another_length():

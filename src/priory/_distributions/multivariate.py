@@ -42,8 +42,13 @@ def cholesky_factor(matrix: Operand) -> Expression:
     return apply(_cholesky, matrix)
 
 
+def _pivots(factor: Node) -> Node:
+    """The sign of a column makes no difference to the covariance."""
+    return diagonal(factor) if factor.op is linalg.CHOLESKY else el.absolute(diagonal(factor))
+
+
 def _is_factor(factor: Node) -> Node:
-    is_positive = aggregates.all(el.less(0, diagonal(factor)), -1)
+    is_positive = aggregates.all(el.less(0, _pivots(factor)), -1)
     if factor.op is linalg.CHOLESKY:
         return is_positive
     is_lower = aggregates.all(el.equal(matrices.triu(factor, 1), 0), (-2, -1))
@@ -56,7 +61,7 @@ def _normal_log_density(residuals: Node, factor: Node, of_precision: bool) -> No
         columns = transpose(reshape(residuals, (residuals.size // length, length)))
     else:
         columns = reshape(residuals, (*residuals.shape, 1))
-    log_determinant = total(el.log(diagonal(factor)), [-1])
+    log_determinant = total(el.log(_pivots(factor)), [-1])
     if of_precision:
         standard, log_determinant = linalg.matmul(transpose(factor), columns), -log_determinant
     else:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from priory._base.types import Array
 from priory._base.validation import as_numbers, first, place
 from priory._graph.errors import UnsupportedError, refuse
-from priory._graph.length import Length
+from priory._graph.length import Length, following, source_of
 from priory._graph.node import DType, Node, Operation, Shape, checked_size, constant
 from priory._graph.numpy_rules import aggregates, arithmetic, matrices, shapes, subscripts
 from priory._graph.ops import elementwise as el
@@ -61,13 +61,14 @@ class Expression(Record):
         if not self.follows_data:
             return shape
         sources = (Expression(shapes.length, (self, axis)) for axis in range(len(shape)))
-        return tuple(map(_following, shape, sources))
+        return tuple(map(following, shape, sources))
 
     @property
     def size(self) -> int:
         if not self.follows_data:
             return self.node.size
-        return _following(self.node.size, Expression(shapes.size, (self,)))
+        size: int = following(self.node.size, Expression(shapes.size, (self,)))
+        return size
 
     @property
     def ndim(self) -> int:
@@ -101,6 +102,9 @@ class Expression(Record):
     def transpose(self, *axes: Any) -> "Expression":
         return apply(shapes.transpose, self, axes[0] if len(axes) == 1 else axes or None)
 
+    def dot(self, other: Operand) -> "Expression":
+        return apply(matrices.dot, self, other)
+
     def copy(self) -> "Expression":
         return self
 
@@ -114,10 +118,10 @@ class Expression(Record):
     min, argmin = map(lifted, (aggregates.min, aggregates.argmin))
     all, any = map(lifted, (aggregates.all, aggregates.any))
     cumsum, cumprod = map(lifted, (aggregates.cumsum, aggregates.cumprod))
-    dot, diagonal, trace = lifted(matrices.dot), lifted(matrices.diagonal), lifted(matrices.trace)
+    diagonal, trace = lifted(matrices.diagonal), lifted(matrices.trace)
 
     __add__, __radd__ = _operator(arithmetic.add), _reflected(arithmetic.add)
-    __sub__, __rsub__ = _operator(el.subtract), _reflected(el.subtract)
+    __sub__, __rsub__ = _operator(arithmetic.subtract), _reflected(arithmetic.subtract)
     __mul__, __rmul__ = _operator(arithmetic.multiply), _reflected(arithmetic.multiply)
     __truediv__, __rtruediv__ = _operator(el.divide), _reflected(el.divide)
     __floordiv__ = _operator(arithmetic.floor_divide)
@@ -194,10 +198,6 @@ class Expression(Record):
         return repr(self.name) if self.name else f"an expression of {self.named_inputs()}"
 
 
-def _following(value: int, source: Expression) -> Any:
-    return Length(value, source)
-
-
 class Source(Expression):
     """Data that can be replaced. Every expression of them follows."""
 
@@ -228,10 +228,15 @@ def as_constant(name: str, value: Any) -> Node:
     return constant(value)
 
 
+def as_of_today(value: Any) -> Any:
+    """Return the numbers of an expression of data, and anything else as it is."""
+    return value.eval() if isinstance(value, Expression) and value.node.is_constant else value
+
+
 def holds_expression(value: Any) -> bool:
     if isinstance(value, list | tuple):
         return any(map(holds_expression, value))
-    return isinstance(value, Expression | Length)
+    return isinstance(value, Expression) or source_of(value) is not None
 
 
 def _operand(value: Any) -> Record | Node:
@@ -240,8 +245,8 @@ def _operand(value: Any) -> Record | Node:
         return constant(value)
     if isinstance(value, Expression | Node):
         return value
-    if kind is Length:
-        return value.source
+    if (source := source_of(value)) is not None:
+        return source
     if holds_expression(value):
         return Expression(shapes.stack, (tuple(map(_operand, value)),))
     if getattr(value, "dtype", None) == np.dtype(object) or hasattr(value, "columns"):
@@ -269,8 +274,8 @@ def _optional_operand(value: Any) -> Record | Node | None:
 
 def setting(value: Any) -> Any:
     """Return a copy of an argument that is no operand, with what follows data marked."""
-    if type(value) is Length:
-        return Known(value.source)
+    if (source := source_of(value)) is not None:
+        return Known(source)
     if isinstance(value, Expression):
         return Known(value)
     if isinstance(value, list | tuple):
@@ -285,7 +290,7 @@ def setting(value: Any) -> Any:
 def _index(part: Any) -> Any:
     if part is None or part is Ellipsis or type(part) is int:
         return part
-    if isinstance(part, slice) or (type(part) is Length and isinstance(part, int)):
+    if isinstance(part, slice) or (isinstance(part, Length) and isinstance(part, int)):
         return setting(part)
     return operator.index(part) if isinstance(part, np.integer) else _operand(part)
 

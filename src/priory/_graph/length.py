@@ -1,107 +1,192 @@
-"""A length that follows the data, and the numbers that are computed from one."""
+"""A length that follows the data, and the numbers and arrays that are computed from one."""
 
-import numbers
+import math
 import operator
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
 
 from priory._base.types import Array
+from priory._graph.errors import UnsupportedError
 from priory._graph.record import Record
 
-
-def _value(operand: Any) -> Any:
-    return operand.value if type(operand) is Length else operand
+is_writing_model = ContextVar("is_writing_model", default=False)
 
 
-def _source(operand: Any) -> Any:
-    return operand.source if type(operand) is Length else operand
+def following(value: Any, source: Record) -> Any:
+    """Return what is `value` to Python, and is `source`, which follows the data, in a model."""
+    result: Length | LengthArray
+    if type(value) is np.ndarray and value.dtype.kind in "biuf":
+        result = value.view(LengthArray)
+        result.value = value.copy()
+    elif isinstance(value, float):
+        result = _Float(value)
+        result.value = value
+    elif isinstance(value, int | np.integer) and not isinstance(value, bool):
+        result = _PassesForInt() if is_writing_model.get() else _Int(value)
+        result.value = value
+    else:
+        return value
+    result.source = source
+    return result
 
 
-def _combined(function: Callable[..., Any], *operands: Any) -> Any:
-    """Return a `Length` from numbers, a truth from comparing them, or an expression from arrays."""
-    if all(isinstance(operand, numbers.Real) for operand in operands):
-        value = function(*map(_value, operands))
-        value = value.item() if isinstance(value, np.generic) else value
-        if isinstance(value, bool):
-            return value
-        return Length(value, function(*map(_source, operands)))
-    if all(isinstance(x, numbers.Real) or hasattr(x, "__array__") for x in operands):
-        return function(*map(_source, operands))
-    return NotImplemented
+def source_of(operand: Any) -> Record | None:
+    """Return the expression that a number or an array stands for, if it stands for one."""
+    if isinstance(operand, Length):
+        return operand.source
+    if type(operand) is LengthArray and operand.source is not None:
+        was_written_to = not np.array_equal(np.asarray(operand), operand.value)
+        return None if was_written_to else operand.source
+    return None
+
+
+def _as_value(operand: Any) -> Any:
+    if isinstance(operand, Length):
+        return operand.value
+    return np.asarray(operand) if type(operand) is LengthArray else operand
+
+
+def _as_source(operand: Any) -> Any:
+    source = source_of(operand)
+    return _as_value(operand) if source is None else source
+
+
+def _each(convert: Callable[[Any], Any], argument: Any) -> Any:
+    if isinstance(argument, list | tuple):
+        parts = [_each(convert, part) for part in argument]
+        return parts if isinstance(argument, list) else tuple(parts)
+    if type(argument) is dict:
+        return {key: _each(convert, part) for key, part in argument.items()}
+    return convert(argument)
+
+
+def _followed(function: Callable[..., Any], /, *operands: Any, **options: Any) -> Any:
+    """Call a function on today's values and then, if expressions can do it, on the sources."""
+    if any(isinstance(operand, Record) for operand in operands):
+        return function(*_each(_as_source, operands), **options)
+    value = function(*_each(_as_value, operands), **_each(_as_value, options))
+    if "out" in options or not isinstance(value, int | float | np.integer | np.ndarray):
+        return value
+    try:
+        source = function(*_each(_as_source, operands), **_each(_as_source, options))
+    except (UnsupportedError, TypeError, ValueError, IndexError):
+        return value
+    return following(value, source) if isinstance(source, Record) else value
 
 
 def _operator(function: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda *operands: _combined(function, *operands)
+    return lambda *operands: _followed(function, *operands)
 
 
-def _reflected(function: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda self, other: _combined(function, other, self)
+def _operators(function: Callable[..., Any]) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    return _operator(function), lambda self, other: _followed(function, other, self)
+
+
+def _on_value(function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda self, *arguments: function(self.value, *arguments)
+
+
+def _call_ufunc(self: Any, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+    return _followed(getattr(ufunc, method), *inputs, **options)
 
 
 class Length:
-    """To Python it is the number `value`. In an expression it is `source`, which follows the data.
+    """To Python it is the number `value`. In an expression it is `source`."""
 
-    It passes for an int without being a subclass of it, because ``0.5 * n`` would then be a plain
-    float, which would silently keep the old length.
-    """
+    value: Any
+    source: Record
 
-    __slots__ = ("source", "value")
-    __pandas_priority__ = 10_000
+    __add__, __radd__ = _operators(operator.add)
+    __sub__, __rsub__ = _operators(operator.sub)
+    __mul__, __rmul__ = _operators(operator.mul)
+    __truediv__, __rtruediv__ = _operators(operator.truediv)
+    __floordiv__, __rfloordiv__ = _operators(operator.floordiv)
+    __mod__, __rmod__ = _operators(operator.mod)
+    __divmod__, __rdivmod__ = _operators(lambda a, b: (a // b, a % b))
+    __pow__, __rpow__ = _operators(pow)
+    __and__, __rand__ = _operators(operator.and_)
+    __or__, __ror__ = _operators(operator.or_)
+    __xor__, __rxor__ = _operators(operator.xor)
+    __lshift__, __rlshift__ = _operators(operator.lshift)
+    __rshift__, __rrshift__ = _operators(operator.rshift)
+    __neg__, __pos__ = _operator(operator.neg), _operator(operator.pos)
+    __abs__, __invert__ = _operator(abs), _operator(operator.invert)
+    __lt__, __le__, __eq__ = map(_operator, (operator.lt, operator.le, operator.eq))
+    __gt__, __ge__, __ne__ = map(_operator, (operator.gt, operator.ge, operator.ne))
+    __hash__, __repr__ = _on_value(hash), _on_value(repr)
+    __str__, __format__ = _on_value(str), _on_value(format)
+    __array_ufunc__ = _call_ufunc
 
-    def __init__(self, value: Any, source: Record) -> None:
-        self.value, self.source = value, source
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self.value, name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return following, (self.value, self.source)
+
+
+class _Float(Length, float):
+    pass
+
+
+class _Int(Length, int):
+    """It serves wherever an int does, but Python makes a plain float of ``0.5 * n``."""
+
+
+class _PassesForInt(Length):
+    """No subclass of int, so that ``0.5 * n`` follows the data. Some compiled code refuses it."""
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         return type(self.value)
 
-    __add__, __radd__ = _operator(operator.add), _reflected(operator.add)
-    __sub__, __rsub__ = _operator(operator.sub), _reflected(operator.sub)
-    __mul__, __rmul__ = _operator(operator.mul), _reflected(operator.mul)
-    __truediv__, __rtruediv__ = _operator(operator.truediv), _reflected(operator.truediv)
-    __floordiv__, __rfloordiv__ = _operator(operator.floordiv), _reflected(operator.floordiv)
-    __mod__, __rmod__ = _operator(operator.mod), _reflected(operator.mod)
-    __pow__, __rpow__ = _operator(operator.pow), _reflected(operator.pow)
-    __neg__, __pos__, __abs__ = _operator(operator.neg), _operator(operator.pos), _operator(abs)
-    __lt__, __le__, __eq__ = map(_operator, (operator.lt, operator.le, operator.eq))
-    __gt__, __ge__, __ne__ = map(_operator, (operator.gt, operator.ge, operator.ne))
-
-    def __divmod__(self, other: Any) -> tuple[Any, Any]:
-        return self // other, self % other
-
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-        if method != "__call__" or options:
-            return getattr(ufunc, method)(*map(_value, inputs), **options)
-        return _combined(ufunc, *(np.array(x) if isinstance(x, list) else x for x in inputs))
+    __index__, __int__ = _on_value(operator.index), _on_value(int)
+    __float__, __bool__ = _on_value(float), _on_value(bool)
+    __round__, __trunc__ = _on_value(round), _on_value(math.trunc)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.value, dtype)
 
-    def __index__(self) -> int:
-        return operator.index(self.value)
 
-    def __int__(self) -> int:
-        return int(self.value)
+def _method(name: str) -> Callable[..., Any]:
+    def call(array: Any, /, *arguments: Any, **options: Any) -> Any:
+        return getattr(array, name)(*arguments, **options)
 
-    def __float__(self) -> float:
-        return float(self.value)
+    return lambda *operands, **options: _followed(call, *operands, **options)
 
-    def __round__(self, digits: int | None = None) -> Any:
-        return round(self.value, digits)
 
-    def __bool__(self) -> bool:
-        return bool(self.value)
+class LengthArray(np.ndarray):
+    """An array such as ``weights / n``. In an expression it is `source`, until it is written to."""
 
-    def __hash__(self) -> int:
-        return hash(self.value)
+    value: Array  # a copy of the entries that `source` gave
+    source: Record | None = None
 
-    def __format__(self, specification: str) -> str:
-        return format(self.value, specification)
+    __array_ufunc__ = _call_ufunc
+    reshape, flatten, ravel, astype = map(_method, ("reshape", "flatten", "ravel", "astype"))
+    sum, prod, mean, std, var = map(_method, ("sum", "prod", "mean", "std", "var"))
+    min, max, cumsum, dot, copy = map(_method, ("min", "max", "cumsum", "dot", "copy"))
+    transpose = _method("transpose")
+    T = property(transpose)
+
+    def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
+        if not all(issubclass(kind, np.ndarray) for kind in types):
+            return NotImplemented
+        return _followed(function, *arguments, **options)
+
+    def __getitem__(self, key: Any) -> Any:
+        if not is_writing_model.get() and not np.ndim(entry := np.asarray(self)[key]):
+            return entry  # following it takes a pass over the array
+        return _followed(operator.getitem, self, key)
+
+    def __iter__(self) -> Any:
+        return super().__iter__() if is_writing_model.get() else iter(np.asarray(self))
 
     def __repr__(self) -> str:
-        return repr(self.value)
+        return repr(np.asarray(self))
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Length, (self.value, self.source)
+    def __str__(self) -> str:
+        return str(np.asarray(self))

@@ -355,7 +355,7 @@ class MvNormal(Variable):
     cov, tau : array_like of shape (..., K, K)
         The covariance, or its inverse. Where it is not positive definite the density is zero.
     chol : array_like of shape (..., K, K)
-        The covariance's Cholesky factor: triangular, with a positive diagonal.
+        The covariance's Cholesky factor: triangular, with no zero on its diagonal.
     lower : bool
         Whether `chol` is the lower factor.
 

@@ -10,8 +10,9 @@ from priory._base.limits import MAX_PARAMETERS
 from priory._base.target import Target
 from priory._base.types import Array, Floats
 from priory._base.validation import as_finite
-from priory._graph.array import Expression, Operand, Source, as_constant, as_expression
+from priory._graph.array import Expression, Operand, Source, as_constant, as_expression, as_of_today
 from priory._graph.errors import refuse
+from priory._graph.length import is_writing_model
 from priory._graph.node import FLOAT, Node, constant, walk
 from priory._graph.numpy_rules.arithmetic import identity
 from priory._graph.ops.elementwise import cast
@@ -57,10 +58,12 @@ class Model:
 
     def __enter__(self) -> Self:
         _open.set((*_open.get(), self))
+        is_writing_model.set(True)
         return self
 
     def __exit__(self, *exception: object) -> None:
         _open.set(_open.get()[:-1])
+        is_writing_model.set(bool(_open.get()))
 
     def __getitem__(self, name: str) -> Expression:
         if name not in self.named_vars:
@@ -69,14 +72,20 @@ class Model:
 
     def add_coord(self, name: str, values: Any) -> None:
         self.coords[name] = tuple(values)
-        if name in self._lengths:
-            self._lengths[name].replace(constant(len(self.coords[name])))
+        self._update_lengths()
 
     def add_coords(self, coords: Mapping[str, Any]) -> None:
         for name, values in coords.items():
             self.add_coord(name, values)
 
+    def _update_lengths(self) -> None:
+        """Catch up with `coords`, which is a plain dict that a user may write to."""
+        for dim, length in self._lengths.items():
+            if dim in self.coords and len(self.coords[dim]) != length.node.value:
+                length.replace(constant(len(self.coords[dim])))
+
     def _length(self, dim: str) -> Source:
+        self._update_lengths()
         if dim not in self._lengths:
             self._lengths[dim] = Source(constant(len(self.coords[dim])))
         return self._lengths[dim]
@@ -196,6 +205,7 @@ class Data(Source):
 
 
 def _checked(name: str, value: Any) -> Node:
+    value = as_of_today(value)
     if as_finite(repr(name), value).size == 0:
         raise ValueError(f"{name!r} is empty")
     return as_constant(repr(name), value)

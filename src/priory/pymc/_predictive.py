@@ -58,17 +58,44 @@ def _draw(rv: Variable, rng: np.random.Generator, shape: Shape, values: list[Arr
         raise ValueError(f"{rv.label} cannot be simulated: {error}") from None
 
 
+def _still_fitting(
+    known: Mapping[str, Array], order: Iterable[Record], nodes: Mapping[Record, Node]
+) -> dict[str, Array]:
+    """Drop the draws of each variable that new data have resized, and of those that use one."""
+    outdated: set[Record] = set()
+    dropped: list[str] = []
+    for record in order:
+        if not outdated.isdisjoint(record.inputs):
+            outdated.add(record)
+        if isinstance(record, Variable) and (name := str(record.name)) in known:
+            if nodes[record].shape not in (record.first_shape, known[name].shape[1:]):
+                outdated.add(record)
+            if record in outdated:
+                dropped.append(name)
+    if dropped:
+        warn(
+            f"the trace's draws of {', '.join(map(repr, dropped))} no longer fit the model's "
+            "shapes, so new ones are drawn from the prior, given the other variables; to use the "
+            "trace's, keep the lengths that it was sampled with",
+            PrioryWarning,
+        )
+    return {name: draws for name, draws in known.items() if name not in dropped}
+
+
 def _simulate(
     model: Model, names: Iterable[str], known: Mapping[str, Array], count: int, seed: Seed
 ) -> dict[str, Array]:
     """Return (count, *shape) for each name, drawing the variables that are not `known`."""
     rng = as_generator(seed, "random_seed")
     wanted: list[Record] = [model[name] for name in names]
+    model._update_lengths()
+    every = walk(wanted, lambda record: record.inputs)
+    checks = [check for rv in every if isinstance(rv, Variable) for check in rv.checks]
+    nodes = replay(walk([*wanted, *checks], lambda record: record.inputs), _as_leaf)
+    known = _still_fitting(known, every, nodes)
     needed = walk(wanted, lambda record: () if record.name in known else record.inputs)
     variables = [record for record in needed if isinstance(record, Variable)]
     drawn = [rv for rv in variables if rv.name not in known]
-    roots: list[Record] = [*wanted, *(check for rv in drawn for check in rv.checks)]
-    nodes = replay(walk(roots, lambda record: record.inputs), _as_leaf)
     for rv in variables:
         name, shape = str(rv.name), nodes[rv].shape
         if name not in known:
@@ -85,8 +112,8 @@ def _simulate(
     values = in_stages([*stages, [nodes[x] for x in wanted]], draws, count)
     for rv in drawn:
         draws[rv.name] = _draw(rv, rng, (count, *nodes[rv].shape), next(values))
-    return {
-        str(x.name): value if len(value) == count > 1 else value.repeat(count, axis=0)
+    return {  # copies, since two names may have one value
+        str(x.name): value.repeat(count // len(value), axis=0)
         for x, value in zip(wanted, next(values), strict=True)
     }
 

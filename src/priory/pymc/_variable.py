@@ -15,7 +15,7 @@ from priory._distributions.base import Distribution, as_real, restricted
 from priory._distributions.supports import Simplex
 from priory._distributions.transforms import Ends
 from priory._distributions.weights import OnSimplex
-from priory._graph.array import Expression, Operand, as_expression, setting
+from priory._graph.array import Expression, Operand, as_expression, as_of_today, setting
 from priory._graph.errors import UnsupportedError, refuse
 from priory._graph.node import FLOAT, INT, Node, Shape, checked_size, variable
 from priory._graph.ops.elementwise import cast
@@ -24,9 +24,10 @@ from priory._graph.record import resolved
 from priory._models.graph_target import Factor, Unknown
 from priory.pymc._model import Model, as_dims, current_model
 
-_ROUNDED_SHARES = (
-    0.02  # by how much observed shares, rounded to whole percents, may miss a sum of 1
-)
+# By how much observed shares, rounded to whole percents, may miss a sum of 1.
+_ROUNDED_SHARES = 0.02
+# A subclass that defined one of these would silently keep its parent's distribution.
+_NO_HOOKS = ("parameters", "log_density", "support", "typical", "random")
 
 
 class Shapes(NamedTuple):
@@ -103,6 +104,9 @@ class Variable(Expression):
 
     def __init_subclass__(cls) -> None:
         """Show the distribution's own arguments in the signature."""
+        for hook in _NO_HOOKS:
+            if hook in vars(cls):
+                raise UnsupportedError(f"defining {cls.__name__}.{hook} (add a pm.Potential)")
         _, name, _, *shared, _ = inspect.signature(Variable.__init__).parameters.values()
         own = inspect.signature(cls.distribution_from).parameters.values()
         plain = [x.replace(annotation=x.empty) for x in (name, *own, *shared)]
@@ -130,6 +134,7 @@ class Variable(Expression):
         if isinstance(initval, str):
             raise UnsupportedError(f"initval={initval!r}, of {name!r},")
         self.name, self.label = name, repr(name)
+        self.dims = dims
         self.initval = testval if initval is None else initval
         try:
             self.distribution = self.distribution_from(*args, **options)
@@ -144,6 +149,7 @@ class Variable(Expression):
             self._become_unknown(name)
         else:
             self._become_observed(self.observed)
+        self.first_shape = self.node.shape
         self._write_density()
         self._check_data()
         self.model._register_variable(name, self, dims)
@@ -281,7 +287,7 @@ class Variable(Expression):
     def start(self, given: Any, typical: Array, low: Array, high: Array) -> Floats:
         """Return the unknown's initial value."""
         shape, given = self.node.shape, self.initval if given is None else given
-        x = typical if given is None else as_finite(self.label, given)
+        x = typical if given is None else as_finite(self.label, as_of_today(given))
         if given is not None and x.size != 1 and x.shape != shape[len(shape) - x.ndim :]:
             raise ValueError(f"{self.label} has shape {shape}, its start {x.shape}")
         spread = np.broadcast_to(x.reshape(()) if x.size == 1 else x, shape).astype(float)

@@ -21,6 +21,7 @@ from priory._graph.numpy_rules import shapes as _shapes
 from priory._graph.ops import elementwise as _elementwise
 
 _Function: _typing.TypeAlias = _typing.Callable[..., _Expression]
+_Order: _typing.TypeAlias = _typing.Literal["C", "F"]
 
 
 def _unary(name: str) -> _Function:
@@ -78,14 +79,22 @@ def clip(x: _Operand, low: _Operand, high: _Operand) -> _Expression:
     return minimum(maximum(x, low), high)
 
 
-def zeros(shape: _shapes.Lengths, dtype: _DTypeLike = float) -> _Expression | _Array:
+def zeros(
+    shape: _shapes.Lengths, dtype: _DTypeLike = float, order: _Order = "C"
+) -> _Expression | _Array:
     """As `numpy.zeros`. With a length that follows the data, it is an expression."""
-    return (_functions.zeros if _holds_expression(shape) else _np.zeros)(shape, dtype)
+    if _holds_expression(shape):
+        return _functions.zeros(shape, dtype)
+    return _np.zeros(shape, dtype, order)
 
 
-def ones(shape: _shapes.Lengths, dtype: _DTypeLike = float) -> _Expression | _Array:
+def ones(
+    shape: _shapes.Lengths, dtype: _DTypeLike = float, order: _Order = "C"
+) -> _Expression | _Array:
     """As `numpy.ones`. With a length that follows the data, it is an expression."""
-    return (_functions.ones if _holds_expression(shape) else _np.ones)(shape, dtype)
+    if _holds_expression(shape):
+        return _functions.ones(shape, dtype)
+    return _np.ones(shape, dtype, order)
 
 
 def __getattr__(name: str) -> _typing.NoReturn:

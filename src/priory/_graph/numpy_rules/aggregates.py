@@ -128,7 +128,8 @@ def _along_one_axis(a: Node, axis: int | None) -> tuple[Node, int]:
 
 
 def cumsum(a: Node, axis: int | None = None, dtype: DTypeLike | None = None) -> Node:
-    return recurrence.cumsum(*_along_one_axis(_numbers(a, dtype), axis))
+    a, along_axis = _along_one_axis(_numbers(a, dtype), axis)
+    return without_overflow(lambda x: recurrence.cumsum(x, along_axis), a)
 
 
 def cumprod(a: Node, axis: int | None = None, dtype: DTypeLike | None = None) -> Node:

@@ -54,7 +54,11 @@ def without_overflow(function: Callable[..., Node], *inputs: Node) -> Node:
 
 
 def add(a: Node, b: Node) -> Node:
-    return el.logical_or(a, b) if _are_truths(a, b) else a + b
+    return el.logical_or(a, b) if _are_truths(a, b) else without_overflow(el.add, a, b)
+
+
+def subtract(a: Node, b: Node) -> Node:
+    return without_overflow(el.subtract, a, b)
 
 
 def multiply(a: Node, b: Node) -> Node:
@@ -291,7 +295,7 @@ def _by_name(*functions: Any) -> dict[str, Any]:
 
 # By the names of NumPy's ufuncs, and of those of scipy.special, which need not be imported for it.
 UFUNCS = {
-    **_by_name(add, el.subtract, multiply, el.divide, floor_divide, el.remainder, fmod, power),
+    **_by_name(add, subtract, multiply, el.divide, floor_divide, el.remainder, fmod, power),
     **_by_name(el.negative, el.reciprocal, square, el.sqrt, cbrt, hypot, absolute, fabs),
     **_by_name(el.sign, copysign, floor, ceil, trunc, el.rint, heaviside),
     **_by_name(el.less, el.less_equal, greater, greater_equal, el.equal, el.not_equal),

@@ -18,7 +18,7 @@ from priory._graph.ops.movement import along, arrange, assemble, broadcast, flat
 
 
 def matmul(a: Node, b: Node) -> Node:
-    product = linalg.matmul(a, b)
+    product = arithmetic.without_overflow(linalg.matmul, a, b)
     return el.cast(product, BOOL) if a.dtype == BOOL and b.dtype == BOOL else product
 
 
