@@ -233,6 +233,15 @@ def test_the_tails_of_combined_probabilities():
         assert_allclose(in_kernel(node, x, eta, True), exact, 1e-13, 1e-15)
 
 
+@pytest.mark.parametrize("add", [total, lambda x: along(x, 0, 0) + along(x, 0, 1)])
+def test_a_mixture_with_weights_of_any_sign(add):
+    x, (weights, logs) = unknowns((2,), (2,))
+    node = el.log(add(weights * el.exp(logs)))
+    assert in_kernel(node, x, [0.25, 0.5, -900, -900], True) == pytest.approx(np.log(0.75) - 900)
+    for first in (-0.2, 0, 0.2):
+        check_density(node, x, np.array([first, 1, 0.3, 0.5]))
+
+
 def test_the_log_of_a_complement_is_exact_at_both_ends():
     x, (rate,) = unknowns((2,))
     found = in_kernel(el.log1p(-el.exp(-rate)), x, [1e-30, 50], True)

@@ -261,6 +261,20 @@ def _log_of_difference(high: Node, low: Node, depth: int) -> Node | None:
     return top + el.log(-el.expm1(gap))
 
 
+def _log_of_signed_sum(x: Node, depth: int) -> Node | None:
+    """A mixture whose weights are not known to be positive: exact wherever they are."""
+    forms = [form for part in x.inputs if (form := exact_log(part, depth)) is not None]
+    if len(forms) < len(x.inputs):
+        return None
+    is_positive = [el.less(-math.inf, form) for form in forms]  # and not NaN
+    if x.op is el.add:
+        are_positive, exact = el.logical_and(*is_positive), el.logaddexp(*forms)
+    else:
+        are_positive = el.equal(total(el.equal(is_positive[0], 0), x.params[0]), 0)
+        exact = logsumexp(forms[0], x.params[0])
+    return el.where(are_positive, exact, el.log(el.as_float(x)))  # the cast hides it from the rules
+
+
 def exact_log(x: Node, depth: int = _DEPTH) -> Node | None:
     """Return log(x) in a form that neither underflows nor overflows, if there is one.
 
@@ -281,6 +295,8 @@ def exact_log(x: Node, depth: int = _DEPTH) -> Node | None:
         return _log_of_line(line, depth)
     if x.op is el.subtract:
         return _log_of_difference(x.inputs[0], x.inputs[1], depth)
+    if x.op in (el.add, total) and not all(map(is_nonnegative, x.inputs)):
+        return _log_of_signed_sum(x, depth)
     if x.op in (el.multiply, el.divide, el.add):
         return _log_of_pair(x, depth)
     if x.op is MATMUL and x.shape[-1] == 1 and all(map(is_nonnegative, x.inputs)):
@@ -302,8 +318,7 @@ def exact_log(x: Node, depth: int = _DEPTH) -> Node | None:
 
 
 def _log_of_pair(x: Node, depth: int) -> Node | None:
-    signs = [is_nonnegative(part) for part in x.inputs]
-    if not (all(signs) if x.op is el.add else any(signs)):
+    if not any(map(is_nonnegative, x.inputs)):
         return None
     forms = [exact_log(part, depth) for part in x.inputs]
     if not any(forms):
