@@ -184,3 +184,18 @@ with pm.Model():
     pm.sample()
 print(*sys.modules)"""
     assert not set(python("-c", script).split()) & {"scipy", "pandas", "arviz", "pymc"}
+
+
+def test_idle_cores_change_no_draw(rng):
+    table = rng.normal(size=(40_000, 3))
+    with pm.Model() as model:
+        pm.StudentT("y", 4, table @ pm.Normal("b", shape=3), observed=rng.normal(size=40_000))
+    assert model.target()._free_evaluator().n_parts > 1
+    with pytest.warns(priory.ConvergenceWarning):
+        alone, helped = (
+            pm.sample(10, tune=20, chains=1, cores=cores, model=model, random_seed=0)["b"]
+            for cores in (1, 3)
+        )
+    assert_array_equal(helped, alone)
+    modes = [priory.find_map(model.target(), n_jobs=n_jobs, rng=0).x for n_jobs in (1, 3)]
+    assert_array_equal(*modes)

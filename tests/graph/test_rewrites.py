@@ -202,6 +202,17 @@ def test_the_tails_are_exact_however_spelt(spelling, exact):
         assert_allclose(slopes, numeric, 1e-7, 1e-9)
 
 
+def test_the_rest_of_a_softmax_or_an_average_is_exact():
+    points = ETA[1:-1]
+    x, (eta,) = unknowns(points.shape)
+    scores = stack([eta, 0 * eta], 1)
+    shares = el.exp(scores - logsumexp(scores, [1], True))
+    for p in (along(shares, 1, 0), matmul(constant(np.eye(len(points))), el.sigmoid(eta))):
+        assert_allclose(
+            in_kernel(el.log1p(-p), x, points, True), special.log_expit(-points), 1e-13, 1e-15
+        )
+
+
 def test_the_tails_of_other_links():
     x, (eta,) = unknowns(ETA.shape)
     cloglog = 1 - el.exp(-el.exp(eta))

@@ -168,7 +168,10 @@ def recurrence(a: Any, b: Node, axis: int, reverse: bool = False) -> Node:
     return RECURRENCE.make((unbroadcast(a), b), axis % b.ndim, reverse)
 
 
-def cumsum(x: Node, axis: int, reverse: bool = False) -> Node:
+def cumsum(x: Node, axis: int, reverse: bool = False, exclusive: bool = False) -> Node:
+    """With `exclusive`, each entry is the sum of those before it."""
+    if exclusive:
+        x = _shifted(x, axis % x.ndim, reverse, 0.0)
     return recurrence(1, x, axis, reverse)
 
 

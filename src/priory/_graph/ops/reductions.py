@@ -28,10 +28,12 @@ from priory._graph.ops.elementwise import (
     maximum,
     minimum,
     stop_gradient,
+    subtract,
     times,
     where,
 )
 from priory._graph.ops.movement import (
+    ARRANGE,
     along,
     arrange,
     broadcast,
@@ -247,3 +249,16 @@ def sum_to_shape(x: Node, shape: Shape) -> Node:
     x = broadcast(x, broadcast_shapes(x.shape, shape))
     axes = [axis for axis in range(x.ndim) if matching_axis(shape, x.shape, axis) is None]
     return reshape(total(x, axes), shape)
+
+
+def softmax_axes(shares: Node) -> tuple[int, ...] | None:
+    """Return the axes over which a node is exp(x - logsumexp(x)), if it is."""
+    if shares.op is not exp or shares.inputs[0].op is not subtract:
+        return None
+    x, shift = shares.inputs[0].inputs
+    whole = shift.inputs[0] if shift.op is ARRANGE else shift
+    if whole.op is not logsumexp or whole.inputs[0] is not x:
+        return None
+    is_lined_up = shift is with_kept_axes(whole, whole) or whole.size == 1
+    is_lined_up |= shift is whole and whole.params[0] == tuple(range(x.ndim - whole.ndim))
+    return whole.params[0] if is_lined_up and x.shape == shares.shape else None

@@ -20,7 +20,7 @@ from priory._graph.ops.movement import (
     transpose,
     unbroadcast,
 )
-from priory._graph.ops.reductions import logsumexp, total, with_kept_axes
+from priory._graph.ops.reductions import softmax_axes, total
 from priory._graph.rewrite.rules import Rules, rule_for
 
 RULES: Rules = {}
@@ -235,12 +235,7 @@ def sum_before_scaling(node: Node) -> Node | None:
 
 @rule(total)
 def softmax_sums_to_one(node: Node) -> Node | None:
-    (shares,) = node.inputs
-    if shares.op is el.exp and shares.inputs[0].op is el.subtract:
-        x, shift = shares.inputs[0].inputs
-        if x.shape == shares.shape and shift is with_kept_axes(node, logsumexp(x, node.params[0])):
-            return constant(1.0)
-    return None
+    return constant(1.0) if softmax_axes(node.inputs[0]) == node.params[0] else None
 
 
 @rule(MATMUL)

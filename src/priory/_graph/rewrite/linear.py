@@ -182,7 +182,7 @@ def shared_columns(columns: list[Column]) -> tuple[list[Floats], Node | None]:
     for values, source, positions in columns:
         # An unknown that no row uses is left out, since it may be NaN.
         used = np.broadcast_to(positions, values.shape)[values != 0]
-        for position in np.unique(used if positions.ndim else used[:1]).tolist():
+        for position in np.flatnonzero(np.bincount(used if positions.ndim else used[:1])).tolist():
             known = by_source.setdefault(source, {})
             own = values * (positions == position) if positions.ndim else values
             known[position] = known[position] + own if position in known else own

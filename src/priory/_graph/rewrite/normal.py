@@ -49,7 +49,7 @@ def _plan(columns: list[Column], labels: Array, scale_varies: bool) -> _Plan:
             local.append(column)
         else:
             others.append(column)
-            n_shared += len(np.unique(at))
+            n_shared += int(np.count_nonzero(np.bincount(at.ravel())))
     n_factored = len(local) + (n_shared + 1 if scale_varies else 0)
     cost = len(firsts) * (n_factored * (len(local) + n_shared + 2) + _INDEXING * len(local))
     is_feasible = n_shared <= MOST_COLUMNS and n_factored <= _MOST_LOCAL

@@ -14,7 +14,8 @@ from priory._graph.node import Node, Operation, scalar_of
 from priory._graph.ops import elementwise as el
 from priory._graph.ops.linalg import MATMUL
 from priory._graph.ops.movement import is_join, reshape
-from priory._graph.ops.reductions import largest, logsumexp, product, total
+from priory._graph.ops.recurrence import cumsum
+from priory._graph.ops.reductions import largest, logsumexp, product, softmax_axes, total
 from priory._graph.rewrite.ranges import (
     MOVES,
     are_opposite,
@@ -157,10 +158,19 @@ def share_of_exponentials(node: Node) -> Node | None:
     return None
 
 
+def _is_averaging(p: Node) -> bool:
+    """Whether it is a product with data whose rows add up to 1, such as dummy variables."""
+    if p.op is not MATMUL or not p.inputs[0].is_constant:
+        return False
+    return is_nonnegative(p.inputs[0]) and bool((p.inputs[0].value.sum(axis=-1) == 1).all())
+
+
 def _complement(p: Node, depth: int = _DEPTH) -> Node | None:
     """Return 1 - p, if it has a form that does not cancel."""
     if p.op in (el.sigmoid, el.ndtr):
         return p.with_inputs([-p.inputs[0]])
+    if (axes := softmax_axes(p)) is not None and len(axes) == 1:  # the other shares
+        return cumsum(p, axes[0], exclusive=True) + cumsum(p, axes[0], True, exclusive=True)
     if p.op is el.exp:
         return -el.expm1(p.inputs[0])
     if p.op is el.erf:
@@ -179,6 +189,8 @@ def _complement(p: Node, depth: int = _DEPTH) -> Node | None:
     if p.op is el.divide and p.inputs[1].op is el.add and p.inputs[0] in p.inputs[1].inputs:
         part, whole = p.inputs
         return whole.inputs[1 - whole.inputs.index(part)] / whole
+    if _is_averaging(p) and (rest := _complement(p.inputs[1], depth - 1)) is not None:
+        return p.with_inputs([p.inputs[0], rest])
     if (shares := as_mixture(p)) is not None:
         rests = [_complement(share.value, depth - 1) for share in shares]
         if not any(rests):

@@ -129,7 +129,7 @@ def _takes_every_row(node: Node) -> bool:
     if node.op is not TAKE or not node.inputs[1].is_constant:
         return False
     table, index = node.inputs
-    return np.array_equal(np.unique(index.value), np.arange(table.shape[0]))
+    return bool(np.isin(np.arange(table.shape[0]), index.value, kind="table").all())
 
 
 def _single_tests(test: Node) -> Iterator[Node]:
