@@ -1,5 +1,6 @@
 """Effective draws a second on one core, beside two metrics of nutpie and two of CmdStan."""
 
+import gc
 import sys
 import time
 from functools import partial
@@ -60,6 +61,7 @@ def measure(name, calls):
     rates, runs = {sampler: [] for sampler in calls}, []
     for seed in SEEDS:
         for sampler in list(rates):
+            gc.collect()  # so that no run pays for another's garbage, or shares its nodes
             try:
                 seconds, draws = calls[sampler](seed)
             except TimeoutError:

@@ -56,6 +56,10 @@ EXAMPLES = {
         lambda a, v, s: el.reciprocal(el.exp(a)),
         lambda a, v, s: el.sqrt(el.square(a - 1)),
     ],
+    algebra.skip_root: [
+        lambda a, v, s: el.log(el.sqrt(a)),
+        lambda a, v, s: el.less(0, el.sqrt(a - 1)) * a,
+    ],
     algebra.simple_power: [
         lambda a, v, s, k=k: el.power(a, k) for k in (0, 1, 2, 3, 7, -1, -2, 0.5, -0.5, 2.5)
     ],

@@ -13,6 +13,8 @@ from priory._base.threads import helped
 from priory._base.types import Array, Floats, State
 from priory._core.memory import aligned_copy
 
+_ANY_SEED = np.random.SeedSequence(0)  # for a generator whose state is about to be replaced
+
 
 class Record(NamedTuple):
     """Where a chunk puts its draws."""
@@ -141,7 +143,7 @@ def store_generator(state: State, rng: np.random.Generator) -> None:
 
 
 def _restore_generator(state: State) -> np.random.Generator:
-    bits, words = np.random.SFC64(0), state["rng"]
+    bits, words = np.random.SFC64(_ANY_SEED), state["rng"]
     bits.state = {
         "bit_generator": "SFC64",
         "state": {"state": words[:4]},

@@ -17,19 +17,24 @@ _RIDGE = 1e-6
 _STILL_FALLING = 1e4
 
 
-def _power(matrix: Floats, exponent: float) -> Floats:
-    values, vectors = np.linalg.eigh(matrix)
-    return (vectors * np.maximum(values, 1e-300) ** exponent) @ vectors.T
-
-
 def _log_spectrum(draws: Floats, gradients: Floats) -> tuple[Floats, Floats]:
     """Return the log eigenvalues and eigenvectors of the M that solves M gradients M = draws."""
     ridge = np.diag(_RIDGE + 1e-9 * draws.diagonal())
     values, vectors = np.linalg.eigh(gradients + ridge)
     roots = np.sqrt(np.maximum(values, _RIDGE))
-    middle = _power((vectors * roots).T @ (draws + ridge) @ (vectors * roots), 0.5)
-    values, vectors = np.linalg.eigh((vectors / roots) @ middle @ (vectors / roots).T)
-    return np.log(np.clip(values, _RIDGE**2, _RIDGE**-2)), vectors
+    factor = vectors * roots
+    products, directions = np.linalg.eigh(factor.T @ (draws + ridge) @ factor)
+    half = (vectors / roots) @ (directions * np.maximum(products, 1e-300) ** 0.25)
+    values, vectors = np.linalg.eigh(half @ half.T)
+    return np.log(values.clip(_RIDGE**2, _RIDGE**-2)), vectors
+
+
+def log_widths(state: State) -> Floats:
+    """Return the log of the standard deviation that the metric expects of each coordinate."""
+    widths = state["scales"]
+    if state["rotated"][0]:
+        widths = widths * np.sqrt(np.square(state["rotation"]).sum(axis=0))
+    return np.log(widths)
 
 
 def learn_metric(state: State, only_clear_directions: bool) -> None:

@@ -16,12 +16,16 @@ from priory._base.target import Evaluator, Target
 from priory._base.types import Array, Seed, State
 from priory._base.validation import as_choice, as_count, as_positive
 from priory._inference.chain import Record, Sampler, growing_windows, moment_entries
-from priory._inference.metric import learn_metric
+from priory._inference.metric import learn_metric, log_widths
 from priory._inference.sampling import check_size, initial_points, sample, start_chains
 from priory._inference.trace import Trace
 
 _AUTO_DENSE_UP_TO = 150  # parameters; above this, warm-up has too few draws for a dense metric
 _METRIC_SHARE = 0.8  # of warm-up; the rest settles the step size
+# Dual averaging that starts afresh swings widely, and so ends on a step that is smaller than the
+# target asks for. That margin averts divergences where the curvature varies. Only a nearly
+# normal target gives two windows the same metric, to this share, and then the averaging goes on.
+_SETTLED = 0.03
 
 
 @dataclass(frozen=True)
@@ -98,14 +102,18 @@ class Nuts(Sampler):
         self.loops.glide(evaluator, state, rng, n_steps, self.max_tree_depth, goal, record, halt)
 
     def adapt(self, state: State, rng: np.random.Generator) -> None:
-        log_step = float(np.clip(state["averaging"][3], -230, 230))
-        state["step_size"][0] = math.exp(log_step)
-        if state["step"][0] < self.warmup:
+        step, log_step = state["step"][0], min(max(state["averaging"][3], -230), 230)
+        if step < self.warmup:
+            before = log_widths(state)
             learn_metric(state, only_clear_directions=self.metric == "auto")
+            change = np.abs(log_widths(state) - before).max()
             # The new metric has absorbed the target's scale, so a step near 1 may now do.
-            log_step = float(np.clip(log_step, -6, 0.5))
-            state["step_size"][0] = math.exp(log_step)
-            state["averaging"][:] = 0, log_step + 1, 0, log_step
+            log_step = min(max(log_step, -6), 0.5)
+            if change < _SETTLED:
+                state["averaging"][:] = step, log_step, 0, log_step
+            else:
+                state["averaging"][:] = 0, log_step + 1, 0, log_step
+        state["step_size"][0] = math.exp(log_step)
 
     def troubles(self, stats: Mapping[str, Array]) -> list[str]:
         found, total = [], stats["diverging"].size

@@ -21,7 +21,7 @@ from priory._inference.progress import Progress
 
 # A remote chunk is longer because the target travels with it.
 _LOCAL_SECONDS, _REMOTE_SECONDS = 0.05, 1.0
-_GROWTH = 16
+_GROWTH = 50  # at most, from one chunk's steps to the next's
 _POLL_SECONDS = 0.05
 
 

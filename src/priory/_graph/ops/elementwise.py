@@ -82,10 +82,10 @@ class Elementwise(Operation):
     def infer(self, inputs: tuple[Node, ...], *params: Any) -> tuple[Shape, DType]:
         if len(inputs) != len(self.rules):
             raise TypeError(f"{self.name} takes {len(self.rules)} arrays, not {len(inputs)}")
-        shape = broadcast_shapes(*(x.shape for x in inputs))
+        shape = broadcast_shapes(*[x.shape for x in inputs])
         if isinstance(self.dtype, np.dtype):
             return shape, self.dtype
-        return shape, self.dtype(*(x.dtype for x in inputs))
+        return shape, self.dtype(*[x.dtype for x in inputs])
 
     def twin(self, node: Node, *arrays: Array) -> Any:
         return self.function(*(x.astype(_widest(x.dtype, node.dtype), copy=False) for x in arrays))
@@ -221,7 +221,7 @@ stop_gradient: Elementwise = _cheap(
 # Elementary functions
 
 _POSITIVE, _UNIT = (0.2, 4), (-0.9, 0.9)
-sqrt: Elementwise = _smooth("sqrt", lambda y, x: 0.5 / y, domain=_POSITIVE)
+sqrt: Elementwise = _smooth("sqrt", lambda y, x: 0.5 * reciprocal(y), domain=_POSITIVE)
 exp: Elementwise = _smooth("exp", lambda y, x: y)
 expm1: Elementwise = _smooth("expm1", lambda y, x: exp(x))
 log: Elementwise = _smooth("log", lambda y, x: reciprocal(x), domain=_POSITIVE)

@@ -138,6 +138,17 @@ def undo(node: Node) -> Node | None:
     return el.absolute(x.inputs[0]) if node.op is el.sqrt and x.op is el.square else None
 
 
+@rule_for(LATE_RULES, el.log, el.less)
+def skip_root(node: Node) -> Node | None:
+    """A scale that is given as a variance needs no root for its log, or to be tested."""
+    root = node.inputs[-1]
+    if root.op is not el.sqrt:
+        return None
+    if node.op is el.log:
+        return 0.5 * el.log(root.inputs[0])
+    return el.less(0.0, root.inputs[0]) if scalar_of(node.inputs[0]) == 0 else None
+
+
 @rule(el.power)
 def simple_power(node: Node) -> Node | None:
     base, exponent = el.cast(node.inputs[0], FLOAT), scalar_of(node.inputs[1])

@@ -1,0 +1,6 @@
+from typing import Any
+
+from numpy.typing import DTypeLike, NDArray
+
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = ...) -> NDArray[Any]: ...
+def aligned_copy(array: NDArray[Any], dtype: DTypeLike | None = None) -> NDArray[Any]: ...
