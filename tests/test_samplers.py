@@ -142,7 +142,6 @@ def test_nuts_learns_a_correlation_that_a_diagonal_metric_cannot():
     assert 0.75 < auto.acceptance_rate < 0.93
 
 
-@may_warn
 def test_nuts_keeps_a_margin_of_acceptance_only_where_the_curvature_varies():
     def accepted(log_density, gradient):
         trace = priory.nuts(log_density, np.ones(2), gradient=gradient, chains=8, rng=0)
@@ -152,6 +151,7 @@ def test_nuts_keeps_a_margin_of_acceptance_only_where_the_curvature_varies():
     assert accepted(lambda x: (x - np.exp(x)).sum(), lambda x: 1 - np.exp(x)) > 0.865
 
 
+@may_warn
 def test_a_fixed_width_step_is_normal_far_into_its_tails():
     flat = priory.Density(lambda x: 0.0, 100)
     steps = np.diff(priory.metropolis(flat, proposal=2, thin=1, draws=20_000, rng=0).draws, axis=1)
