@@ -3,6 +3,8 @@
 cimport numpy as cnp
 from libc.stdint cimport uintptr_t
 
+import math
+
 import numpy as np
 
 cnp.import_array()
@@ -16,9 +18,7 @@ def aligned_zeros(shape, dtype=np.float64):
 
     Vector loads need the alignment. The padding keeps two threads from contending for a line.
     """
-    size = np.dtype(dtype).itemsize
-    for length in shape:
-        size *= length
+    size = math.prod(shape) * np.dtype(dtype).itemsize
     cdef cnp.ndarray block = np.zeros(size + 2 * ALIGNMENT, np.uint8)
     cdef uintptr_t overhang = <uintptr_t>cnp.PyArray_DATA(block) % ALIGNMENT
     return np.ndarray(shape, dtype, block, (ALIGNMENT - overhang) % ALIGNMENT)

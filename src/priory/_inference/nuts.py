@@ -23,8 +23,8 @@ from priory._inference.trace import Trace
 _AUTO_DENSE_UP_TO = 150  # parameters; above this, warm-up has too few draws for a dense metric
 _METRIC_SHARE = 0.8  # of warm-up; the rest settles the step size
 # Dual averaging that starts afresh swings widely, and so ends on a step that is smaller than the
-# target asks for. That margin averts divergences where the curvature varies. Only a nearly
-# normal target gives two windows the same metric, to this share, and then the averaging goes on.
+# target asks for. That margin averts divergences where the curvature varies. Such a target
+# seldom gives two windows the same metric, to this share. When they do, the averaging goes on.
 _SETTLED = 0.03
 
 
