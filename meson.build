@@ -19,8 +19,8 @@ subdir('src/priory/_core')
 caches = []
 foreach package : [
   '.', '_base', '_estimators', '_estimators/families', '_estimators/tables', '_inference', '_models',
-  '_distributions', '_graph', '_graph/lower', '_graph/numpy_rules', '_graph/ops', '_graph/rewrite', 'plot', 'pymc',
-  'reference',
+  '_distributions', '_graph', '_graph/lower', '_graph/numpy_rules', '_graph/ops', '_graph/rewrite',
+  'plot', 'pymc', 'pymc/distributions', 'reference',
 ]
   caches += package / '__pycache__'
 endforeach

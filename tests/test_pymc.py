@@ -135,8 +135,6 @@ MISTAKES = {
     "has NaN in row 1": lambda v: v * [1, np.nan, 2],
     "'w' is improper": lambda v: (pm.Flat("w"), pm.sample_prior_predictive()),
     "dimension 'city'": lambda v: pm.Normal("w", dims="city"),
-    "discrete unknown.*'k'": lambda v: pm.Poisson("k", 1),
-    "missing observation.*'y'": lambda v: pm.Normal("y", observed=pd.Series([1, None])),
     "'y' is observed as 0 in row 0": lambda v: pm.Gamma("y", 2, v[0], observed=GROUP),
     "'y' is observed as 3 in row 2": lambda v: pm.Categorical("y", logit_p=v, observed=GROUP + 1),
     r"'y' is observed as \[0.2 0.2 0.2\]": lambda v: pm.Dirichlet("y", v, observed=[0.2] * 3),
@@ -150,11 +148,6 @@ MISTAKES = {
     r"'w': the weights have shape \(2,\)": lambda v: pm.NormalMixture("w", [0.5, 0.5], v),
     "'w' cannot be simulated": lambda v: (pm.Normal("w", 0, v), pm.sample_prior_predictive()),
     "pm.Wishart is not": lambda v: pm.Wishart,
-    "pm.math.det is not": lambda v: pm.math.det,
-    "Normal.dist": lambda v: pm.Normal.dist(),
-    "transform= of Normal": lambda v: pm.Normal("w", transform=None),
-    "nuts_sampler= of sample": lambda v: pm.sample(nuts_sampler="numpyro"),
-    "init='advi'": lambda v: pm.sample(init="advi"),
     "function median": lambda v: np.median(v),
 }
 

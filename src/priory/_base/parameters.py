@@ -1,7 +1,7 @@
 """The names, shapes and bounds of the entries of a flat parameter vector."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -81,26 +81,48 @@ class SimplexRows(NamedTuple):
         return logs[..., :-1] - logs[..., -1:] / (1 + math.sqrt(self.length))
 
 
+class MappedBlock(NamedTuple):
+    """Entries of a flat vector with a map of their own. Both functions act on the last axis."""
+
+    start: int
+    size: int
+    free_size: int
+    to_user_scale: Callable[[Floats], Floats]
+    to_free_scale: Callable[[Floats], Floats]
+
+    @property
+    def entries(self) -> slice:
+        return slice(self.start, self.start + self.size)
+
+    @property
+    def free_entries(self) -> slice:
+        return slice(self.start, self.start + self.free_size)
+
+
 @dataclass(frozen=True, eq=False)
 class Bounds:
     """A lower and an upper bound for each entry, and the map to an unconstrained scale.
 
-    That scale lacks the last entry of each row of the `simplices`, whose lower bounds are 0.
+    That scale lacks the last entry of each row of the `simplices`, whose lower bounds are 0,
+    and may lack the last entries of a `mapped` block, whose bounds are open.
     """
 
     lower: Floats
     upper: Floats
     simplices: tuple[SimplexRows, ...] = ()
+    mapped: tuple[MappedBlock, ...] = ()
 
     @classmethod
     def joined(cls, parts: Sequence["Bounds"]) -> "Bounds":
         """Return the bounds of vectors that follow each other."""
-        simplices, start = [], 0
+        simplices, mapped, start = [], [], 0
         for part in parts:
             simplices += [rows._replace(start=start + rows.start) for rows in part.simplices]
+            mapped += [block._replace(start=start + block.start) for block in part.mapped]
             start += len(part.lower)
         lower = np.concatenate([part.lower for part in parts])
-        return cls(lower, np.concatenate([part.upper for part in parts]), tuple(simplices))
+        upper = np.concatenate([part.upper for part in parts])
+        return cls(lower, upper, tuple(simplices), tuple(mapped))
 
     @classmethod
     def from_pairs(cls, pairs: Any, ndim: int) -> "Bounds":
@@ -122,7 +144,7 @@ class Bounds:
 
     @cached_property
     def is_open(self) -> bool:
-        return bool(np.isinf(self.lower).all() and np.isinf(self.upper).all())
+        return not self.mapped and bool(np.isinf(self.lower).all() and np.isinf(self.upper).all())
 
     @cached_property
     def is_free(self) -> Array:
@@ -130,19 +152,23 @@ class Bounds:
         is_free = np.ones(len(self.lower), bool)
         for rows in self.simplices:
             rows.of(is_free)[:, -1] = False
+        for block in self.mapped:
+            is_free[block.free_entries.stop : block.entries.stop] = False
         return is_free
 
     def to_user_scale(self, free: Floats) -> Floats:
         """Map points, on the last axis, from the unconstrained scale."""
         if self.is_open:
             return free
-        if not self.simplices:
+        if not self.simplices and not self.mapped:
             return self._between(free)
         spread = np.zeros((*free.shape[:-1], len(self.lower)))
         spread[..., self.is_free] = free
         x = self._between(spread)
         for rows in self.simplices:
             rows.of(x)[...] = rows.shares(rows.of(spread)[..., :-1])
+        for block in self.mapped:
+            x[..., block.entries] = block.to_user_scale(spread[..., block.free_entries])
         return x
 
     def _between(self, free: Floats) -> Floats:
@@ -166,7 +192,9 @@ class Bounds:
         for rows in self.simplices:
             with np.errstate(all="ignore"):
                 rows.of(free)[..., :-1] = rows.free(rows.of(x))
-        return free[..., self.is_free] if self.simplices else free
+        for block in self.mapped:
+            free[..., block.free_entries] = block.to_free_scale(x[..., block.entries])
+        return free[..., self.is_free] if self.simplices or self.mapped else free
 
     def check_inside(self, name: str, x: Floats, layout: Layout) -> None:
         """Refuse a point that is on or outside a bound."""
@@ -184,4 +212,12 @@ class Bounds:
                 raise ValueError(
                     f"{name} has shares from {layout.names[rows.start + row * rows.length]} on "
                     f"that add up to {totals[row]:g}; they must add up to 1"
+                )
+        for block in self.mapped:
+            given = x[block.entries]
+            reached = block.to_user_scale(block.to_free_scale(given))
+            if not np.allclose(reached, given, _SUM_TOLERANCE, _SUM_TOLERANCE):
+                raise ValueError(
+                    f"{name} has values from {layout.names[block.start]} on that their transform "
+                    "cannot reach: they may have to be in order, say, or to add up to 0"
                 )

@@ -1,10 +1,11 @@
 """What every distribution has."""
 
+import copy
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from functools import reduce
-from typing import ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.random import Generator
@@ -13,8 +14,8 @@ from priory._base.types import Array
 from priory._distributions.supports import REAL, Support
 from priory._graph.array import Expression, Operand, as_expression
 from priory._graph.errors import UnsupportedError
-from priory._graph.functions import where
-from priory._graph.node import FLOAT, Shape
+from priory._graph.functions import expm1, log, where
+from priory._graph.node import FLOAT, Shape, constant
 
 
 def as_real(value: Operand) -> Expression:
@@ -40,6 +41,12 @@ class Distribution:
     def __post_init__(self) -> None:
         for field in fields(self):
             setattr(self, field.name, as_real(getattr(self, field.name)))
+
+    def substituted(self, new: Callable[[Any], Any]) -> Self:
+        """Return a copy in which `new` has replaced each expression and inner distribution."""
+        other = copy.copy(self)
+        vars(other).update(new(vars(self)))
+        return other
 
     @property
     def parameters(self) -> tuple[Expression, ...]:
@@ -94,6 +101,28 @@ class Distribution:
         low, high = self.support.ends()
         is_reached = low <= x if self.is_discrete else low < x
         return restricted(where(x < high, self.inner_log_cdf(x), 0.0), [*self.checks(), is_reached])
+
+    def inner_log_survival(self, x: Expression) -> Expression:
+        """Return `log_survival` between the support's ends."""
+        return log(-expm1(self.inner_log_cdf(x)))
+
+    def log_survival(self, x: Operand) -> Expression:
+        """Return the log of the probability of more than `x`."""
+        x = as_real(x)
+        low, high = self.support.ends()
+        is_reached = low <= x if self.is_discrete else low < x
+        inner = where(is_reached, self.inner_log_survival(x), 0.0)
+        return restricted(inner, [*self.checks(), x < high])
+
+    def inner_quantile(self, share: Expression) -> Expression:
+        """Return `quantile` where the share is between 0 and 1 and the parameters are in range."""
+        raise UnsupportedError(f"the inverse cdf of a {type(self).__name__}")
+
+    def quantile(self, share: Operand) -> Expression:
+        """Return the least value whose cdf reaches `share`; NaN if there is none."""
+        share = as_real(share)
+        is_defined = reduce(operator.and_, [share >= 0, share <= 1, *self.checks()])
+        return where(is_defined, self.inner_quantile(share), as_expression(constant(np.nan)))
 
     def support_point(self) -> Expression:
         """Return a typical value, which broadcasts to any shape that the distribution takes."""

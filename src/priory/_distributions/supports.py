@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from priory._distributions import transforms
+from priory._distributions import bijections, transforms
 from priory._graph.array import Expression, Operand, apply, as_expression
 from priory._graph.functions import floor
 from priory._graph.node import Node, Shape, constant
@@ -21,10 +21,15 @@ class Support:
         """Return the bounds of each entry."""
         return as_expression(-np.inf), as_expression(np.inf)
 
+    def bijection(self) -> bijections.Bijection | None:
+        """Return PyMC's default transform."""
+        return None
+
     def transform(self, shape: Shape) -> transforms.Transform:
-        """Return the map from an unconstrained scale. The ends must not be random."""
-        low, high = self.ends()
-        return transforms.Interval(shape, low.eval(), high.eval())
+        """Return the map that samplers use. The ends must not be random."""
+        if (bijection := self.bijection()) is not None:
+            return transforms.Mapped(shape, bijection)
+        return transforms.Interval(shape, np.array(-np.inf), np.array(np.inf))
 
 
 def _in_order(smaller: Expression, larger: Expression, may_tie: Expression | bool) -> Expression:
@@ -54,12 +59,28 @@ class Interval(Support):
         low = -np.inf if self.low is None else self.low
         return as_expression(low), as_expression(np.inf if self.high is None else self.high)
 
+    def bijection(self) -> bijections.Bijection | None:
+        """Ends that are plain ints, and not a distribution's parameters, have their own names."""
+        fixed = [
+            end if isinstance(end, int | None) else "parameter" for end in (self.low, self.high)
+        ]
+        if fixed == [0, None]:
+            return bijections.Log()
+        return bijections.LogOdds() if fixed == [0, 1] else bijections.Interval(self.low, self.high)
+
+    def transform(self, shape: Shape) -> transforms.Transform:
+        low, high = self.ends()
+        return transforms.Interval(shape, low.eval(), high.eval())
+
 
 class Integers(Interval):
     """The whole numbers of an interval."""
 
     def tests(self, x: Expression) -> list[Expression]:
         return [*super().tests(x), floor(x) == x]
+
+    def bijection(self) -> None:
+        return None
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +97,9 @@ class Simplex(Support):
 
     def ends(self) -> tuple[Expression, Expression]:
         return as_expression(0), as_expression(np.inf)
+
+    def bijection(self) -> bijections.Bijection:
+        return bijections.Simplex()
 
     def transform(self, shape: Shape) -> transforms.Transform:
         return transforms.Simplex(shape)

@@ -1,17 +1,27 @@
 """Maps from an unconstrained scale onto a support."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from priory._base.parameters import Bounds, SimplexRows
+from priory._base.parameters import Bounds, MappedBlock, SimplexRows
 from priory._base.types import Array, Floats
-from priory._graph.node import FLOAT, Node, Shape, constant
+from priory._graph.array import as_expression
+from priory._graph.interpret import interpret_draws
+from priory._graph.node import FLOAT, Node, Shape, constant, replace, variable
 from priory._graph.numpy_rules.aggregates import log_softmax
 from priory._graph.ops import elementwise as el
 from priory._graph.ops.movement import broadcast, concatenate
 from priory._graph.ops.reductions import total
+
+if TYPE_CHECKING:
+    from priory._distributions.bijections import Bijection
+
+_POINT = ("transform", "point")
 
 
 class Transform:
@@ -30,7 +40,7 @@ class Transform:
 
     @property
     def bounds(self) -> Bounds:
-        """The same map between flat vectors, in NumPy and in a form that a file can hold."""
+        """The same map between flat vectors, in NumPy."""
         raise NotImplementedError
 
     def forward(self, free: Node) -> Node:
@@ -91,11 +101,20 @@ class Ends:
         log_gap = el.where(el.less(low, high), el.log(high - low), -math.inf)
         return self.by_kind(log_gap, constant(0.0), constant(0.0))
 
-    def part_of(self, x: Floats, low: Floats, high: Floats) -> Floats:
-        """Undo `place`, where the ends have these values."""
-        with np.errstate(all="ignore"):
-            kinds = [self.has_low & self.has_high, self.has_low, self.has_high]
-            return np.select(kinds, [(x - low) / (high - low), x - low, high - x], x)
+    def part_of(self, x: Node) -> Node:
+        """Undo `place`."""
+        low, high = self._finite
+        from_one = _either(self.has_low, x - low, high - x)
+        return self.by_kind((x - low) / (high - low), from_one, x)
+
+    def value_of(self, free: Node) -> Node:
+        """Return the entries that unconstrained numbers stand for."""
+        return self.place(self.by_kind(el.sigmoid(free), el.exp(free), free))
+
+    def log_jacobian(self, free: Node) -> Node:
+        """Return the log of the derivative of `value_of`."""
+        between = self.log_width() - el.softplus(free) - el.softplus(-free)
+        return self.by_kind(between, free, broadcast(constant(0.0), free.shape))
 
     def transform_of_parts(self, shape: Shape) -> "Interval":
         has_low, has_high = self.has_low, self.has_high
@@ -125,13 +144,12 @@ class Interval(Transform):
     def forward(self, free: Node) -> Node:
         if not self.is_bounded.any():
             return free
-        return self.ends.place(self.ends.by_kind(el.sigmoid(free), el.exp(free), free))
+        return self.ends.value_of(free)
 
     def log_jacobian(self, free: Node) -> Node:
         if not self.is_bounded.any():
             return constant(0.0)
-        between = self.ends.log_width() - el.softplus(free) - el.softplus(-free)
-        return broadcast(self.ends.by_kind(between, free, constant(0.0)), self.shape)
+        return broadcast(self.ends.log_jacobian(free), self.shape)
 
 
 class Simplex(Transform):
@@ -166,3 +184,50 @@ class Simplex(Transform):
         """Volume is measured in all shares but the last, as a Dirichlet's density is."""
         length = self.shape[-1]
         return self._log_shares(free) + 0.5 * math.log(length) / length
+
+
+class Mapped(Transform):
+    """Any of PyMC's transforms, with the inputs that it is passed. None of them may be random."""
+
+    def __init__(self, shape: Shape, bijection: "Bijection", inputs: Sequence[Any] = ()) -> None:
+        self.shape = shape
+        x = variable(_POINT, shape)
+        self._free_of_value = as_expression(bijection.forward(as_expression(x), *inputs)).node
+        self._free = variable(_POINT, self._free_of_value.shape)
+        free = as_expression(self._free)
+        self._value = as_expression(bijection.backward(free, *inputs)).node
+        self._log_jacobian = as_expression(bijection.log_jac_det(free, *inputs)).node
+        if self._value.shape != shape or self._free.size > x.size:
+            raise ValueError(
+                f"the transform {bijection!r} takes a value of shape {shape} to one of "
+                f"{self._free.shape}, and that back to one of {self._value.shape}"
+            )
+
+    @property
+    def free_shape(self) -> Shape:
+        return self._free.shape
+
+    @property
+    def is_bounded(self) -> Array:
+        return np.array(False)
+
+    @property
+    def bounds(self) -> Bounds:
+        size = math.prod(self.shape)
+        to_user = partial(_at_points, self._value, self.free_shape)
+        to_free = partial(_at_points, self._free_of_value, self.shape)
+        block = MappedBlock(0, size, self._free.size, to_user, to_free)
+        return Bounds(np.full(size, -np.inf), np.full(size, np.inf), mapped=(block,))
+
+    def forward(self, free: Node) -> Node:
+        return replace([self._value], {self._free: free})[0]
+
+    def log_jacobian(self, free: Node) -> Node:
+        return replace([self._log_jacobian], {self._free: free})[0]
+
+
+def _at_points(node: Node, shape: Shape, points: Floats) -> Floats:
+    """Return the node's flat value at each flat point on the last axis."""
+    count = math.prod(points.shape[:-1])
+    (values,) = interpret_draws([node], {_POINT: points.reshape(count, *shape)}, count)
+    return values.reshape(*points.shape[:-1], node.size)

@@ -16,7 +16,7 @@ from priory._graph.length import Length, following, source_of
 from priory._graph.node import DType, Node, Operation, Shape, checked_size, constant
 from priory._graph.numpy_rules import aggregates, arithmetic, matrices, shapes, subscripts
 from priory._graph.ops import elementwise as el
-from priory._graph.record import Known, Record, data_changed
+from priory._graph.record import Known, Record, data_changed, walk_records
 
 Operand: TypeAlias = Union["Expression", ArrayLike, Sequence["Operand"]]
 Rule: TypeAlias = Callable[..., Node]
@@ -88,10 +88,14 @@ class Expression(Record):
         return Expression(shapes.matrix_transpose, (self,))
 
     def eval(self) -> Array:
-        """Return the value of an expression of data alone."""
-        if not self.node.is_constant:
-            raise UnsupportedError("eval() of a random variable")
-        return self.node.value.copy()
+        """Return the value of an expression of data, or one draw of a random one."""
+        if self.node.is_constant:
+            return self.node.value.copy()
+        random: Any = next((x for x in walk_records([self]) if x.is_random), None)
+        if random is None:
+            raise ValueError(f"{self!r} has an input with no value, and so cannot be evaluated")
+        draw: Array = random.simulated(self)
+        return draw
 
     def astype(self, dtype: DTypeLike, copy: bool = True) -> "Expression":
         return Expression(arithmetic.astype, (self, arithmetic.as_dtype(dtype)))

@@ -6,12 +6,13 @@ from collections.abc import Iterable
 class UnsupportedError(NotImplementedError, AttributeError):
     """PyMC has this, and `priory.pymc` does not."""
 
-    def __init__(self, what: str) -> None:
-        super().__init__(what)
-        self.what = what
+    def __init__(self, what: str, way_round: str = "") -> None:
+        super().__init__(what, way_round)
+        self.what, self.way_round = what, way_round
 
     def __str__(self) -> str:
-        return f"{self.what} is not supported by priory.pymc"
+        advice = f"; {self.way_round}" if self.way_round else ""
+        return f"{self.what} is not supported by priory.pymc{advice}"
 
 
 def refuse(function: str, options: Iterable[str]) -> None:

@@ -25,6 +25,7 @@ class Record:
 
     version: ClassVar[int] = 0  # of all data
     name: str | None = None
+    is_random = False  # whether it is itself a draw from a distribution
 
     def __init__(
         self,
@@ -66,6 +67,12 @@ class Record:
         below = walk(self.inputs, lambda record: () if record.name else record.inputs)
         return [record.name for record in below if record.name]
 
+    def substituted(self, new: Callable[[Any], Any]) -> "Record":
+        """Return the same computation, with no name, on the inputs that `new` gives."""
+        copy = object.__new__(type(self))
+        Record.__init__(copy, self.function, new(self.arguments), new(dict(self.options)))
+        return copy
+
     def __copy__(self) -> Self:
         return self
 
@@ -78,6 +85,13 @@ class Record:
 
     def __setstate__(self, batch: "_Batch") -> None:
         """The batch fills in all of its members."""
+
+
+def walk_records(
+    roots: Iterable[Record], stop: Callable[[Record], bool] | None = None
+) -> list[Record]:
+    """Return each record after its inputs, leaving out those behind a record that stops it."""
+    return walk(roots, lambda record: () if stop and stop(record) else record.inputs)
 
 
 def data_changed() -> None:

@@ -74,6 +74,9 @@ class LaplaceFit:
 
     def save(self, path: FilePath) -> None:
         """Write the fit to a file that `priory.load` reads."""
+        if self._bounds.mapped:
+            name = self._layout.names[self._bounds.mapped[0].start]
+            raise ValueError(f"a file cannot hold the transform of {name}; pickle this fit instead")
         header = {
             "log_evidence": self.log_evidence,
             "curvature": self.curvature,

@@ -30,6 +30,7 @@ class Unknown(NamedTuple):
 
     leaf: Node  # the variable that stands for it in the factors
     transform: Transform
+    is_discrete: bool = False
 
 
 class Factor(NamedTuple):
@@ -115,7 +116,7 @@ class GraphTarget(Target):
         point = concatenate(list(map(flatten, values)))
         if not jacobian:
             return Density(value, free, point)
-        terms = [total(t.log_jacobian(block)) for t, block in pairs if t.is_bounded.any()]
+        terms = [total(t.log_jacobian(block)) for t, block in pairs if not t.bounds.is_open]
         return Density(_sum([value, *terms]), free, point, _sum(terms))
 
     def _values_at(self, nodes: Sequence[Node], points: Floats) -> list[Array]:

@@ -11,92 +11,43 @@ Examples
 0.7
 """
 
+import importlib as _importlib
 import typing as _typing
 
 from priory._graph.errors import UnsupportedError
-from priory.pymc import math
-from priory.pymc._distributions import (
-    Bernoulli,
-    Beta,
-    Binomial,
-    Categorical,
-    Cauchy,
-    Dirichlet,
-    Exponential,
-    Flat,
-    Gamma,
-    HalfCauchy,
-    HalfFlat,
-    HalfNormal,
-    HalfStudentT,
-    InverseGamma,
-    Laplace,
-    LogNormal,
-    MvNormal,
-    NegativeBinomial,
-    Normal,
-    NormalMixture,
-    Poisson,
-    StudentT,
-    TruncatedNormal,
-    Uniform,
+from priory.pymc import (
+    _logprob,
+    _math_api,
+    _model_api,
+    _results_api,
+    _sampling_api,
+    distributions,
+    math,
 )
-from priory.pymc._model import Data, Deterministic, Model, Potential, set_data
-from priory.pymc._predictive import sample_posterior_predictive, sample_prior_predictive
-from priory.pymc._result import Result, plot_posterior, plot_trace, summary
-from priory.pymc._sampling import NUTS, Metropolis, find_MAP, sample
-from priory.pymc.math import invlogit, logit
+from priory.pymc._logprob import *
+from priory.pymc._math_api import *
+from priory.pymc._model_api import *
+from priory.pymc._results_api import *
+from priory.pymc._sampling_api import *
+from priory.pymc.distributions import *
 
-# The spellings of earlier versions of PyMC.
-Lognormal, MutableData, ConstantData, traceplot = LogNormal, Data, Data, plot_trace
-
-__all__ = [
-    "NUTS",
-    "Bernoulli",
-    "Beta",
-    "Binomial",
-    "Categorical",
-    "Cauchy",
-    "Data",
-    "Deterministic",
-    "Dirichlet",
-    "Exponential",
-    "Flat",
-    "Gamma",
-    "HalfCauchy",
-    "HalfFlat",
-    "HalfNormal",
-    "HalfStudentT",
-    "InverseGamma",
-    "Laplace",
-    "LogNormal",
-    "Metropolis",
-    "Model",
-    "MvNormal",
-    "NegativeBinomial",
-    "Normal",
-    "NormalMixture",
-    "Poisson",
-    "Potential",
-    "Result",
-    "StudentT",
-    "TruncatedNormal",
-    "Uniform",
-    "UnsupportedError",
-    "find_MAP",
-    "invlogit",
-    "logit",
-    "math",
-    "plot_posterior",
-    "plot_trace",
-    "sample",
-    "sample_posterior_predictive",
-    "sample_prior_predictive",
-    "set_data",
-    "summary",
-]
+__all__ = ["UnsupportedError", "math"]
+__all__ += _logprob.__all__
+__all__ += _math_api.__all__
+__all__ += _model_api.__all__
+__all__ += _results_api.__all__
+__all__ += _sampling_api.__all__
+__all__ += distributions.__all__
 
 if not _typing.TYPE_CHECKING:
 
-    def __getattr__(name: str) -> _typing.NoReturn:
+    def __getattr__(name: str) -> _typing.Any:
+        """Import a submodule, or one of ArviZ's functions, when it is first used."""
+        from importlib.util import find_spec
+
+        if not name.startswith("_") and find_spec(f"{__name__}.{name}"):
+            return _importlib.import_module(f"{__name__}.{name}")
+        for part in (_results_api, _model_api, _math_api, _sampling_api):
+            if name in getattr(part, "LAZY", ()):
+                return getattr(part, name)
         raise UnsupportedError(f"pm.{name}")

@@ -1,6 +1,6 @@
 """A model block, what is declared in it besides distributions, and the target that it makes."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, Self
 
@@ -17,11 +17,13 @@ from priory._graph.node import FLOAT, Node, constant, walk
 from priory._graph.numpy_rules.arithmetic import identity
 from priory._graph.ops.elementwise import cast
 from priory._graph.record import Record
-from priory._graph.stages import in_stages
 from priory._models.graph_target import Factor, GraphTarget
+from priory.pymc._starts import initial_values
 
 if TYPE_CHECKING:
     from priory.pymc._variable import Variable
+
+__all__ = ["Data", "Deterministic", "Model", "Potential", "set_data"]
 
 _open: ContextVar[tuple["Model", ...]] = ContextVar("models", default=())
 
@@ -69,6 +71,10 @@ class Model:
         if name not in self.named_vars:
             raise KeyError(f"the model has no variable {name!r}; it has {list(self.named_vars)}")
         return self.named_vars[name]
+
+    def name_for(self, name: str) -> str:
+        """Return the name that a variable has in the whole model."""
+        return name
 
     def add_coord(self, name: str, values: Any) -> None:
         self.coords[name] = tuple(values)
@@ -124,18 +130,14 @@ class Model:
         else:
             self.observed_RVs.append(variable)
 
-    def _start(self, initvals: Mapping[Any, Any] | None = None) -> Floats:
+    def _start(self, initvals: Mapping[Any, Any] | None = None, rng: Any = None) -> Floats:
         """Return PyMC's initial point, as the target's vector."""
         given = {getattr(key, "name", key): value for key, value in (initvals or {}).items()}
         if strangers := given.keys() - {variable.name for variable in self.free_RVs}:
             name = strangers.pop()
             raise ValueError(f"there is an initial value for {name!r}, which is no free variable")
-        point: dict[Hashable, Array] = {}
-        stages = in_stages([variable.start_needs() for variable in self.free_RVs], point, 1)
-        for variable, needs in zip(self.free_RVs, stages, strict=True):
-            start = variable.start(given.get(variable.name), *(values[0] for values in needs))
-            point[variable.key] = start[None]
-        return np.concatenate([point[variable.key].ravel() for variable in self.free_RVs])
+        values = initial_values(self.free_RVs, given, np.random.default_rng(rng))
+        return np.concatenate([value.ravel() for value in values])
 
     def _target(self, initvals: Any = None, jacobian: bool = True) -> GraphTarget:
         if not self.free_RVs:
@@ -145,7 +147,7 @@ class Model:
         for potential in self.potentials:
             terms = cast(potential.node, FLOAT)
             factors[str(potential.name)] = Factor(terms, terms)
-        unknowns = {variable.unknown_name: variable.unknown() for variable in self.free_RVs}
+        unknowns = {rv.coordinates.name: rv.coordinates.unknown() for rv in self.free_RVs}
         return GraphTarget(unknowns, factors, self._start(initvals))
 
     def target(self) -> Target:

@@ -13,6 +13,8 @@ from priory._inference.summary import Summary
 from priory._inference.trace import Trace
 from priory.pymc._model import Model
 
+__all__ = ["Result", "plot_posterior", "plot_trace", "summary"]
+
 Groups = dict[str, dict[str, Array]]
 _DRAWN = ("posterior", "predictions", "posterior_predictive", "prior", "prior_predictive")
 

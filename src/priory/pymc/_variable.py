@@ -1,101 +1,83 @@
-"""A random variable: a name, a distribution, and perhaps observations."""
+"""A model's random variable: a name, a distribution, and perhaps observations."""
 
 import inspect
 import math
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
-from typing import Any, ClassVar, NamedTuple, NoReturn
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from priory._base.alerts import PrioryWarning, warn
-from priory._base.types import Array, Floats
-from priory._base.validation import as_count, as_finite, as_numbers, first, place
+from priory._base.types import Array
+from priory._base.validation import as_finite, first, place
 from priory._distributions.base import Distribution, as_real, restricted
+from priory._distributions.bijections import Chain
 from priory._distributions.supports import Simplex
-from priory._distributions.transforms import Ends
-from priory._distributions.weights import OnSimplex
-from priory._graph.array import Expression, Operand, as_expression, as_of_today, setting
+from priory._graph.array import Expression, Operand, as_expression, setting
 from priory._graph.errors import UnsupportedError, refuse
-from priory._graph.node import FLOAT, INT, Node, Shape, checked_size, variable
-from priory._graph.ops.elementwise import cast
-from priory._graph.ops.movement import broadcast
-from priory._graph.record import resolved
-from priory._models.graph_target import Factor, Unknown
+from priory._graph.ops.reductions import total
+from priory._graph.record import Known, Record
+from priory._graph.substitute import Substitution
+from priory._models.graph_target import Factor
+from priory.pymc._coordinates import (
+    Coordinates,
+    Scale,
+    Untransformed,
+    chosen_coordinates,
+    default_coordinates,
+)
 from priory.pymc._model import Model, as_dims, current_model
+from priory.pymc._random import Lengths, RandomVariable, as_lengths
 
 # By how much observed shares, rounded to whole percents, may miss a sum of 1.
 _ROUNDED_SHARES = 0.02
 # A subclass that defined one of these would silently keep its parent's distribution.
-_NO_HOOKS = ("parameters", "log_density", "support", "typical", "random")
+_NO_HOOKS = ("parameters", "log_density", "support", "typical", "random", "logp", "rv_op")
+UNSET: Any = Ellipsis  # for a transform, where None means to have none
 
 
-class Shapes(NamedTuple):
-    """Works out a variable's shape, and says what does not fit."""
+class Declaration(NamedTuple):
+    """All that defines a variable, apart from its name and its model."""
 
-    label: str
+    kind: str
     distribution: Distribution
-    parameters: Sequence[Shape]
+    lengths: Lengths = None
+    is_size: bool = False
+    dims: Any = None
+    observed: Any = None
+    initval: Any = None
+    transform: Any = UNSET
+    default_transform: Any = UNSET
+    total_size: Any = None
 
-    @property
-    def event(self) -> Shape:
-        return self.distribution.event_shape_for(self.parameters)
-
-    def joint(self, *own: Shape) -> Shape:
-        """Return the shape that the variable's `own` and its parameters' broadcast to."""
-        event, batches = self.event, self.distribution.batch_shapes_for(self.parameters)
-        every = [*own, *(batch + event for batch in batches if batch + event)]
-        try:
-            joint = np.broadcast_shapes(*every)
-        except ValueError:
-            joint = None
-        if joint is None or any(event and shape[-len(event) :] != event for shape in own):
-            listed = " and ".join(map(str, every))
-            raise ValueError(f"the shapes of {self.label} do not fit together: {listed}")
-        checked_size(joint)
-        return joint
-
-    def stated(self, lengths: Sequence[Any], is_size: bool) -> Shape:
-        """Return the shape that `shape`, `dims` or `size` gives; `size` leaves out an event."""
-        shape = tuple(as_count(f"a length in the shape of {self.label}", n) for n in lengths)
-        return shape + self.event if is_size else shape
-
-    def of_unknown(self, lengths: Sequence[Any] | None, is_size: bool) -> Shape:
-        if lengths is None:
-            return self.joint()
-        stated = self.stated(lengths, is_size)
-        if (joint := self.joint(stated)) != stated:
-            raise ValueError(f"{self.label} has shape {stated}, and its parameters {joint}")
-        return stated
-
-
-def _observed_value(observed: Node, is_discrete: bool, *dependencies: Any) -> Node:
-    return cast(observed, INT if is_discrete else FLOAT)
-
-
-def _unknown_value(
-    key: Hashable,
-    label: str,
-    distribution: Distribution,
-    parameters: Sequence[Node],
-    lengths: Sequence[Any] | None,
-    is_size: bool,
-    random_ends: tuple[Node, Node] | None,
-) -> Node:
-    shapes = Shapes(label, distribution, [x.shape for x in parameters])
-    leaf = variable(key, shapes.of_unknown(lengths, is_size))
-    return leaf if random_ends is None else Ends(*random_ends).place(leaf)
+    def substituted(self, new: Substitution) -> "Declaration":
+        return Declaration(*map(new, self))
 
 
 @cache
-def _keywords(function: Callable[..., Distribution]) -> Collection[str]:
-    return inspect.signature(function).parameters.keys()
+def _keywords(function: Callable[..., Distribution]) -> Mapping[str, inspect.Parameter]:
+    return inspect.signature(function).parameters
 
 
-class Variable(Expression):
-    """A subclass gives `distribution_from`, and the variable takes its arguments after the name."""
+def _lengths_of_dims(model: Model, label: str, dims: Any, is_observed: bool) -> Lengths:
+    if dims is None:
+        return None
+    unknown = [dim for dim in as_dims(dims) if dim not in model.coords]
+    if unknown and not is_observed:
+        raise KeyError(f"{label} has the dimension {unknown[0]!r}, which is not in coords")
+    return None if unknown else tuple(setting(model._length(dim)) for dim in as_dims(dims))
 
-    is_discrete: ClassVar[bool] = False
+
+class Variable(RandomVariable):
+    """A subclass gives `distribution_from`, and the variable takes its arguments after the name.
+
+    If `distribution_from` has a parameter `shape`, as a random walk's must, it is given the
+    lengths (numbers or expressions) that `shape`, `dims` or the observations state, or else None.
+    """
+
+    coordinates: Coordinates  # of a free variable alone
+    scale: Scale | None = None  # PyMC's transform, if the variable is free and has one
 
     @staticmethod
     def distribution_from(*args: Any, **options: Any) -> Distribution:
@@ -106,11 +88,20 @@ class Variable(Expression):
         """Show the distribution's own arguments in the signature."""
         for hook in _NO_HOOKS:
             if hook in vars(cls):
-                raise UnsupportedError(f"defining {cls.__name__}.{hook} (add a pm.Potential)")
+                raise UnsupportedError(f"defining {cls.__name__}.{hook}", "use pm.CustomDist")
         _, name, _, *shared, _ = inspect.signature(Variable.__init__).parameters.values()
-        own = inspect.signature(cls.distribution_from).parameters.values()
-        plain = [x.replace(annotation=x.empty) for x in (name, *own, *shared)]
+        own = [x for x in _keywords(cls.distribution_from).values() if x.name != "shape"]
+        ordered = sorted((name, *own, *shared), key=lambda x: x.kind)
+        plain = [x.replace(annotation=x.empty) for x in ordered]
         cls.__signature__ = inspect.Signature(plain)  # type: ignore[attr-defined]
+
+    def __new__(cls, *args: Any, observed: Any = None, **options: Any) -> Any:
+        """Where observations are missing, the result is a Deterministic that joins two parts."""
+        from priory.pymc._imputation import has_gaps, impute
+
+        if observed is None or not has_gaps(observed):
+            return super().__new__(cls)
+        return impute(*cls._read(*args, observed=observed, **options))
 
     def __init__(
         self,
@@ -120,86 +111,170 @@ class Variable(Expression):
         size: int | Sequence[int] | None = None,
         dims: str | Sequence[str] | None = None,
         observed: Operand | None = None,
-        initval: Operand | None = None,
+        initval: Operand | str | None = None,
         testval: Operand | None = None,
+        transform: Any = UNSET,
+        default_transform: Any = UNSET,
+        total_size: Any = None,
         model: Model | None = None,
         **options: Any,
     ) -> None:
-        self.model, kind = current_model(model, repr(name)), type(self).__name__
-        self.model._check_name(name)
-        accepted = _keywords(self.distribution_from)
-        refuse(f"{kind}({name!r})", [key for key in options if key not in accepted])
-        if self.is_discrete and observed is None:
-            raise UnsupportedError(f"a discrete unknown, such as the {kind} {name!r},")
-        if isinstance(initval, str):
-            raise UnsupportedError(f"initval={initval!r}, of {name!r},")
-        self.name, self.label = name, repr(name)
-        self.dims = dims
-        self.initval = testval if initval is None else initval
-        try:
-            self.distribution = self.distribution_from(*args, **options)
-            self.event_ndim = len(self.distribution.event_shape)
-        except (TypeError, ValueError) as error:
-            raise type(error)(f"{kind} {name!r}: {error}") from None
-        self.support = self.distribution.support
-        self.observed = None if observed is None else self._as_observed(observed)
-        self.is_size = shape is None and size is not None
-        self.lengths = self._asked_lengths(size if shape is None else shape, dims)
-        if self.observed is None:
-            self._become_unknown(name)
-        else:
-            self._become_observed(self.observed)
-        self.first_shape = self.node.shape
-        self._write_density()
-        self._check_data()
-        self.model._register_variable(name, self, dims)
+        options |= {"shape": shape, "size": size, "dims": dims, "observed": observed}
+        options |= {"initval": initval, "testval": testval, "total_size": total_size}
+        options |= {"transform": transform, "default_transform": default_transform}
+        self._declare(*self._read(name, *args, model=model, **options))
 
     @classmethod
-    def dist(cls, *args: Any, **options: Any) -> NoReturn:
-        raise UnsupportedError(f"{cls.__name__}.dist")
+    def _read(
+        cls, name: str, *args: Any, model: Model | None = None, **options: Any
+    ) -> tuple[Model, str, Declaration]:
+        """Return what a call of the class asks for."""
+        model = current_model(model, repr(name))
+        model._check_name(model.name_for(name))
+        shape, size, testval = (options.pop(key, None) for key in ("shape", "size", "testval"))
+        general = {key: options.pop(key) for key in Declaration._fields[4:] if key in options}
+        if general.get("initval") is None:
+            general["initval"] = testval
+        dims, observed = general.get("dims"), general.get("observed")
+        is_size = shape is None and size is not None
+        lengths = as_lengths(size if is_size else shape)
+        if lengths is None:
+            lengths = _lengths_of_dims(model, repr(name), dims, observed is not None)
+        stated = None if is_size else lengths
+        if stated is None and observed is not None and "shape" in _keywords(cls.distribution_from):
+            stated = as_lengths(np.shape(observed))
+        distribution = cls._distribution(f"{cls.__name__} {name!r}", args, options, stated)
+        return model, name, Declaration(cls.__name__, distribution, lengths, is_size, **general)
+
+    @classmethod
+    def _distribution(
+        cls, label: str, args: tuple[Any, ...], options: dict[str, Any], stated: Lengths
+    ) -> Distribution:
+        accepted = _keywords(cls.distribution_from)
+        if not any(x.kind is x.VAR_KEYWORD for x in accepted.values()):
+            refuse(label, [key for key in options if key not in accepted])
+        if "shape" in accepted:
+            plain = stated and tuple(n.record if type(n) is Known else n for n in stated)
+            options = options | {"shape": plain}
+        try:
+            distribution = cls.distribution_from(*args, **options)
+            _ = distribution.event_shape
+        except (TypeError, ValueError) as error:
+            raise type(error)(f"{label}: {error}") from None
+        return distribution
+
+    @classmethod
+    def dist(cls, *args: Any, shape: Any = None, size: Any = None, **options: Any) -> Any:
+        """Return the distribution as a random variable that has no name and is in no model.
+
+        Parameters
+        ----------
+        *args, **options
+            The distribution's own, as for the class.
+        shape, size : int or tuple of int, optional
+            The shape of a draw, or that shape without the axes of one event.
+
+        Examples
+        --------
+        >>> import priory.pymc as pm
+        >>> pm.draw(pm.Normal.dist(0, 1, shape=3), draws=5).shape
+        (5, 3)
+        """
+        if shape is not None and size is not None:
+            raise ValueError(f"{cls.__name__}.dist was given both shape and size; pass one")
+        for key in options.keys() & {"dims", "observed", "initval", "transform"}:
+            raise TypeError(f"{cls.__name__}.dist takes no {key}=; only a model's variable does")
+        label = f"{cls.__name__}.dist"
+        distribution = cls._distribution(label, args, options, as_lengths(shape))
+        lengths = as_lengths(size if shape is None else shape)
+        return RandomVariable(cls.__name__, distribution, lengths, size is not None)
+
+    @classmethod
+    def declared(cls, model: Model, name: str, declaration: Declaration) -> Self:
+        """Add a variable to a model, from a distribution that has already been made."""
+        variable = object.__new__(cls)
+        variable._declare(model, name, declaration)
+        return variable
+
+    def _declare(self, model: Model, name: str, declaration: Declaration) -> None:
+        name = model.name_for(name)
+        self.model, self.name, self.dims = model, name, declaration.dims
+        kind, distribution, lengths, is_size, *_ = declaration
+        self._describe(kind, repr(name), distribution, lengths, is_size)
+        self.support = distribution.support
+        if declaration.observed is None:
+            self._become_unknown(name, declaration)
+        else:
+            self.observed = self._as_observed(declaration.observed)
+            self._become_observed(self.observed)
+        self.declaration = declaration._replace(observed=self.observed)
+        x = as_real(self if self.observed is None else self.observed)
+        self.support_tests, self.log_density = self.support.tests(x), distribution.log_density(x)
+        self._check_data()
+        model._register_variable(name, self, self.dims)
+
+    @property
+    def draw_key(self) -> str:
+        return str(self.name)
+
+    @property
+    def value_name(self) -> str:
+        """PyMC's name for a free variable on its unconstrained scale, such as ``sigma_log__``."""
+        return f"{self.name}_{self.scale.bijection.name}__" if self.scale else str(self.name)
+
+    def substituted(self, new: Callable[[Any], Any]) -> Record:
+        """Outside its model, a variable with other parameters is a new draw."""
+        lengths = new(self.lengths if self.observed is None else as_lengths(self.observed.shape))
+        is_size = self.is_size and self.observed is None
+        return RandomVariable(self.kind, new(self.distribution), lengths, is_size)
+
+    def _become_unknown(self, name: str, declaration: Declaration) -> None:
+        if declaration.total_size is not None:
+            raise ValueError(f"{self.label} has total_size=, which is for observed variables")
+        first_map, second_map = declaration.default_transform, declaration.transform
+        if second_map is None and first_map is UNSET:  # how PyMC once turned a transform off
+            first_map = None
+        is_default = first_map is UNSET and second_map is UNSET
+        both: list[Any] = [
+            self.support.bijection() if first_map is UNSET else first_map,
+            second_map,
+        ]
+        maps = [each for each in both if each is not None and each is not UNSET]
+        for each in maps:
+            if not hasattr(each, "backward"):
+                raise TypeError(f"the transform of {self.label} must be a Transform, got {each!r}")
+        if maps and self.is_discrete:
+            raise ValueError(f"{self.label} is discrete, and so cannot have a transform")
+        if maps:
+            inputs = (None, None, *self.distribution.parameters)
+            self.scale = Scale(maps[0] if len(maps) == 1 else Chain(maps), inputs)
+
+        if self.scale is None:
+            self.coordinates = Untransformed(name, self._leaf, self.is_discrete)
+        elif is_default:
+            self.coordinates = default_coordinates(name, self._leaf, self.support)
+        else:
+            self.coordinates = chosen_coordinates(name, self._leaf, self.scale)
+        self.key = self.coordinates.key
+        self._take_value(self.coordinates.value)
+        self.model._check_room_for(self)
 
     def _as_observed(self, observed: Any) -> Expression:
         if isinstance(observed, Expression):
             if not observed.node.is_constant:
-                raise UnsupportedError(f"observing {self.label} to equal a random variable")
+                raise TypeError(
+                    f"{self.label} is observed to equal a random variable; observations must be "
+                    "data, so add pm.Potential(name, pm.logp(distribution, value)) instead"
+                )
             return observed
         name = f"the observations of {self.label}"
-        gaps = getattr(observed, "isna", lambda: getattr(observed, "mask", False))()
-        if np.any(np.asarray(gaps)) or np.isnan(as_numbers(name, observed)).any():
-            raise UnsupportedError(f"a missing observation, as in {self.label},")
         if as_finite(name, observed).size == 0:
             raise ValueError(f"{name} are empty")
         return as_expression(observed)
 
-    def _asked_lengths(self, shape: Any, dims: Any) -> tuple[Any, ...] | None:
-        """Return the lengths that `shape` or `dims` gives, marked so that they follow the data."""
-        if shape is not None:
-            is_scalar = not shape.ndim if isinstance(shape, Expression) else not np.iterable(shape)
-            return tuple(map(setting, [shape] if is_scalar else shape))
-        if dims is None:
-            return None
-        unknown = [dim for dim in as_dims(dims) if dim not in self.model.coords]
-        if unknown and self.observed is None:
-            raise KeyError(f"{self.label} has the dimension {unknown[0]!r}, which is not in coords")
-        return None if unknown else tuple(setting(self.model._length(d)) for d in as_dims(dims))
-
-    def _become_unknown(self, name: str) -> None:
-        ends = self.support.ends()
-        self.random_ends = None if all(end.node.is_constant for end in ends) else ends
-        self.unknown_name = name if self.random_ends is None else f"{name}_interval__"
-        is_simplex = isinstance(self.support, Simplex)
-        self.key: Hashable = OnSimplex(name) if is_simplex else self.unknown_name
-        distribution = self.distribution
-        description = (self.key, self.label, distribution, distribution.parameters)
-        super().__init__(
-            _unknown_value, (*description, self.lengths, self.is_size, self.random_ends)
-        )
-        self.model._check_room_for(self)
-
     def _become_observed(self, observed: Expression) -> None:
         self.key = self.name
-        dependencies = self.distribution.parameters, self.lengths
-        super().__init__(_observed_value, (observed, self.is_discrete, *dependencies))
+        self._take_value(observed)
         shapes, own = self.shapes(lambda x: x.node), observed.node.shape
         stated = self.stated_shape(shapes, lambda x: x.node)
         if stated not in (None, own):
@@ -212,21 +287,6 @@ class Variable(Expression):
                 "meant, flatten the one that is a column",
                 PrioryWarning,
             )
-
-    def shapes(self, node_of: Callable[[Any], Node]) -> Shapes:
-        parameters = [node_of(x).shape for x in self.distribution.parameters]
-        return Shapes(self.label, self.distribution, parameters)
-
-    def stated_shape(self, shapes: Shapes, node_of: Callable[[Any], Node]) -> Shape | None:
-        """Return the shape that `shape`, `size` or `dims` gives today, if any does."""
-        if self.lengths is None:
-            return None
-        return shapes.stated(resolved(self.lengths, node_of), self.is_size)
-
-    def _write_density(self) -> None:
-        x = self if self.observed is None else as_real(self.observed)
-        self.checks, self.support_tests = self.distribution.checks(), self.support.tests(x)
-        self.log_density = self.distribution.log_density(x)
 
     def _check_data(self) -> None:
         """Refuse what the data alone show to be impossible."""
@@ -252,49 +312,40 @@ class Variable(Expression):
                 event = np.broadcast_to(values, shape)[index]
                 raise ValueError(
                     f"{self.label} is observed as {event if self.event_ndim else f'{event:g}'}"
-                    f"{place(index)}, which is outside the support of a {type(self).__name__}"
+                    f"{place(index)}, which is outside the support of a {self.kind}"
                 )
 
-    def factor(self, jacobian: bool) -> Factor:
-        """Return the pointwise log density for today's data.
+    def _weighted(self, terms: Expression) -> Expression:
+        """Scale the terms of a batch of observations up to `total_size`."""
+        sizes = self.declaration.total_size
+        if sizes is None:
+            return terms
+        sizes = list(sizes) if isinstance(sizes, list | tuple) else [sizes]
+        cut = sizes.index(Ellipsis) if Ellipsis in sizes else len(sizes)
+        axes = [*range(cut), *range(cut + 1 - len(sizes), 0)]
+        for axis, size in zip(axes, (n for n in sizes if n is not Ellipsis), strict=True):
+            if size is not None:
+                terms = terms * (as_expression(size) / self.shape[axis])
+        return terms
 
-        With `jacobian`, that of a variable whose ends are random is a density of its part.
+    def log_prob(self) -> Expression:
+        """Return the log density of each event, on the user's scale; -inf if it is impossible."""
+        return self._weighted(restricted(self.log_density, [*self.checks, *self.support_tests]))
+
+    def factor(self, jacobian: bool) -> Factor:
+        """Return the terms of the log density for today's data.
+
+        With `jacobian`, they are a density of what the target's vector holds for the variable.
         """
         self._check_data()
-        log_prob = restricted(self.log_density, [*self.checks, *self.support_tests]).node
+        log_prob = self.log_prob()
         if self.observed is not None:
-            return Factor(log_prob, log_prob)
-        inside = restricted(self.log_density, self.checks).node
-        if self.random_ends is None or not jacobian:
-            return Factor(log_prob, inside)
-        log_width = broadcast(self._ends().log_width(), self.node.shape)
-        return Factor(log_prob + log_width, inside + log_width)
-
-    def _ends(self) -> Ends:
-        return Ends(*(end.node for end in self.support.ends()))
-
-    def unknown(self) -> Unknown:
-        """Return what stands for the variable in the target's vector."""
-        shape = self.node.shape
-        if self.random_ends is None:
-            return Unknown(variable(self.key, shape), self.support.transform(shape))
-        return Unknown(variable(self.key, shape), self._ends().transform_of_parts(shape))
-
-    def start_needs(self) -> list[Node]:
-        """Return the nodes whose values `start` takes."""
-        return [x.node for x in (self.distribution.support_point(), *self.support.ends())]
-
-    def start(self, given: Any, typical: Array, low: Array, high: Array) -> Floats:
-        """Return the unknown's initial value."""
-        shape, given = self.node.shape, self.initval if given is None else given
-        x = typical if given is None else as_finite(self.label, as_of_today(given))
-        if given is not None and x.size != 1 and x.shape != shape[len(shape) - x.ndim :]:
-            raise ValueError(f"{self.label} has shape {shape}, its start {x.shape}")
-        spread = np.broadcast_to(x.reshape(()) if x.size == 1 else x, shape).astype(float)
-        is_inside = np.all((low < spread) & (spread < high))
-        if isinstance(self.support, Simplex):
-            is_inside &= np.allclose(spread.sum(axis=-1), 1)
-            spread /= np.where(is_inside, spread.sum(axis=-1, keepdims=True), 1)
-        if not is_inside:
-            raise ValueError(f"{self.label} starts at {x}, where its density is zero; set initval")
-        return spread if self.random_ends is None else self._ends().part_of(spread, low, high)
+            return Factor(log_prob.node, log_prob.node)
+        coordinates = self.coordinates
+        inside = (
+            restricted(self.log_density, self.checks) if coordinates.keeps_support else log_prob
+        )
+        nodes = restricted(log_prob, coordinates.tests()).node, inside.node
+        if not jacobian or (stretch := coordinates.log_jacobian()) is None:
+            return Factor(*nodes)
+        return Factor(*(total(node) + total(stretch.node) for node in nodes))

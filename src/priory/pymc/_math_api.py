@@ -1,0 +1,5 @@
+"""What `priory.pymc` offers for expressions."""
+
+from priory.pymc.math import invlogit, logit
+
+__all__ = ["invlogit", "logit"]

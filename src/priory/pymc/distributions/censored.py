@@ -1,0 +1,3 @@
+"""PyMC's censored distributions."""
+
+__all__: list[str] = []

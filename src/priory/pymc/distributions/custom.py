@@ -1,0 +1,3 @@
+"""PyMC's custom distributions."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""PyMC's timeseries distributions."""
+
+__all__: list[str] = []

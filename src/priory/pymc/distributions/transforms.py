@@ -1,0 +1,3 @@
+"""PyMC's transforms."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""PyMC's truncated distributions."""
+
+__all__: list[str] = []
