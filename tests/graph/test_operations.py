@@ -21,7 +21,8 @@ SAMPLES = [
 ]
 # These are made after gradients have been taken, or have none by design.
 NO_GRADIENT = {"decay", "unit_log1p", "sigmoid_from", "ramp_add", "multiply_add", "times_add"}
-NO_GRADIENT |= {"sum_products", "sum_softplus", "sum_times", "stop_gradient", "trigamma"}
+NO_GRADIENT |= {"sum_products", "sum_softplus", "sum_times", "stop_gradient"}
+NO_GRADIENT |= {name for name in OPERATIONS if name.endswith(("_by_a", "_by_b"))}
 WHOLE_NUMBERS = {"bitwise_and", "bitwise_or", "bitwise_xor"}
 
 

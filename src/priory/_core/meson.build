@@ -27,8 +27,8 @@ tuning = {'metropolis': [gnu + '-fno-tree-vectorize']}
 
 # Compiled once. Without fused multiply-adds these round as the reference does on every CPU.
 foreach name : [
-  'ascent', 'bounds', 'cpu', 'density', 'hessian', 'memory', 'metropolis', 'normal', 'target',
-  'team',
+  'ascent', 'bounds', 'cpu', 'density', 'hessian', 'memory', 'metropolis', 'normal', 'serial',
+  'target', 'team',
 ]
   py.extension_module(
     name,
@@ -77,6 +77,6 @@ endforeach
 py.install_sources(
   '__init__.py', 'dispatch.py', 'ziggurat.py',
   'ascent.pyi', 'bounds.pyi', 'cpu.pyi', 'density.pyi', 'hessian.pyi', 'memory.pyi',
-  'metropolis.pyi', 'normal.pyi', 'target.pyi', 'team.pyi',
+  'metropolis.pyi', 'normal.pyi', 'serial.pyi', 'target.pyi', 'team.pyi',
   subdir: 'priory/_core',
 )

@@ -1,5 +1,6 @@
 # Runs linked instructions, on one thread or with helpers. Needs every kernel, and link.pxi.
 
+from priory._core cimport serial
 from priory._core.counters cimport atomic_add, atomic_read, atomic_write, wait_while
 
 
@@ -10,6 +11,26 @@ cdef struct Crew:  # the threads that share a program's large terms
     int n_left  # of its parts that nobody has taken; it falls below zero as threads find none
     int n_done
     int signal  # changes with each SHARE, and is negative once the helpers are dismissed
+
+
+cdef void map_special(int function, const Matrix* x, Py_ssize_t m, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t row, column
+    for row in range(m):
+        for column in range(n):
+            entry_at(x[0], row, column)[0] = serial.special_function(
+                function,
+                entry_at(x[1], row, column)[0],
+                entry_at(x[2], row, column)[0],
+                entry_at(x[3], row, column)[0],
+            )
+
+
+cdef void argsort_rows(Matrix out, Matrix a, Py_ssize_t m, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t row
+    for row in range(m):
+        serial.argsort(
+            entry_at(out, row, 0), out.column_stride, entry_at(a, row, 0), a.column_stride, n
+        )
 
 
 cdef void run_on_matrices(const Instruction* step) noexcept nogil:
@@ -51,6 +72,12 @@ cdef void run_on_matrices(const Instruction* step) noexcept nogil:
             solve_general(x[0], x[1], m, n)
         elif code == LOG_DETERMINANT:
             x[0].entries[0] = log_determinant(x[1], k, x[0].entries + 1)
+        elif code == SPECIAL:
+            map_special(k, x, m, n)
+        elif code == ARGSORT:
+            argsort_rows(x[0], x[1], m, n)
+        elif code == EIGEN:
+            serial.symmetric_eigen(x[0].entries, x[0].row_stride, x[1].entries, x[1].row_stride, k)
 
 
 cdef inline Row row_at(const Operand* x, Py_ssize_t index, Py_ssize_t row) noexcept nogil:

@@ -19,6 +19,8 @@ cpdef enum Code:
     COUPLED     # the same for a column of m states, where a (m * m, n) has a matrix in each column
     GATHER      # out (m, n) from the columns of a (m, k) that b (n) names; c (n) has b's runs
     SCATTER     # a (m, n) is added to the columns of out (m, k) that b names
+    SPECIAL     # a map by function k of serial.pxd, with any strides
+    ARGSORT     # each row of out (m, n) from that of a
 
     MATMUL            # out (m, n) from a (m, k) and b (k, n), whose rows are contiguous
     DOT_PRODUCTS      # the same, where a and b are contiguous along k
@@ -26,6 +28,7 @@ cpdef enum Code:
     CHOLESKY_INVERSE  # out (m, m) from the factor a; b is scratch
     SOLVE_LOWER, SOLVE_UPPER, SOLVE_GENERAL  # out (m, n), in place, by a (m, m)
     LOG_DETERMINANT   # out (1, 2) from a (k, k), which it destroys, as SOLVE_GENERAL does
+    EIGEN             # out (k + 1, k) from a (k, k), which it destroys
 
     LOOP   # runs the next k instructions `batch` times
     SHARE  # the next k instructions are `batch` loops, which may run on different threads

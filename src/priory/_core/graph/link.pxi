@@ -27,7 +27,7 @@ cdef Use use_of(const Instruction* step, int position) noexcept:
     cdef bint is_out = position == 0
     if code < COPY:
         return Use(m, n, is_out, True, not is_out or code >= SUM or n == 1)
-    if code in (COPY, RECURRENCE):
+    if code in (COPY, RECURRENCE, SPECIAL, ARGSORT):
         return Use(m, n, is_out, False, False)
     if code == COUPLED:
         return Use(m * m if position == 1 else m, n, is_out, False, False)
@@ -47,6 +47,8 @@ cdef Use use_of(const Instruction* step, int position) noexcept:
         return Use(m, m, code == SOLVE_GENERAL, code == SOLVE_GENERAL, False)
     if code == LOG_DETERMINANT and position < 2:
         return Use(1 if is_out else k, 2 if is_out else k, True, True, False)
+    if code == EIGEN and position < 2:
+        return Use(k + 1 if is_out else k, k, True, True, False)
     return Use(1, 1, False, False, False)
 
 

@@ -88,11 +88,11 @@ class Code:
             places[0] = places[0]._replace(accumulates=True)
         self._over_loops(name, places, outer, _axis(places, lane), 1)
 
-    def over_rows(self, name: str, places: Sequence[Place], lane: int) -> None:
+    def over_rows(self, name: str, places: Sequence[Place], lane: int, k: int = 1) -> None:
         """Add an instruction on places of one shape, whose `lane` axis is its columns."""
         others = [axis for axis in range(len(places[0].shape)) if axis != lane]
         outer = sorted(_merged(places, others), key=lambda loop: loop[0])
-        self._over_loops(name, places, outer, _axis(places, lane), 1)
+        self._over_loops(name, places, outer, _axis(places, lane), k)
 
     def indexed(self, name: str, out: Place, source: Place, index: Place, runs: Place) -> None:
         """Add a gather or a scatter, along the first axis."""

@@ -2,9 +2,11 @@
 
 from priory._graph.ops import (
     elementwise,
+    incomplete,
     indexing,
     linalg,
     movement,
+    ordering,
     recurrence,
     reductions,
     scan,
@@ -13,9 +15,11 @@ from priory._graph.ops import (
 
 __all__ = [
     "elementwise",
+    "incomplete",
     "indexing",
     "linalg",
     "movement",
+    "ordering",
     "recurrence",
     "reductions",
     "scan",

@@ -16,6 +16,7 @@ from priory._graph.node import (
     BOOL,
     FLOAT,
     INT,
+    OPERATIONS,
     Axis,
     DType,
     Node,
@@ -276,13 +277,12 @@ gammaln: Elementwise = _special(
     domain=_POSITIVE,
 )
 digamma: Elementwise = _special("digamma", lambda y, x: trigamma(x), domain=_POSITIVE)
-
-
-def _no_tetragamma(y: Node, x: Node) -> Node:
-    raise NotImplementedError("the derivative of trigamma is not available")
-
-
-trigamma: Elementwise = _special("trigamma", _no_tetragamma, twin=twins.trigamma, domain=_POSITIVE)
+trigamma: Elementwise = _special(
+    "trigamma",
+    lambda y, x: OPERATIONS["polygamma"].make((as_node(2), x)),
+    twin=twins.trigamma,
+    domain=_POSITIVE,
+)
 
 # The logistic family. Each expands around exp(-|x|), so a value and its gradient share one exp.
 

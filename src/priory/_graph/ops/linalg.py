@@ -31,7 +31,7 @@ def _batch_shape(inputs: Sequence[Node]) -> Shape:
     return broadcast_shapes(*(x.shape[:-2] for x in inputs))
 
 
-def _check_square(a: Node, what: str) -> None:
+def check_square(a: Node, what: str) -> None:
     if a.ndim < 2 or a.shape[-1] != a.shape[-2]:
         raise ValueError(f"{what} needs a square matrix, not shape {a.shape}")
 
@@ -63,7 +63,7 @@ def from_symmetric(adjoint: Node) -> Node:
     return times(adjoint, 2 * np.tri(n) - np.eye(n))
 
 
-class _MatrixOperation(Operation):
+class MatrixOperation(Operation):
     def batch(self, node: Node, inputs: Sequence[Node], is_batched: Sequence[bool]) -> Node:
         ndim = max(x.ndim for x in node.inputs)
         return self.make(tuple(lined_up(inputs, is_batched, ndim)), *node.params)
@@ -79,7 +79,7 @@ class _MatrixOperation(Operation):
         return node.ndim - 1
 
 
-class _MatMul(_MatrixOperation):
+class _MatMul(MatrixOperation):
     samples = tuple(
         Sample(lambda a, b: matmul(a, b), shapes)
         for shapes in [
@@ -147,13 +147,13 @@ class _MatMul(_MatrixOperation):
             code.over_matrices("matmul", [out, a, code.contiguous(b, -1)], (m, n, k))
 
 
-class _Cholesky(_MatrixOperation):
+class _Cholesky(MatrixOperation):
     """The lower factor, from the lower triangle."""
 
     samples = tuple(Sample(lambda a: cholesky(_dominant(a)), (s,)) for s in [(11, 11), (4, 3, 3)])
 
     def infer(self, inputs: tuple[Node, ...], *params: Any) -> tuple[Shape, DType]:
-        _check_square(inputs[0], "a Cholesky factor")
+        check_square(inputs[0], "a Cholesky factor")
         return inputs[0].shape, FLOAT
 
     def twin(self, node: Node, *arrays: Array) -> Array:
@@ -171,13 +171,13 @@ class _Cholesky(_MatrixOperation):
         code.over_matrices("cholesky", [out], (out.shape[-1],) * 3)
 
 
-class _CholeskyInverse(_MatrixOperation):
+class _CholeskyInverse(MatrixOperation):
     """The inverse of a matrix, from its lower Cholesky factor."""
 
     samples = (Sample(lambda a: cholesky_inverse(_dominant(a)), ((2, 9, 9),)),)
 
     def infer(self, inputs: tuple[Node, ...], *params: Any) -> tuple[Shape, DType]:
-        _check_square(inputs[0], "an inverse")
+        check_square(inputs[0], "an inverse")
         return inputs[0].shape, FLOAT
 
     def twin(self, node: Node, *arrays: Array) -> Any:
@@ -204,7 +204,7 @@ def _substitute(a: Array, b: Array, lower: bool, shape: Shape) -> Array:
     return x
 
 
-class _Solve(_MatrixOperation):
+class _Solve(MatrixOperation):
     """inverse(a) @ b. Its parameter is "lower", "upper" or "general": the part of `a` to read."""
 
     samples = tuple(
@@ -251,13 +251,13 @@ class _Solve(_MatrixOperation):
         code.over_matrices(f"solve_{node.params[0]}", [out, a], (n, m, n))
 
 
-class _SignedLogDeterminant(_MatrixOperation):
+class _SignedLogDeterminant(MatrixOperation):
     """A last axis of two: the log of the determinant's size, and its sign."""
 
     samples = tuple(Sample(lambda a: slogdet(a)[1], (s,)) for s in [(9, 9), (5, 2, 2)])
 
     def infer(self, inputs: tuple[Node, ...], *params: Any) -> tuple[Shape, DType]:
-        _check_square(inputs[0], "a determinant")
+        check_square(inputs[0], "a determinant")
         return (*inputs[0].shape[:-2], 1, 2), FLOAT
 
     def twin(self, node: Node, *arrays: Array) -> Array:
@@ -298,7 +298,7 @@ def cholesky_inverse(factor: Node) -> Node:
 
 
 def _solve(a: Node, b: Node, part: str) -> Node:
-    _check_square(a, "solve")
+    check_square(a, "solve")
     if not b.ndim or a.shape[-1] != b.shape[-2 if b.ndim > 1 else 0]:
         raise ValueError(f"a system of shape {a.shape} cannot be solved for shape {b.shape}")
     if b.ndim > 1:
@@ -317,7 +317,7 @@ def solve_triangular(a: Node, b: Node, lower: bool) -> Node:
 
 
 def inverse(a: Node) -> Node:
-    _check_square(a, "an inverse")
+    check_square(a, "an inverse")
     return solve(a, broadcast(constant(np.eye(a.shape[-1])), a.shape))
 
 

@@ -1,0 +1,97 @@
+"""Rarer special functions, sorting and eigenvectors, as functions of expressions."""
+
+import math
+from functools import cache
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+
+from priory._base.types import Floats
+from priory._graph.array import Expression, Operand, apply, lifted
+from priory._graph.node import Node
+from priory._graph.numpy_rules.subscripts import take_along_axis
+from priory._graph.ops import elementwise as el
+from priory._graph.ops import incomplete, ordering
+from priory._graph.ops.movement import arrange, flatten, reshape
+from priory._graph.ops.reductions import total
+
+# The logs of the regularised incomplete functions, with SciPy's arguments.
+log_gammainc, log_gammaincc = lifted(incomplete.log_gammainc), lifted(incomplete.log_gammaincc)
+log_betainc = lifted(incomplete.log_betainc)
+gammaincinv, betaincinv = lifted(incomplete.gammaincinv), lifted(incomplete.betaincinv)
+log_bessel_i = lifted(incomplete.log_bessel_i)  # of an order above -1, and of x >= 0
+
+_QUADRATURE_NODES = 32
+_NORMAL_REACH = 9.0  # standard deviations, beyond which a density is below rounding error
+
+
+def _polygamma(n: Node, x: Node) -> Node:
+    return el.where(el.equal(n, 0), el.digamma(x), incomplete.polygamma(el.maximum(n, 1), x))
+
+
+def polygamma(n: Operand, x: Operand) -> Expression:
+    """Return the nth derivative of digamma."""
+    return apply(_polygamma, n, x)
+
+
+@cache
+def _unit_quadrature() -> tuple[Floats, Floats]:
+    points, weights = np.polynomial.legendre.leggauss(_QUADRATURE_NODES)
+    return (points + 1) / 2, weights / 2
+
+
+def _narrow_owens_t(h: Node, a: Node) -> Node:
+    """Its defining integral, by Gauss-Legendre quadrature, for h >= 0 and a between 0 and 1."""
+    points, weights = _unit_quadrature()
+    end = el.minimum(a, _NORMAL_REACH / el.maximum(el.minimum(h, 1e9), 1.0))
+    spread = 1.0 + el.square(reshape(end, (*end.shape, 1)) * points)
+    heights = el.exp(-0.5 * el.square(reshape(h, (*h.shape, 1))) * spread) / spread
+    return end * total(heights * weights, [-1]) * (1 / (2 * math.pi))
+
+
+def _owens_t(h: Node, a: Node) -> Node:
+    """A slope above 1 is exchanged for its reciprocal (Owen, 1956, equation 2.3)."""
+    sign = el.where(el.less(a, 0), -1.0, 1.0)
+    h, a = el.absolute(h), sign * a
+    is_wide, far = el.less(1, a), el.times(a, h)
+    narrow = _narrow_owens_t(
+        el.where(is_wide, far, h), el.where(is_wide, 1.0 / el.maximum(a, 1.0), a)
+    )
+    near_tail, far_tail = el.ndtr(-h), el.ndtr(-far)
+    wide = 0.5 * (near_tail + far_tail) - near_tail * far_tail - narrow
+    return sign * el.where(is_wide, wide, narrow)
+
+
+def owens_t(h: Operand, a: Operand) -> Expression:
+    """Return Owen's T function."""
+    return apply(_owens_t, h, a)
+
+
+def _argsort(x: Node, axis: int | None) -> Node:
+    if axis is None:
+        return ordering.argsort(flatten(x))
+    axes, axis = list(range(x.ndim)), normalize_axis_index(axis, x.ndim)
+    axes[axis], axes[-1] = axes[-1], axes[axis]
+    return arrange(ordering.argsort(arrange(x, axes)), axes)
+
+
+def _sort(x: Node, axis: int | None) -> Node:
+    return take_along_axis(x, _argsort(x, axis), axis)
+
+
+def argsort(x: Operand, axis: int | None = -1) -> Expression:
+    """Return the positions that put `x` in order. Ties keep theirs."""
+    return apply(_argsort, x, axis)
+
+
+def sort(x: Operand, axis: int | None = -1) -> Expression:
+    """Return `x` in increasing order."""
+    return apply(_sort, x, axis)
+
+
+def eigh(x: Operand) -> tuple[Expression, Expression]:
+    """Return a symmetric matrix's eigenvalues in increasing order, and eigenvectors as columns.
+
+    Only the lower triangle is read. The largest entry of each vector is positive.
+    """
+    return apply(ordering.eigenvalues, x), apply(ordering.eigenvectors, x)
