@@ -1,8 +1,8 @@
 """Measures priory beside its peers, and writes the tables and chart of docs/performance.md.
 
 ``python benchmarks/compare.py --data FOLDER [STUDY ...]``, on Linux, with the ``bench`` extra.
-`effective_draws` also needs CmdStan, and `model_new_process` a PyMC that has BLAS. conda-forge has
-both; run in the activated environment, so that they find their compiler.
+`effective_draws` also needs CmdStan, and the studies beside PyMC one that has BLAS. conda-forge
+has both; run in the activated environment, so that they find their compiler.
 """
 
 import argparse
@@ -20,8 +20,10 @@ if "avx512dq" in Path("/proc/cpuinfo").read_text(encoding="utf-8"):
 import effective_draws
 import graph_gradients
 import graph_growth
+import notebooks
 import numpy as np
 import posteriors
+import predictive
 import startup
 import studies
 from matplotlib import pyplot
@@ -38,9 +40,15 @@ MODEL_STUDIES = {
     "model_growth": graph_growth.study,
     "model_new_process": startup.new_process,
     "effective_draws": effective_draws.study,
+    "predictive": predictive.study,
+    "notebook_wait": notebooks.wait,
+    "notebook_agreement": notebooks.agreement,
 }
-NEED_DATA = {"model_building", "model_new_process", "effective_draws"}
-CASES = {*graph_gradients.CASES, *graph_growth.CASES, *posteriors.NAMES}
+FOLDER_FOR = {
+    **dict.fromkeys(["model_building", "model_new_process", "effective_draws"], "data"),
+    **dict.fromkeys(["notebook_wait", "notebook_agreement"], "notebooks"),
+}
+CASES = {*graph_gradients.CASES, *graph_growth.CASES, *posteriors.NAMES, *notebooks.NAMES}
 
 
 def table(head, rows):
@@ -90,6 +98,8 @@ def parse_options():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("studies", nargs="*", help=", ".join(every))
     parser.add_argument("--data", type=Path, help="the folder that holds posteriordb/")
+    parser.add_argument("--notebooks", type=Path, help="the folder that notebooks.py describes")
+    parser.add_argument("--warm", action="store_true", help="PyMC has compiled those already")
     parser.add_argument("--print-only", action="store_true", help="leave the page as it is")
     trial = parser.add_argument_group("trials of the studies of models, which only print")
     trial.add_argument(
@@ -105,13 +115,14 @@ def parse_options():
         "--samplers", nargs="+", choices=effective_draws.SAMPLERS, help="for effective_draws"
     )
     options = parser.parse_args()
+    lacking = {name for name, folder in FOLDER_FOR.items() if not getattr(options, folder)}
     for name in options.studies:
         if name not in every:
             parser.error(f"there is no study {name!r}; there are {', '.join(every)}")
-        if name in NEED_DATA and not options.data:
-            parser.error(f"{name} needs --data")
+        if name in lacking:
+            parser.error(f"{name} needs --{FOLDER_FOR[name]}")
     if not options.studies:
-        options.studies = [name for name in every if options.data or name not in NEED_DATA]
+        options.studies = [name for name in every if name not in lacking]
     options.print_only |= bool(options.cases or options.samplers) or options.size != 1
     return options
 

@@ -34,6 +34,7 @@ from priory.pymc._random import Lengths, RandomVariable, as_lengths
 _ROUNDED_SHARES = 0.02
 # A subclass that defined one of these would silently keep its parent's distribution.
 _NO_HOOKS = ("parameters", "log_density", "support", "typical", "random", "logp", "rv_op")
+_LENGTHS = ("shape", "size")
 UNSET: Any = Ellipsis  # for a transform, where None means to have none
 
 
@@ -74,6 +75,7 @@ class Variable(RandomVariable):
 
     If `distribution_from` has a parameter `shape`, as a random walk's must, it is given the
     lengths (numbers or expressions) that `shape`, `dims` or the observations state, or else None.
+    Likewise one named `size` is given what `size` states.
     """
 
     coordinates: Coordinates  # of a free variable alone
@@ -90,7 +92,7 @@ class Variable(RandomVariable):
             if hook in vars(cls):
                 raise UnsupportedError(f"defining {cls.__name__}.{hook}", "use pm.CustomDist")
         _, name, _, *shared, _ = inspect.signature(Variable.__init__).parameters.values()
-        own = [x for x in _keywords(cls.distribution_from).values() if x.name != "shape"]
+        own = [x for x in _keywords(cls.distribution_from).values() if x.name not in _LENGTHS]
         ordered = sorted((name, *own, *shared), key=lambda x: x.kind)
         plain = [x.replace(annotation=x.empty) for x in ordered]
         cls.__signature__ = inspect.Signature(plain)  # type: ignore[attr-defined]
@@ -143,19 +145,21 @@ class Variable(RandomVariable):
         stated = None if is_size else lengths
         if stated is None and observed is not None and "shape" in _keywords(cls.distribution_from):
             stated = as_lengths(np.shape(observed))
-        distribution = cls._distribution(f"{cls.__name__} {name!r}", args, options, stated)
+        label, sized = f"{cls.__name__} {name!r}", lengths if is_size else None
+        distribution = cls._distribution(label, args, options, stated, sized)
         return model, name, Declaration(cls.__name__, distribution, lengths, is_size, **general)
 
     @classmethod
     def _distribution(
-        cls, label: str, args: tuple[Any, ...], options: dict[str, Any], stated: Lengths
+        cls, label: str, args: tuple[Any, ...], options: dict[str, Any], *stated: Lengths
     ) -> Distribution:
         accepted = _keywords(cls.distribution_from)
         if not any(x.kind is x.VAR_KEYWORD for x in accepted.values()):
             refuse(label, [key for key in options if key not in accepted])
-        if "shape" in accepted:
-            plain = stated and tuple(n.record if type(n) is Known else n for n in stated)
-            options = options | {"shape": plain}
+        for key, lengths in zip(_LENGTHS, stated, strict=True):
+            if key in accepted:
+                plain = lengths and tuple(n.record if type(n) is Known else n for n in lengths)
+                options = options | {key: plain}
         try:
             distribution = cls.distribution_from(*args, **options)
             _ = distribution.event_shape
@@ -185,7 +189,7 @@ class Variable(RandomVariable):
         for key in options.keys() & {"dims", "observed", "initval", "transform"}:
             raise TypeError(f"{cls.__name__}.dist takes no {key}=; only a model's variable does")
         label = f"{cls.__name__}.dist"
-        distribution = cls._distribution(label, args, options, as_lengths(shape))
+        distribution = cls._distribution(label, args, options, as_lengths(shape), as_lengths(size))
         lengths = as_lengths(size if shape is None else shape)
         return RandomVariable(cls.__name__, distribution, lengths, size is not None)
 

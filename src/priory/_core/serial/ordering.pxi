@@ -13,7 +13,8 @@ cdef struct Heap:  # of positions in x, held as floats
 
 cdef inline bint comes_before(Heap heap, Py_ssize_t i, Py_ssize_t j) noexcept nogil:
     """As in NumPy's stable sort: NaN comes last, and ties keep their order."""
-    cdef double first = heap.order[i * heap.order_stride], second = heap.order[j * heap.order_stride]
+    cdef double first = heap.order[i * heap.order_stride]
+    cdef double second = heap.order[j * heap.order_stride]
     cdef double a = heap.x[<Py_ssize_t>first * heap.x_stride]
     cdef double b = heap.x[<Py_ssize_t>second * heap.x_stride]
     if a == b or (isnan(a) and isnan(b)):

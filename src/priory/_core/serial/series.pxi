@@ -81,5 +81,6 @@ cdef double log_bessel_i(double order, double x) noexcept nogil:
                 log_scale += order * log(x / 2) - lgamma(order + 1)
             return log_scale + log1p(rest)
         if rest > large:  # it stays so large that the first term, 1, cannot matter
-            term, rest, log_scale = term / sqrt(large), rest / sqrt(large), log_scale + log(large) / 2
+            term, rest = term / sqrt(large), rest / sqrt(large)
+            log_scale += log(large) / 2
     return NAN
