@@ -1,0 +1,63 @@
+"""Covariance functions. Call one on inputs for its matrix; combine them with +, * and **."""
+
+from priory.pymc.gp._covariance import (
+    Add,
+    BaseCovariance,
+    Combination,
+    Constant,
+    Covariance,
+    Exponentiated,
+    Kron,
+    Prod,
+    WhiteNoise,
+)
+from priory.pymc.gp._nonstationary import (
+    Coregion,
+    Gibbs,
+    Linear,
+    Polynomial,
+    ScaledCov,
+    WarpedInput,
+)
+from priory.pymc.gp._stationary import (
+    Circular,
+    Cosine,
+    Exponential,
+    ExpQuad,
+    Matern12,
+    Matern32,
+    Matern52,
+    Periodic,
+    RatQuad,
+    Stationary,
+    WrappedPeriodic,
+)
+
+__all__ = [
+    "Add",
+    "BaseCovariance",
+    "Circular",
+    "Combination",
+    "Constant",
+    "Coregion",
+    "Cosine",
+    "Covariance",
+    "ExpQuad",
+    "Exponential",
+    "Exponentiated",
+    "Gibbs",
+    "Kron",
+    "Linear",
+    "Matern12",
+    "Matern32",
+    "Matern52",
+    "Periodic",
+    "Polynomial",
+    "Prod",
+    "RatQuad",
+    "ScaledCov",
+    "Stationary",
+    "WarpedInput",
+    "WhiteNoise",
+    "WrappedPeriodic",
+]
