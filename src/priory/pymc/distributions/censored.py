@@ -1,3 +1,52 @@
-"""PyMC's censored distributions."""
+"""PyMC's names and arguments for censored distributions."""
 
-__all__: list[str] = []
+# Each distribution has arguments of its own.
+# mypy: disable-error-code="override"
+
+import numpy as np
+
+from priory._distributions import censored
+from priory._distributions.base import Distribution
+from priory._graph.array import Expression
+from priory._graph.errors import UnsupportedError
+from priory.pymc._variable import Variable
+from priory.pymc.distributions._arguments import Option
+from priory.pymc.distributions._components import component_of
+
+__all__ = ["Censored"]
+
+
+class Censored(Variable):
+    """A draw of `dist`, recorded as `lower` if it is less, and as `upper` if it is more.
+
+    Parameters
+    ----------
+    name : str
+    dist : a scalar distribution, from ``.dist()``
+    lower, upper : array_like or None
+        None or an infinite entry is no bound. For counts they must be whole numbers.
+
+    Examples
+    --------
+    >>> import priory.pymc as pm
+    >>> lifetime = pm.Censored.dist(pm.Exponential.dist(0.5), upper=4)
+    >>> pm.logp(lifetime, [4, 5]).eval()
+    array([ -2., -inf])
+    """
+
+    @staticmethod
+    def distribution_from(
+        dist: Expression, lower: Option = -np.inf, upper: Option = np.inf
+    ) -> Distribution:
+        inner = component_of("dist", dist)
+        if inner.event_shape:
+            raise UnsupportedError("censoring a multivariate distribution")
+        distribution = censored.Censored(inner, lower, upper)
+        for bound in distribution.own_parameters:
+            if inner.is_discrete and bound.node.is_constant:
+                values = bound.node.value
+                if (fractions := values[np.floor(values) != values]).size:
+                    raise ValueError(
+                        f"the bounds of a discrete distribution must be whole, got {fractions[0]}"
+                    )
+        return distribution

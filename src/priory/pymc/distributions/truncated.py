@@ -1,3 +1,72 @@
-"""PyMC's truncated distributions."""
+"""PyMC's names and arguments for truncated distributions."""
 
-__all__: list[str] = []
+# Each distribution has arguments of its own.
+# mypy: disable-error-code="override"
+
+from typing import NoReturn
+
+from priory._base.validation import as_count
+from priory._distributions import truncated
+from priory._distributions.base import Distribution
+from priory._distributions.composed import has_atoms, unexpanded
+from priory._distributions.continuous import Normal
+from priory._distributions.expanded import Expanded
+from priory._graph.array import Expression
+from priory._graph.errors import UnsupportedError
+from priory.pymc._variable import Variable
+from priory.pymc.distributions._arguments import Option
+from priory.pymc.distributions._components import component_of
+from priory.pymc.distributions.continuous import TruncatedNormal
+
+__all__ = ["Bound", "Truncated"]
+
+
+class Truncated(Variable):
+    """A draw of `dist`, given that it lies from `lower` to `upper`.
+
+    Parameters
+    ----------
+    name : str
+    dist : a scalar distribution, from ``.dist()``
+    lower, upper : array_like or None
+        Both are included. None or an infinite entry is no bound.
+    max_n_steps : int
+        The most rounds of rejection in a draw. It matters only if `dist` has no cdf.
+
+    Examples
+    --------
+    >>> import priory.pymc as pm
+    >>> late = pm.Truncated.dist(pm.Exponential.dist(1), lower=1000)
+    >>> pm.logp(late, [999, 1002]).eval()
+    array([-inf,  -2.])
+    """
+
+    @staticmethod
+    def distribution_from(
+        dist: Expression,
+        lower: Option = None,
+        upper: Option = None,
+        max_n_steps: int = truncated.MAX_REJECTIONS,
+    ) -> Distribution:
+        inner = component_of("dist", dist)
+        if inner.event_shape:
+            raise UnsupportedError("truncating a multivariate distribution")
+        if has_atoms(inner):
+            raise UnsupportedError(
+                "truncating a distribution with both point masses and a density",
+                "truncate its continuous part first",
+            )
+        if lower is None and upper is None:
+            raise ValueError("lower and upper cannot both be None")
+        max_n_steps = as_count("max_n_steps", max_n_steps, 1)
+        if type(normal := unexpanded(inner)) is not Normal:
+            return truncated.Truncated(inner, lower, upper, max_n_steps)
+        cut = TruncatedNormal.distribution_from(normal.mu, normal.sigma, lower=lower, upper=upper)
+        return Expanded(cut, inner.zeros) if isinstance(inner, Expanded) else cut
+
+
+def Bound(*args: object, **options: object) -> NoReturn:
+    """Refuse PyMC 4's `Bound`, which left a density unnormalised."""
+    raise UnsupportedError(
+        "pm.Bound, which PyMC has removed,", "use pm.Truncated(name, dist, lower, upper)"
+    )
