@@ -1,149 +1,159 @@
-"""A model block, what is declared in it besides distributions, and the target that it makes."""
+"""A model block, and the target that it makes."""
 
-from collections.abc import Mapping
-from contextvars import ContextVar
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from priory._base.limits import MAX_PARAMETERS
 from priory._base.target import Target
-from priory._base.types import Array, Floats
-from priory._base.validation import as_finite
-from priory._graph.array import Expression, Operand, Source, as_constant, as_expression, as_of_today
+from priory._base.types import Floats
+from priory._graph.array import Expression
 from priory._graph.errors import refuse
-from priory._graph.length import is_writing_model
-from priory._graph.node import FLOAT, Node, constant, walk
-from priory._graph.numpy_rules.arithmetic import identity
+from priory._graph.node import FLOAT
 from priory._graph.ops.elementwise import cast
-from priory._graph.record import Record
 from priory._models.graph_target import Factor, GraphTarget
+from priory.pymc import model_graph, printing
+from priory.pymc._context import OpenWhileBuilt, current_model, open_models, set_open_models
+from priory.pymc._data import Data, set_data
+from priory.pymc._dimensions import as_dims
+from priory.pymc._named import Deterministic, Potential
+from priory.pymc._registry import Registry, check_parameter_count
 from priory.pymc._starts import initial_values
 
 if TYPE_CHECKING:
-    from priory.pymc._variable import Variable
+    from graphviz import Digraph
+    from rich.table import Table
 
-__all__ = ["Data", "Deterministic", "Model", "Potential", "set_data"]
+__all__ = ["Data", "Deterministic", "Model", "Potential", "as_dims", "current_model", "set_data"]
 
-_open: ContextVar[tuple["Model", ...]] = ContextVar("models", default=())
-
-
-def current_model(model: "Model | None", needed_by: str) -> "Model":
-    if model is None and not _open.get():
-        raise TypeError(f"{needed_by} is outside a model; put it inside `with pm.Model():`")
-    return model or _open.get()[-1]
+_ENCLOSING: Any = Ellipsis  # for a model's parent, where None means to have none
 
 
-class Model:
+class Model(Registry, metaclass=OpenWhileBuilt):
     """Collects the variables that are declared inside ``with Model():``.
 
-    `coords` gives the labels of each dimension that a variable's `dims` may name.
+    A subclass may declare them in its ``__init__``. ``model["x"]`` and ``model.x`` give one back.
+
+    Parameters
+    ----------
+    name : str
+        A prefix: the variable ``x`` of a model ``"a"`` is named ``a::x``.
+    coords, coords_mutable : dict, optional
+        The labels of each dimension that a variable's `dims` may name.
+    check_bounds : bool
+        It has no effect: a parameter out of its range always gives a density of zero.
+    model : Model or None, optional
+        The model that also gets this one's variables, and shares its dimensions. By default it is
+        the one whose block is running.
+
+    Attributes
+    ----------
+    named_vars : dict
+    free_RVs, observed_RVs, deterministics, potentials, data_vars : list
+
+    Examples
+    --------
+    >>> import priory.pymc as pm
+    >>> with pm.Model() as model:
+    ...     with pm.Model("noise"):
+    ...         _ = pm.HalfNormal("sigma")
+    >>> model.initial_point()
+    {'noise::sigma_log__': array(0.)}
     """
 
     def __init__(
-        self, name: str = "", coords: Mapping[str, Any] | None = None, **options: Any
+        self,
+        name: str = "",
+        coords: Mapping[str, Any] | None = None,
+        check_bounds: bool = True,
+        *,
+        coords_mutable: Mapping[str, Any] | None = None,
+        model: "Model | None" = _ENCLOSING,
+        **options: Any,
     ) -> None:
-        refuse("Model", options | ({"name": name} if name else {}))
-        if _open.get():
-            refuse("Model, inside another,", {"model": None})
-        self.coords: dict[str, tuple[Any, ...]] = {}
-        self.named_vars: dict[str, Expression] = {}
-        self.free_RVs: list[Variable] = []
-        self.observed_RVs: list[Variable] = []
-        self.deterministics: list[Expression] = []
-        self.potentials: list[Expression] = []
-        self._dims: dict[str, tuple[Any, ...]] = {}
-        self._lengths: dict[str, Source] = {}  # of the dimensions that give a variable its shape
-        self._owned: set[Record] = set()  # what is known to use no other model's variables
-        self._n_parameters = 0
-        self.add_coords(coords or {})
+        refuse("Model", options)
+        if not isinstance(name, str | None):
+            raise TypeError(f"a model's name must be a string, got {name!r}; labels go in coords=")
+        if model is _ENCLOSING:
+            model = next((each for each in reversed(open_models()) if each is not self), None)
+        if not isinstance(model, Model | None):
+            raise TypeError(f"model must be a Model or None, got {model!r}")
+        parent: Any = model
+        super().__init__(name or "", parent)
+        self.check_bounds = check_bounds
+        self.add_coords(coords)
+        self.add_coords(coords_mutable)
 
     def __enter__(self) -> Self:
-        _open.set((*_open.get(), self))
-        is_writing_model.set(True)
+        set_open_models((*open_models(), self))
         return self
 
     def __exit__(self, *exception: object) -> None:
-        _open.set(_open.get()[:-1])
-        is_writing_model.set(bool(_open.get()))
+        set_open_models(open_models()[:-1])
 
-    def __getitem__(self, name: str) -> Expression:
-        if name not in self.named_vars:
-            raise KeyError(f"the model has no variable {name!r}; it has {list(self.named_vars)}")
-        return self.named_vars[name]
+    @classmethod
+    def get_context(
+        cls, error_if_none: bool = True, allow_block_model_access: bool = False
+    ) -> "Model | None":
+        """Return the model whose block is running."""
+        if not error_if_none and not open_models():
+            return None
+        return current_model(None, "get_context")
 
-    def name_for(self, name: str) -> str:
-        """Return the name that a variable has in the whole model."""
-        return name
+    def set_data(self, name: str, values: Any, coords: Mapping[str, Any] | None = None) -> None:
+        """Replace the array of one `Data` variable, as `pm.set_data` does."""
+        set_data({name: values}, self, coords=coords)
 
-    def add_coord(self, name: str, values: Any) -> None:
-        self.coords[name] = tuple(values)
-        self._update_lengths()
+    def str_repr(self, formatting: str = "plain", include_params: bool = True) -> str:
+        """Return a line for each name; `formatting` is "plain" or "latex"."""
+        return printing.str_for_model(self, formatting, include_params)
 
-    def add_coords(self, coords: Mapping[str, Any]) -> None:
-        for name, values in coords.items():
-            self.add_coord(name, values)
+    def _repr_latex_(self) -> str:
+        return self.str_repr("latex")
 
-    def _update_lengths(self) -> None:
-        """Catch up with `coords`, which is a plain dict that a user may write to."""
-        for dim, length in self._lengths.items():
-            if dim in self.coords and len(self.coords[dim]) != length.node.value:
-                length.replace(constant(len(self.coords[dim])))
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(self.str_repr())
 
-    def _length(self, dim: str) -> Source:
-        self._update_lengths()
-        if dim not in self._lengths:
-            self._lengths[dim] = Source(constant(len(self.coords[dim])))
-        return self._lengths[dim]
+    def table(self, **options: Any) -> "Table":
+        """Return `pm.model_table` of this model."""
+        return printing.model_table(self, **options)
 
-    def _check_name(self, name: Any) -> None:
-        if not isinstance(name, str) or not name:
-            raise TypeError(f"a variable's first argument must be its name, got {name!r}")
-        if name in self.named_vars:
-            raise ValueError(f"the model already has a variable named {name!r}")
+    def to_graphviz(self, **options: Any) -> "Digraph":
+        """Return `pm.model_to_graphviz` of this model."""
+        return model_graph.model_to_graphviz(self, **options)
 
-    def _check_room_for(self, variable: "Variable") -> None:
-        _check_parameter_count(self._n_parameters + variable.node.size, f"with {variable.label} ")
-
-    def _register(self, name: str, expression: Expression, dims: Any) -> None:
-        self._check_name(name)
-        used = walk(expression.inputs, lambda x: () if x.name or x in self._owned else x.inputs)
-        for below in used:
-            if below.name and self.named_vars.get(below.name) is not below:
-                raise ValueError(f"{name!r} uses {below.name!r}, which belongs to another model")
-        self._owned.update(used)
-        if dims is not None:
-            dims, shape = as_dims(dims), expression.node.shape
-            sizes = dict(zip(dims, shape, strict=False))
-            wanted = tuple(len(self.coords.get(dim, range(sizes.get(dim, 0)))) for dim in dims)
-            if wanted != shape:
-                raise ValueError(f"{name!r} has shape {shape}, and its dims {dims} have {wanted}")
-            self.coords = {d: tuple(range(n)) for d, n in sizes.items() if d} | self.coords
-            self._dims[name] = dims
-        expression.name, self.named_vars[name] = name, expression
-
-    def _register_variable(self, name: str, variable: "Variable", dims: Any) -> None:
-        self._register(name, variable, dims)
-        if variable.observed is None:
-            self.free_RVs.append(variable)
-            self._n_parameters += variable.node.size
-        else:
-            self.observed_RVs.append(variable)
+    def _given_starts(self, initvals: Mapping[Any, Any] | None) -> dict[str, Any]:
+        """Return initial values by the names of their free variables, on the user's scale."""
+        free = {variable.name: variable for variable in self.free_RVs}
+        transformed = {variable.value_name: variable for variable in self.free_RVs}
+        derived = {x.name for x in self.deterministics}
+        given: dict[str, Any] = {}
+        for key, value in ({} if initvals is None else initvals).items():
+            name = getattr(key, "name", key)
+            name = name if name in self.named_vars else self.name_for(name)
+            if name in free:
+                given[name] = value
+            elif name in transformed and (scale := transformed[name].scale):
+                start = value if isinstance(value, str | None) else scale.from_free(value)
+                given.setdefault(str(transformed[name].name), start)
+            elif name not in derived:
+                raise ValueError(
+                    f"there is an initial value for {name!r}, which is no free variable"
+                )
+        return given
 
     def _start(self, initvals: Mapping[Any, Any] | None = None, rng: Any = None) -> Floats:
         """Return PyMC's initial point, as the target's vector."""
-        given = {getattr(key, "name", key): value for key, value in (initvals or {}).items()}
-        if strangers := given.keys() - {variable.name for variable in self.free_RVs}:
-            name = strangers.pop()
-            raise ValueError(f"there is an initial value for {name!r}, which is no free variable")
+        given = self._given_starts(initvals)
         values = initial_values(self.free_RVs, given, np.random.default_rng(rng))
         return np.concatenate([value.ravel() for value in values])
 
     def _target(self, initvals: Any = None, jacobian: bool = True) -> GraphTarget:
         if not self.free_RVs:
             raise ValueError("the model has no free variable")
-        _check_parameter_count(sum(variable.node.size for variable in self.free_RVs))
-        factors = {str(v.name): v.factor(jacobian) for v in (*self.free_RVs, *self.observed_RVs)}
+        self._update_lengths()
+        check_parameter_count(sum(variable.node.size for variable in self.free_RVs))
+        factors = {str(v.name): v.factor(jacobian) for v in self.basic_RVs}
         for potential in self.potentials:
             terms = cast(potential.node, FLOAT)
             factors[str(potential.name)] = Factor(terms, terms)
@@ -158,85 +168,3 @@ class Model:
         A Dirichlet appears with all of its shares.
         """
         return self._target()
-
-
-def _check_parameter_count(count: int, when: str = "") -> None:
-    if count > MAX_PARAMETERS:
-        raise ValueError(
-            f"{when}the model has {count:,} parameters, and the limit is {MAX_PARAMETERS:,}"
-        )
-
-
-def as_dims(dims: Any) -> tuple[Any, ...]:
-    return (dims,) if isinstance(dims, str) else tuple(dims)
-
-
-def _declare(kind: str, name: str, var: Operand, model: Model | None, dims: Any) -> Expression:
-    model = current_model(model, repr(name))
-    named = Expression(identity, (as_expression(var),))
-    model._register(name, named, dims)
-    getattr(model, kind).append(named)
-    return named
-
-
-def Deterministic(
-    name: str, var: Operand, model: Model | None = None, dims: Any = None
-) -> Expression:
-    """Name an expression, so that the trace records it."""
-    return _declare("deterministics", name, var, model, dims)
-
-
-def Potential(name: str, var: Operand, model: Model | None = None, dims: Any = None) -> Expression:
-    """Add the sum of an expression to the log density."""
-    return _declare("potentials", name, var, model, dims)
-
-
-class Data(Source):
-    """An array that `set_data` can replace. Booleans and integers stay so."""
-
-    def __init__(
-        self, name: str, value: Any, *, dims: Any = None, model: Model | None = None, **options: Any
-    ) -> None:
-        refuse("Data", options)
-        model = current_model(model, repr(name))
-        super().__init__(_checked(name, value))
-        model._register(name, self, dims)
-
-    def get_value(self) -> Array:
-        return self.eval()
-
-
-def _checked(name: str, value: Any) -> Node:
-    value = as_of_today(value)
-    if as_finite(repr(name), value).size == 0:
-        raise ValueError(f"{name!r} is empty")
-    return as_constant(repr(name), value)
-
-
-def _like(old: Node, new: Node) -> Node:
-    """Keep the dtype if it holds the new values, so that a mask of 0 and 1 stays a mask."""
-    converted = cast(new, old.dtype)
-    return converted if np.array_equal(converted.value, new.value) else new
-
-
-def set_data(
-    new_data: Mapping[str, Any], model: Model | None = None, *, coords: Any = None
-) -> None:
-    """Replace the arrays of `Data` variables. Their lengths may change, and so may `coords`."""
-    model = current_model(model, "set_data")
-    changes, labels = [], {dim: tuple(values) for dim, values in (coords or {}).items()}
-    for name, value in new_data.items():
-        data, held = model[name], _checked(name, value)
-        if not isinstance(data, Data):
-            raise TypeError(f"{name!r} cannot be set, because it was not made by pm.Data")
-        if held.ndim != data.ndim:
-            raise ValueError(f"{name!r} had shape {data.node.shape}, and cannot take {held.shape}")
-        for dim, length in zip(model._dims.get(name, ()), held.shape, strict=False):
-            if dim and len(model.coords[dim]) != length:
-                labels.setdefault(dim, tuple(range(length)))
-            if dim and dim in labels and len(labels[dim]) != length:
-                raise ValueError(f"{name!r} has {length} along {dim!r}, not {len(labels[dim])}")
-        changes.append((data, _like(data.node, held)))
-    for data, held in changes:
-        data.replace(held)
-    model.add_coords(labels)

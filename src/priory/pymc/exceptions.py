@@ -1,0 +1,73 @@
+"""PyMC's errors and warnings."""
+
+from priory._base.alerts import PrioryWarning
+
+__all__ = [
+    "BlockModelAccessError",
+    "DtypeError",
+    "ImplicitFreezeWarning",
+    "ImputationWarning",
+    "IncorrectArgumentsError",
+    "NotConstantValueError",
+    "SamplingError",
+    "ShapeError",
+    "ShapeWarning",
+    "TraceDirectoryError",
+    "TruncationError",
+    "UndefinedMomentException",
+]
+
+
+class _Mismatch(Exception):
+    def __init__(self, message: str, actual: object = None, expected: object = None) -> None:
+        sides = (("got", actual), ("expected", expected))
+        stated = ", ".join(f"{word} {value}" for word, value in sides if value is not None)
+        super().__init__(f"{message} ({stated})" if stated else message)
+
+
+class ShapeError(_Mismatch, ValueError):
+    """An array, its dimensions or their labels have lengths that do not fit together."""
+
+
+class DtypeError(_Mismatch, TypeError):
+    """An array holds the wrong kind of number."""
+
+
+class SamplingError(RuntimeError, ValueError):
+    """Sampling cannot start or go on."""
+
+
+class IncorrectArgumentsError(ValueError):
+    """Arguments contradict each other."""
+
+
+class TraceDirectoryError(ValueError):
+    """A folder does not hold a trace."""
+
+
+class TruncationError(RuntimeError):
+    """No draw fell between a truncated distribution's bounds."""
+
+
+class NotConstantValueError(ValueError):
+    """An expression is random where a fixed value is needed."""
+
+
+class BlockModelAccessError(RuntimeError):
+    """A variable was declared where no model may be changed."""
+
+
+class UndefinedMomentException(Exception):
+    """A distribution does not have the moment that was asked for."""
+
+
+class ImputationWarning(PrioryWarning):
+    """Missing observations have become unknowns of the model."""
+
+
+class ImplicitFreezeWarning(PrioryWarning):
+    """A trace's draws were kept for a variable whose inputs have changed."""
+
+
+class ShapeWarning(PrioryWarning):
+    """Lengths have changed in a way that may not fit the rest of the model."""
