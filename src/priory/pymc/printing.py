@@ -74,8 +74,6 @@ def _right_side(x: Any, is_latex: bool, include_params: bool, kind: str | None =
         return symbol
     if x.is_random:
         arguments = [_parameter(each, is_latex) for each in x.distribution.parameters]
-        if kind == "HalfNormal":  # PyMC shows its location too
-            arguments.insert(0, "0")
     elif kind == "Data":
         arguments = [_numbers(x, is_latex)]
     else:
