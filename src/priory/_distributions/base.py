@@ -11,10 +11,11 @@ import numpy as np
 from numpy.random import Generator
 
 from priory._base.types import Array
+from priory._distributions.logs import LOG_2, Tails, log_one_minus_exp
 from priory._distributions.supports import REAL, Support
 from priory._graph.array import Expression, Operand, as_expression
 from priory._graph.errors import UnsupportedError
-from priory._graph.functions import expm1, log, where
+from priory._graph.functions import floor, where
 from priory._graph.node import FLOAT, Shape, constant
 
 
@@ -92,23 +93,23 @@ class Distribution:
         return restricted(self.log_density(x), [*self.checks(), *self.support.tests(x)])
 
     def inner_log_cdf(self, x: Expression) -> Expression:
-        """Return `log_cdf` between the support's ends."""
+        """Return `log_cdf` between the support's ends, at a whole `x` if it is discrete."""
         raise UnsupportedError(f"the log cdf of a {type(self).__name__}")
 
     def log_cdf(self, x: Operand) -> Expression:
         """Return the log of the probability of `x` or less."""
-        x = as_real(x)
+        x = floor(as_real(x)) if self.is_discrete else as_real(x)
         low, high = self.support.ends()
         is_reached = low <= x if self.is_discrete else low < x
         return restricted(where(x < high, self.inner_log_cdf(x), 0.0), [*self.checks(), is_reached])
 
     def inner_log_survival(self, x: Expression) -> Expression:
         """Return `log_survival` between the support's ends."""
-        return log(-expm1(self.inner_log_cdf(x)))
+        return log_one_minus_exp(self.inner_log_cdf(x))
 
     def log_survival(self, x: Operand) -> Expression:
         """Return the log of the probability of more than `x`."""
-        x = as_real(x)
+        x = floor(as_real(x)) if self.is_discrete else as_real(x)
         low, high = self.support.ends()
         is_reached = low <= x if self.is_discrete else low < x
         inner = where(is_reached, self.inner_log_survival(x), 0.0)
@@ -143,3 +144,19 @@ class Distribution:
         ]
         with np.errstate(all="ignore"):
             return np.asarray(self.random(rng, size, *lined_up))
+
+
+class TwoTailed(Distribution):
+    """A distribution with a formula for each tail. The larger tail is 1 less the smaller."""
+
+    def log_tails(self, x: Expression) -> Tails:
+        """Return the log cdf and log survival, each exact at least where it is the smaller."""
+        raise NotImplementedError
+
+    def inner_log_cdf(self, x: Expression) -> Expression:
+        lower, upper = self.log_tails(x)
+        return where(lower < -LOG_2, lower, log_one_minus_exp(upper))
+
+    def inner_log_survival(self, x: Expression) -> Expression:
+        lower, upper = self.log_tails(x)
+        return where(lower < -LOG_2, log_one_minus_exp(lower), upper)

@@ -19,6 +19,13 @@ def one_of(default: Option = None, **given: Option) -> tuple[str, Expression]:
     return "", as_real(default)
 
 
+def required(name: str, value: Option) -> Expression:
+    """Return an argument that has None as its default in PyMC, and yet must be passed."""
+    if value is None:
+        raise ValueError(f"{name} is missing; pass it as {name}=")
+    return as_real(value)
+
+
 def scale_from(**given: Option) -> Expression:
     name, value = one_of(1.0, **given)
     return 1 / sqrt(value) if name in ("tau", "lam") else value

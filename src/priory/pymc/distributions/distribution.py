@@ -1,0 +1,53 @@
+"""The classes from which the distributions derive, for `isinstance` and annotations."""
+
+import numpy as np
+
+from priory._graph.array import Expression
+from priory.pymc._random import RandomVariable
+from priory.pymc._variable import Variable
+
+Distribution = Variable
+
+
+class Continuous(Distribution):
+    """A distribution of real numbers. For one of your own, use `CustomDist`."""
+
+
+class Discrete(Distribution):
+    """A distribution of whole numbers. For one of your own, use `CustomDist`."""
+
+    is_discrete = True
+
+
+class PositiveContinuous(Continuous):
+    """A distribution that is sampled on the log scale."""
+
+
+class UnitContinuous(Continuous):
+    """A distribution that is sampled on the logit scale."""
+
+
+class BoundedContinuous(Continuous):
+    """A distribution whose parameters bound it."""
+
+
+class CircularContinuous(Continuous):
+    """A distribution of angles."""
+
+
+def support_point(rv: RandomVariable) -> Expression:
+    """Return the typical value at which a variable starts, in the variable's shape and dtype."""
+    point: Expression = np.broadcast_to(rv.distribution.support_point(), rv.shape)  # type: ignore[assignment]
+    return point.astype(rv.dtype)
+
+
+moment = support_point
+
+
+def __getattr__(name: str) -> type[Variable]:
+    """PyMC keeps DiracDelta here, and its module needs this one."""
+    if name != "DiracDelta":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from priory.pymc.distributions.discrete import DiracDelta
+
+    return DiracDelta
