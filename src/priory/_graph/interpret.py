@@ -8,7 +8,7 @@ from priory._base.types import Array
 from priory._graph.node import VARIABLE, Node, count_uses, in_order, variable
 from priory._graph.vectorize import vectorize
 
-_CHUNK = 2**22  # entries in the largest array for a chunk of draws
+_CHUNK = 2**17  # entries in the largest array for a chunk of draws, which then fits the L2 cache
 
 
 def run(
@@ -39,22 +39,40 @@ def interpret(roots: Sequence[Node], values: Mapping[Hashable, Array]) -> list[A
     return run(in_order(roots), roots, values)
 
 
+class Interpreter:
+    """Runs a graph for many draws, a chunk of them at a time."""
+
+    def __init__(self, roots: Sequence[Node]) -> None:
+        self.roots, order = roots, in_order(roots)
+        self.leaves = [node for node in order if node.op is VARIABLE]
+        largest = max((node.size for node in order if not node.is_constant), default=1)
+        self.step = max(1, _CHUNK // max(1, largest))
+        self._graphs: dict[int, tuple[list[Node], list[Node]]] = {}
+
+    def _graph_for(self, size: int) -> tuple[list[Node], list[Node]]:
+        if size not in self._graphs:
+            roots = list(self.roots)
+            if size > 1:
+                leaves = {x: variable(x.params[0], (size, *x.shape), x.dtype) for x in self.leaves}
+                roots = vectorize(roots, leaves, size)
+            self._graphs[size] = in_order(roots), roots
+        return self._graphs[size]
+
+    def fill(self, results: Sequence[Array], draws: Mapping[Hashable, Array]) -> None:
+        """Write (count, *shape) for each root, from such an array for each variable."""
+        count = len(results[0]) if results else 0
+        for start in range(0, count, self.step):
+            chunk = slice(start, start + self.step)
+            values = {x.params[0]: draws[x.params[0]][chunk] for x in self.leaves}
+            found = run(*self._graph_for(min(self.step, count - start)), values)
+            for result, value in zip(results, found, strict=True):
+                result[chunk] = value
+
+
 def interpret_draws(
     roots: Sequence[Node], draws: Mapping[Hashable, Array], count: int
 ) -> list[Array]:
     """Return a new (count, *shape) array for each root, from such an array for each variable."""
-    order = in_order(roots)
-    leaves = [node for node in order if node.op is VARIABLE]
-    largest = max((node.size for node in order if not node.is_constant), default=1)
-    step = max(1, _CHUNK // largest)
     results = [np.empty((count, *root.shape), root.dtype) for root in roots]
-    batched: dict[int, list[Node]] = {}
-    for start in range(0, count, step):
-        size, chunk = min(step, count - start), slice(start, start + step)
-        if size not in batched:
-            batches = {x: variable(x.params[0], (size, *x.shape), x.dtype) for x in leaves}
-            batched[size] = vectorize(roots, batches, size)
-        values = {x.params[0]: draws[x.params[0]][chunk] for x in leaves}
-        for result, value in zip(results, interpret(batched[size], values), strict=True):
-            result[chunk] = value
+    Interpreter(roots).fill(results, draws)
     return results

@@ -56,7 +56,10 @@ def trace(trace: Draws, names: Names = None, ax: Any = None) -> Array:
 
 
 def posterior(trace: Draws, names: Names = None, ax: Any = None, *, level: float = 0.9) -> Array:
-    """Plot a histogram for each parameter, with its mean and central interval; see `trace`."""
+    """Plot a histogram for each parameter, with its mean and central interval; see `trace`.
+
+    Draws that are not finite are left out, and counted in the label.
+    """
     chosen, level = _chosen(trace, names), as_positive("level", level, below=1)
     columns = max(n for n in (1, 2, 3, 4) if n <= len(chosen))
     rows = -(-len(chosen) // columns)
@@ -65,7 +68,12 @@ def posterior(trace: Draws, names: Names = None, ax: Any = None, *, level: float
     for panel in axes[len(chosen) :]:
         panel.remove()
     for panel, (name, chains) in zip(axes, chosen.items(), strict=False):
-        values = chains.ravel()
+        values = chains[np.isfinite(chains)]
+        if n_left_out := chains.size - values.size:
+            name = f"{name} ({n_left_out:,} not finite)"
+        if not values.size:
+            panel.set(xlabel=name, yticks=[])
+            continue
         panel.hist(values, 40, density=True, alpha=0.8)
         interval = np.quantile(values, [0.5 - level / 2, 0.5 + level / 2])
         panel.axvspan(*interval, color="grey", alpha=0.2, lw=0, zorder=0)
@@ -89,7 +97,7 @@ def pair(trace: Draws, names: Names = None, ax: Any = None) -> Array:
             if column > row:
                 panel.set_axis_off()
             elif column == row:
-                panel.hist(x, 30, alpha=0.8)
+                panel.hist(x[np.isfinite(x)], 30, alpha=0.8)
                 panel.set(yticks=[])
             else:
                 panel.scatter(x[shown], y[shown], 3, alpha=0.3, lw=0)

@@ -1,18 +1,25 @@
 """Runs expressions forward, drawing each random variable whose draws are not given."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 
 import numpy as np
 
-from priory._base.alerts import PrioryWarning, warn
 from priory._base.limits import check_memory
+from priory._base.threads import mapper, spans, usable_cores
 from priory._base.types import Array
+from priory._base.validation import private_generators
 from priory._distributions.base import Distribution
 from priory._graph.node import FLOAT, INT, Node, Shape, variable
 from priory._graph.numpy_rules import aggregates
 from priory._graph.record import Record, replay, walk_records
-from priory._graph.stages import in_stages
+from priory._graph.rewrite import simplify
+from priory._graph.stages import Stages
 from priory.pymc._random import RandomVariable
+
+# Entries of parameters and draws that are held at once by a thread. Fewer would leave Python's
+# overhead showing, and more would only take memory.
+_CHUNK = 2**20
+_COPIES = 4  # of a chunk, at most, that a distribution makes while it draws
 
 
 def _shape_today(rv: RandomVariable, nodes: Mapping[Record, Node]) -> Shape:
@@ -26,13 +33,6 @@ def _shape_today(rv: RandomVariable, nodes: Mapping[Record, Node]) -> Shape:
         return shapes.joint(nodes[rv.observed].shape)
     except ValueError:
         return shapes.joint()
-
-
-def _as_leaf(record: Record, nodes: Mapping[Record, Node]) -> Node | None:
-    if not isinstance(record, RandomVariable):
-        return None
-    dtype = INT if record.is_discrete else FLOAT
-    return variable(record.draw_key, _shape_today(record, nodes), dtype)
 
 
 def _draw(rv: RandomVariable, rng: np.random.Generator, shape: Shape, values: list[Array]) -> Array:
@@ -51,28 +51,114 @@ def _draw(rv: RandomVariable, rng: np.random.Generator, shape: Shape, values: li
         raise ValueError(f"{rv.label} cannot be simulated: {error}") from None
 
 
-def _still_fitting(
-    known: Mapping[Hashable, Array], order: Iterable[Record], nodes: Mapping[Record, Node]
-) -> dict[Hashable, Array]:
-    """Drop the draws of each variable that new data have resized, and of those that use one."""
-    outdated: set[Record] = set()
-    dropped: list[Hashable] = []
-    for record in order:
-        if not outdated.isdisjoint(record.inputs):
-            outdated.add(record)
-        if isinstance(record, RandomVariable) and (name := record.draw_key) in known:
-            if nodes[record].shape not in (record.first_shape, known[name].shape[1:]):
-                outdated.add(record)
-            if record in outdated:
-                dropped.append(name)
-    if dropped:
-        warn(
-            f"the trace's draws of {', '.join(map(repr, dropped))} no longer fit the model's "
-            "shapes, so new ones are drawn from the prior, given the other variables; to use the "
-            "trace's, keep the lengths that it was sampled with",
-            PrioryWarning,
-        )
-    return {name: draws for name, draws in known.items() if name not in dropped}
+class Simulation:
+    """Expressions as a graph for today's data, whose leaves are draws.
+
+    Parameters
+    ----------
+    wanted : sequence of Record
+    fixed : collection of str
+        The names of Deterministics whose draws will be given, and so are not computed.
+    at_data : bool
+        Whether observed variables have their observations as values, and are not drawn.
+    """
+
+    def __init__(
+        self, wanted: Sequence[Record], fixed: Collection[Hashable] = (), at_data: bool = False
+    ) -> None:
+        self.wanted, self.fixed, self.at_data = wanted, fixed, at_data
+        self.order = walk_records(wanted, stop=self._is_data)
+        checks = [check for rv in self.order if self._is_drawable(rv) for check in _checks(rv)]
+        self.nodes = replay(walk_records([*wanted, *checks], stop=self._is_data), self._leaf)
+
+    def _is_data(self, record: Record) -> bool:
+        return self.at_data and isinstance(record, RandomVariable) and record.observed is not None
+
+    def _is_drawable(self, record: Record) -> bool:
+        return isinstance(record, RandomVariable) and not self._is_data(record)
+
+    def _leaf(self, record: Record, nodes: Mapping[Record, Node]) -> Node | None:
+        if self._is_data(record):
+            return record.node
+        if isinstance(record, RandomVariable):
+            dtype = INT if record.is_discrete else FLOAT
+            return variable(record.draw_key, _shape_today(record, nodes), dtype)
+        if record.name is not None and record.name in self.fixed:
+            computed = record.run(nodes.__getitem__)
+            return variable(record.name, computed.shape, computed.dtype)
+        return None
+
+    def needed(self, known: Collection[Hashable]) -> list[Record]:
+        """Return the records that are used when some draws are known, each after its inputs."""
+        return walk_records(self.wanted, lambda x: self._is_data(x) or _key(x) in known)
+
+    def _checked(self, record: Record, draws: Array) -> Array:
+        node, label = self.nodes[record], repr(record.name)
+        if draws.shape[1:] != node.shape:
+            raise ValueError(f"{label} is {node.shape} here, {draws.shape[1:]} in the trace")
+        if node.dtype == INT and draws.dtype.kind == "f" and (draws != np.round(draws)).any():
+            raise ValueError(f"{label} is discrete, and the trace has draws that are not whole")
+        return draws
+
+    def run(
+        self,
+        known: Mapping[Hashable, Array],
+        count: int,
+        rng: np.random.Generator,
+        exact_tails: bool = False,
+    ) -> list[Array]:
+        """Return (count, *shape) for each expression; see `simulate`."""
+        needed = self.needed(known)
+        given = {_key(x): self._checked(x, known[_key(x)]) for x in needed if _key(x) in known}
+        variables = [x for x in needed if isinstance(x, RandomVariable) and not self._is_data(x)]
+        drawn = [rv for rv in variables if rv.draw_key not in known]
+        roots = [self.nodes[x] for x in self.wanted]
+        n_bytes = count * sum(root.size * root.dtype.itemsize for root in roots)
+        what = ", ".join(repr(x.name) for x in self.wanted[:3] if x.name) or "an expression"
+        check_memory(n_bytes, f"{count:,} draws of {what}", "use fewer draws or variables")
+
+        inputs = [
+            [self.nodes[x] for x in rv.distribution.parameters]
+            + [aggregates.all(self.nodes[x]) for x in rv.checks]
+            for rv in drawn
+        ]
+        stages = Stages([*inputs, simplify(roots) if exact_tails else roots], count)
+        size = stages.size + sum(self.nodes[rv].size for rv in drawn)
+        chunks = spans(count, max(1, _CHUNK // max(1, size)))
+        n_threads = min(len(chunks), usable_cores())
+        workspace = 8 * _COPIES * n_threads * max(_CHUNK, size)
+        check_memory(n_bytes + workspace, f"{count:,} draws of {what}", "use fewer")
+        results = [np.empty((count, *root.shape), root.dtype) for root in roots]
+        # A generator for each chunk makes the draws the same for any number of threads.
+        generators = [rng] * len(chunks)
+        if drawn and len(chunks) > 1:
+            generators = private_generators(rng, len(chunks))
+
+        def fill(index: int) -> None:
+            start, stop = chunks[index]
+            draws = {key: values[start:stop] for key, values in given.items()}
+            values = stages.run(draws, stop - start, [x[start:stop] for x in results])
+            for rv in drawn:
+                shape = (stop - start, *self.nodes[rv].shape)
+                draws[rv.draw_key] = _draw(rv, generators[index], shape, next(values))
+            next(values)
+
+        with mapper(n_threads, uses_blas=len(chunks) > 1) as each:
+            list(each(fill, range(len(chunks))))
+        return results
+
+
+def _key(record: Record) -> Hashable:
+    return record.draw_key if isinstance(record, RandomVariable) else record.name
+
+
+def _checks(record: Record) -> Sequence[Record]:
+    return record.checks if isinstance(record, RandomVariable) else ()
+
+
+def _of_deterministics(wanted: Sequence[Record], known: Mapping[Hashable, Array]) -> set[Hashable]:
+    named = (x for x in walk_records(wanted) if x.name is not None) if known else ()
+    return {x.name for x in named if x.name in known and not isinstance(x, RandomVariable)}
 
 
 def simulate(
@@ -82,28 +168,16 @@ def simulate(
 
     `known` has such an array for some variables, by name. The others are drawn.
     """
-    every = walk_records(wanted)
-    checks = [check for rv in every if isinstance(rv, RandomVariable) for check in rv.checks]
-    nodes = replay(walk_records([*wanted, *checks]), _as_leaf)
-    known = _still_fitting(known, every, nodes)
-    needed = walk_records(wanted, stop=lambda record: record.name in known)
-    variables = [record for record in needed if isinstance(record, RandomVariable)]
-    drawn = [rv for rv in variables if rv.draw_key not in known]
-    for rv in variables:
-        key, shape = rv.draw_key, nodes[rv].shape
-        if key not in known:
-            check_memory(32 * count * nodes[rv].size, f"draws of {rv.label}", "use fewer")
-        elif known[key].shape[1:] != shape:
-            raise ValueError(f"{rv.label} is {shape} here, {known[key].shape[1:]} in the trace")
+    return Simulation(wanted, _of_deterministics(wanted, known)).run(known, count, rng)
 
-    stages = [
-        [nodes[x] for x in rv.distribution.parameters]
-        + [aggregates.all(nodes[x]) for x in rv.checks]
-        for rv in drawn
-    ]
-    draws = dict(known)
-    values = in_stages([*stages, [nodes[x] for x in wanted]], draws, count)
-    for rv in drawn:
-        draws[rv.draw_key] = _draw(rv, rng, (count, *nodes[rv].shape), next(values))
-    # Copies, since two expressions may have one value.
-    return [value.repeat(count // len(value), axis=0) for value in next(values)]
+
+def evaluate(
+    wanted: Sequence[Record],
+    known: Mapping[Hashable, Array],
+    count: int,
+    rng: np.random.Generator | None = None,
+    exact_tails: bool = False,
+) -> list[Array]:
+    """As `simulate`, but an observed variable has its observations as its value."""
+    simulation = Simulation(wanted, _of_deterministics(wanted, known), at_data=True)
+    return simulation.run(known, count, np.random.default_rng(rng), exact_tails)

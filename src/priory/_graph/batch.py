@@ -1,0 +1,80 @@
+"""Evaluates a graph for many draws, with the compiled kernel or with NumPy: whichever is sooner."""
+
+import threading
+from collections.abc import Hashable, Mapping, Sequence
+
+import numpy as np
+
+from priory._base.types import Array
+from priory._core.dispatch import kernel
+from priory._graph.interpret import Interpreter
+from priory._graph.lower.lowering import lower
+from priory._graph.node import FLOAT, VARIABLE, Node, constant, in_order, replace, variable
+from priory._graph.ops.elementwise import cast
+from priory._graph.ops.movement import along, concatenate, flatten, reshape
+from priory._graph.ops.scan import SCAN
+from priory._graph.rewrite import for_kernel
+
+# Costs, in the time that NumPy takes for one entry of one operation: about a nanosecond.
+_LOWERING = 200_000  # of a node
+_KERNEL_CALL = 3000
+_NUMPY_CALL = 5000
+
+
+class Compiled:
+    """Runs a graph as a program, a draw at a time. Any number of threads may use it at once."""
+
+    def __init__(self, roots: Sequence[Node]) -> None:
+        self.leaves = [node for node in in_order(roots) if node.op is VARIABLE]
+        x = variable(("vector of a draw",), (sum(leaf.size for leaf in self.leaves),))
+        blocks, start = {}, 0
+        for leaf in self.leaves:
+            block = reshape(along(x, 0, slice(start, start + leaf.size)), leaf.shape)
+            blocks[leaf], start = cast(block, leaf.dtype), start + leaf.size
+        joined = concatenate([flatten(cast(root, FLOAT)) for root in replace(roots, blocks)])
+        self.program = lower(x, for_kernel([joined, constant(0.0)]), may_share=False)
+        self._local = threading.local()
+
+    def fill(self, results: Sequence[Array], draws: Mapping[Hashable, Array]) -> None:
+        """Write (count, *shape) for each root, from such an array for each variable."""
+        if not hasattr(self._local, "machine"):
+            self._local.machine = kernel("graph").Machine(self.program)
+        machine, count = self._local.machine, len(results[0])
+        inputs = [draws[leaf.params[0]].reshape(count, leaf.size) for leaf in self.leaves]
+        points = np.ascontiguousarray(np.concatenate(inputs, axis=1, dtype=float))
+        is_direct = len(results) == 1 and results[0].dtype == FLOAT
+        rows = results[0].reshape(count, -1)
+        if not is_direct:
+            rows = np.empty((count, sum(result[0].size for result in results)))
+        for draw, point in enumerate(points):
+            rows[draw] = machine(point)[0]
+        if is_direct:
+            return
+        start = 0
+        with np.errstate(invalid="ignore"):
+            for result in results:
+                size = result[0].size
+                result[...] = rows[:, start : start + size].reshape(result.shape)
+                start += size
+
+
+def _repays_lowering(order: Sequence[Node], count: int, chunks: int) -> bool:
+    computed = [node for node in order if node.inputs and not node.op.is_view(node)]
+    entries = sum(max(x.size for x in (node, *node.inputs)) * node.op.cost for node in computed)
+    calls = len(computed)
+    for node in computed:
+        if node.op is SCAN:
+            calls += len(in_order(node.params[0])) * node.params[2]
+    by_numpy = count * entries + chunks * calls * _NUMPY_CALL
+    return by_numpy > 2 * (len(order) * _LOWERING + count * _KERNEL_CALL)
+
+
+def batch_evaluator(roots: Sequence[Node], count: int) -> Interpreter | Compiled:
+    """Return the quicker way to evaluate the roots, none of them constant, for `count` draws."""
+    interpreter = Interpreter(roots)
+    if not _repays_lowering(in_order(roots), count, -(-count // interpreter.step)):
+        return interpreter
+    try:
+        return Compiled(roots)
+    except NotImplementedError:  # an operation has no kernel
+        return interpreter
