@@ -1,0 +1,230 @@
+"""The families of approximations: independent normals, one joint normal, and particles."""
+
+# Each family has keywords of its own.
+# mypy: disable-error-code="override"
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+
+from priory._base.limits import check_dense
+from priory._base.types import Floats
+from priory._base.validation import as_count, as_finite, as_number
+from priory._graph.array import Expression, apply
+from priory._graph.functions import log, minimum, softplus, sqrt, where
+from priory._graph.numpy_rules import matrices
+from priory._graph.ops import elementwise as el
+from priory.pymc.variational._space import Space, vectors_of
+from priory.pymc.variational._step import Parameter
+from priory.pymc.variational.opvi import (
+    Approximation,
+    Group,
+    ParametrizationError,
+    _at_each_point,
+)
+
+__all__ = ["Empirical", "FullRank", "MeanField", "sample_approx"]
+
+Start = Mapping[Any, Any] | None
+
+
+class MeanFieldGroup(Group):
+    """Independent normals, with means `mu` and standard deviations ``softplus(rho)``."""
+
+    names = ("mean_field", "mf")
+    keywords = ("start", "start_sigma")
+
+    def _first_values(self, start: Start = None, start_sigma: Start = None) -> dict[str, Floats]:
+        rho = np.zeros(self.ddim)
+        blocks = {v.name: self.ordering[v.value_name] for v in self.group} | self.ordering
+        for key, value in (start_sigma or {}).items():
+            name = getattr(key, "name", key)
+            if name in blocks:
+                sigma = np.abs(as_finite(f"start_sigma of {name!r}", value)).ravel()
+                if not sigma.all():
+                    raise ValueError(f"start_sigma of {name!r} must not be 0")
+                rho[blocks[name].slice] = sigma + np.log(-np.expm1(-sigma))
+            elif not any(name in (v.name, v.value_name) for v in self.model.free_RVs):
+                raise KeyError(f"start_sigma has {name!r}, which is no free variable")
+        return {"mu": self._start(start), "rho": rho}
+
+    @property
+    def mean(self) -> Expression:
+        return self.shared_params["mu"]
+
+    @property
+    def rho(self) -> Expression:
+        """The standard deviations, before softplus makes them positive."""
+        return self.shared_params["rho"]
+
+    @property
+    def std(self) -> Expression:
+        return softplus(self.rho)
+
+    @property
+    def cov(self) -> Expression:
+        return apply(matrices.diag, self.std**2)
+
+    def _draws(self, noise: Expression) -> Expression:
+        return self.mean + self.std * noise
+
+    def _log_determinant(self) -> Expression:
+        return log(self.std).sum()
+
+
+class FullRankGroup(Group):
+    """A joint normal. `L_tril` packs its Cholesky factor by rows, the diagonal before softplus."""
+
+    names = ("full_rank", "fr")
+    keywords = ("start",)
+
+    def _first_values(self, start: Start = None) -> dict[str, Floats]:
+        check_dense(self.ddim, "a full-rank approximation", "use method='advi'")
+        return {"mu": self._start(start), "L_tril": np.eye(self.ddim)[self.tril_indices]}
+
+    @property
+    def tril_indices(self) -> tuple[Any, ...]:
+        """The row and column of each entry of `L_tril`."""
+        return np.tril_indices(self.ddim)
+
+    def _pivots(self) -> Expression:
+        return softplus(self.shared_params["L_tril"][np.cumsum(np.arange(1, self.ddim + 1)) - 1])
+
+    def _below_diagonal(self) -> Expression:
+        rows = np.arange(self.ddim)
+        places = np.cumsum(rows)[:, None] + np.minimum(rows, rows[:, None])
+        return where(np.tri(self.ddim, k=-1, dtype=bool), self.shared_params["L_tril"][places], 0.0)
+
+    @property
+    def L(self) -> Expression:
+        """The covariance's lower Cholesky factor."""
+        return self._below_diagonal() + apply(matrices.diag, self._pivots())
+
+    @property
+    def mean(self) -> Expression:
+        return self.shared_params["mu"]
+
+    @property
+    def std(self) -> Expression:
+        return sqrt((self.L**2).sum(axis=1))
+
+    @property
+    def cov(self) -> Expression:
+        factor = self.L
+        return factor @ factor.T
+
+    def _draws(self, noise: Expression) -> Expression:
+        return self.mean + self._pivots() * noise + (self._below_diagonal() @ noise.T).T
+
+    def _log_determinant(self) -> Expression:
+        return log(self._pivots()).sum()
+
+
+class EmpiricalGroup(Group):
+    """Equally likely particles, which are the rows of `histogram`."""
+
+    has_logq = False
+    names = ("empirical",)
+    keywords = ("trace", "size", "jitter", "start")
+
+    def _first_values(
+        self, trace: Any = None, size: int | None = None, jitter: float = 1, start: Start = None
+    ) -> dict[str, Floats]:
+        if trace is not None:
+            return {"histogram": vectors_of(self.model, self.group, trace)}
+        if size is None:
+            raise ParametrizationError("an empirical approximation needs trace= or size=")
+        noise = self.rng.standard_normal((as_count("the number of particles", size), self.ddim))
+        return {"histogram": self._start(start) + as_number("jitter", jitter) * noise}
+
+    @property
+    def histogram(self) -> Parameter:
+        """The particles, of shape (count, ddim)."""
+        return self.shared_params["histogram"]
+
+    @property
+    def mean(self) -> Expression:
+        return self.histogram.mean(axis=0)
+
+    @property
+    def std(self) -> Expression:
+        return self.histogram.std(axis=0)
+
+    @property
+    def cov(self) -> Expression:
+        centred = self.histogram - self.mean
+        return centred.T @ centred / centred.node.shape[0]
+
+    def _draws(self, noise: Expression) -> Expression:
+        count = self.histogram.node.shape[0]
+        rows = minimum(apply(el.ndtr, noise[:, 0]) * count, count - 1)
+        return self.histogram[rows.astype(int)]
+
+
+class SingleGroupApproximation(Approximation):
+    """One family for all of the free variables. It also has that group's attributes."""
+
+    _group_class: ClassVar[type[Group]]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__([self._group_class(None, *args, **kwargs)])
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "groups" or name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self.groups[0], name)
+
+
+class MeanField(SingleGroupApproximation):
+    """Independent normals on the unconstrained scale, which `ADVI` fits.
+
+    Parameters
+    ----------
+    start : dict, optional
+        The first means, by a variable's name or its transformed name.
+    start_sigma : dict, optional
+        The first standard deviations, on the unconstrained scale.
+    random_seed : int or Generator, optional
+    model : Model, optional
+    """
+
+    _group_class = MeanFieldGroup
+
+
+class FullRank(SingleGroupApproximation):
+    """One joint normal on the unconstrained scale, which `FullRankADVI` fits.
+
+    It takes `start`, `random_seed` and `model`, as `MeanField` does.
+    """
+
+    _group_class = FullRankGroup
+
+
+class Empirical(SingleGroupApproximation):
+    """Particles: the draws of a trace, or `size` random points for `SVGD` to move.
+
+    Parameters
+    ----------
+    trace : what `pm.sample` returned, optional
+    size : int, optional
+    jitter : float
+        The standard deviation of the random points, round `start`.
+    start, random_seed, model : optional
+        As for `MeanField`.
+    """
+
+    _group_class = EmpiricalGroup
+
+    def __init__(self, trace: Any = None, size: int | None = None, **kwargs: Any) -> None:
+        super().__init__(trace=trace, size=size, **kwargs)
+
+    def evaluate_over_trace(self, node: Expression) -> Expression:
+        """Return an expression of the model at each particle, along a new first axis."""
+        space = Space(self.model, self.ordering)
+        return apply(_at_each_point, space.written(node), space.point, self.histogram)
+
+
+def sample_approx(approx: Approximation, draws: int = 100, include_transformed: bool = True) -> Any:
+    """Return ``approx.sample(draws)``, by default with the transformed variables too."""
+    return approx.sample(draws, include_transformed=include_transformed)
