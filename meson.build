@@ -16,14 +16,15 @@ add_project_arguments('-D_USE_MATH_DEFINES', language: 'c')  # M_PI, on Windows
 
 subdir('src/priory/_core')
 
-caches = []
-foreach package : [
-  '.', '_base', '_estimators', '_estimators/families', '_estimators/tables', '_inference', '_models',
-  '_distributions', '_graph', '_graph/lower', '_graph/numpy_rules', '_graph/ops', '_graph/rewrite',
-  'plot', 'pymc', 'pymc/distributions', 'reference',
-]
-  caches += package / '__pycache__'
-endforeach
+caches = run_command(
+  py, '-c', '''
+import pathlib, sys
+root = pathlib.Path(sys.argv[1])
+for package in root.rglob("__init__.py"):
+    print(package.relative_to(root).with_name("__pycache__").as_posix())
+''', meson.project_source_root() / 'src' / 'priory',
+  check: true,
+).stdout().split()
 install_subdir(
   'src/priory',
   install_dir: py.get_install_dir(),

@@ -36,7 +36,8 @@ MAY_IMPORT = {
     "_estimators": MIDDLE,
     "textbook": MIDDLE,
     "plot": MIDDLE | {"textbook", "_estimators"},
-    "pymc": MIDDLE | {"_graph", "_distributions", "plot"},
+    "pymc": MIDDLE | {"_graph", "_distributions", "plot", "pytensor"},
+    "pytensor": {"_base", "_graph", "_distributions", "pymc"},  # draws are simulated by `pymc`
 }
 
 

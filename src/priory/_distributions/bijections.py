@@ -3,9 +3,10 @@
 They are PyMC's transforms, and so `forward` leads away from the support.
 """
 
+import copy
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, Self
 
 import numpy as np
 
@@ -64,6 +65,12 @@ class Bijection:
     def log_jac_det(self, value: Operand, *inputs: Any) -> Expression:
         """Return the log of the volume by which `backward` stretches, for each event."""
         raise UnsupportedError(f"a transform with no log_jac_det method ({type(self).__name__})")
+
+    def substituted(self, new: Callable[[Any], Any]) -> Self:
+        """Return a copy in which `new` has replaced each expression, such as a bound."""
+        other = copy.copy(self)
+        vars(other).update(new(vars(self)))
+        return other
 
     def __repr__(self) -> str:
         return type(self).__name__

@@ -163,5 +163,8 @@ class RandomVariable(Expression):
         (draws,) = simulate([expression], {}, 1, np.random.default_rng())
         return draws[0, ...]
 
+    def __str__(self) -> str:
+        return self.name or self.label
+
     def __repr__(self) -> str:
         return self.label
