@@ -1,3 +1,193 @@
-"""PyMC's custom distributions."""
+"""PyMC's names and arguments for distributions that the user defines."""
 
-__all__: list[str] = []
+# Each distribution has arguments of its own.
+# mypy: disable-error-code="override"
+
+import re
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+import numpy as np
+
+from priory._distributions.base import Distribution
+from priory._distributions.custom import Custom, Functions, Layout, UserFunction, fits
+from priory._graph.array import Expression, Operand, as_expression
+from priory._graph.errors import UnsupportedError
+from priory._graph.node import Shape
+from priory.pymc._model import Model
+from priory.pymc._variable import Declaration, Variable
+from priory.pymc.logprob._generated import Generated, Recipe
+
+__all__ = ["CustomDist", "DensityDist", "Simulator"]
+
+_Axes = list[str]  # the names of an array's core axes
+_GROUP = r"\([\w,]*\)"
+_SIGNATURE = re.compile(rf"((?:{_GROUP},?)*)->({_GROUP})")
+
+
+def _read_signature(signature: str) -> tuple[list[_Axes], _Axes]:
+    """PyMC's longer form has entries for a generator and a size, which are no arguments."""
+    plain = re.sub(r"\[(rng|size)\],?|\s", "", signature).rstrip(",")
+    if (match := _SIGNATURE.fullmatch(plain)) is None:
+        raise ValueError(f"signature must be like '(n),()->(n)', got {signature!r}")
+    *arguments, event = (re.findall(r"\w+", group) for group in re.findall(_GROUP, match[0]))
+    return arguments, event
+
+
+def _signature_from(ndims_params: Sequence[int], ndim_supp: int) -> tuple[list[_Axes], _Axes]:
+    """An event is taken to be as long as the last axes of the arguments' cores."""
+    *arguments, event = ([f"axis{-i}" for i in range(-n, 0)] for n in (*ndims_params, ndim_supp))
+    return arguments, event
+
+
+def _core_ndims(shapes: Sequence[Shape], cores: Sequence[_Axes], batch: Shape | None) -> list[int]:
+    pairs = zip(shapes, cores, strict=True)
+    batches = [shape[: max(0, len(shape) - len(core))] for shape, core in pairs]
+    if batch is None:
+        batch = np.broadcast_shapes(*batches)
+    return [
+        len(core) if fits(own, batch) else len(shape)
+        for shape, core, own in zip(shapes, cores, batches, strict=True)
+    ]
+
+
+def _event(
+    names: _Axes, shapes: Sequence[Shape], cores: Sequence[_Axes], stated: Shape | None
+) -> list[int | tuple[int, int]]:
+    """Return each length of an event, or the argument and axis that it follows."""
+    event: list[int | tuple[int, int]] = []
+    for axis, name in enumerate(names, -len(names)):
+        places = [(i, core.index(name) - len(core)) for i, core in enumerate(cores) if name in core]
+        found = [(i, own) for i, own in places if len(shapes[i]) >= -own]
+        if stated is not None:
+            found = [(i, own) for i, own in found if shapes[i][own] == stated[axis]]
+        if found:
+            event.append(max(found, key=lambda place: shapes[place[0]][place[1]]))
+        elif stated is not None or name.isdigit():
+            event.append(int(name) if stated is None else stated[axis])
+        else:
+            raise ValueError("no argument gives the length of an event; pass shape= or signature=")
+    return event
+
+
+def _today(lengths: Sequence[Any] | None) -> Shape | None:
+    return None if lengths is None else tuple(int(as_expression(n).eval()) for n in lengths)
+
+
+class CustomDist(Variable):
+    """A distribution that is defined by functions. Give `dist`, or else `logp`, `random` or both.
+
+    Parameters
+    ----------
+    name : str
+    *dist_params : array_like
+        Passed on to each function.
+    dist : callable
+        ``dist(*dist_params, size)`` returns an expression of ``.dist()`` draws. Its density, cdf
+        and typical point are derived, unless they are given too.
+    random : callable
+        ``random(*dist_params, rng, size)`` returns one draw, with NumPy.
+    logp, logcdf : callable
+        ``logp(value, *dist_params)`` returns an expression.
+    support_point : callable
+        ``support_point(rv, size, *dist_params)`` returns where a sampler starts; by default zero.
+        `moment` is its older name.
+    signature : str
+        The core axes of the arguments and of an event, such as ``"(n),()->(n)"``. `ndims_params`
+        and `ndim_supp` give only their numbers. By default all are scalars.
+    dtype : str
+        An integer type makes the variable discrete.
+    class_name : str
+        What it is called when a model is printed.
+
+    Examples
+    --------
+    >>> import priory.pymc as pm
+    >>> def delayed(wait, size):
+    ...     return wait + pm.Exponential.dist(1, size=size)
+    >>> pm.logp(pm.CustomDist.dist(3, dist=delayed), [2, 5]).eval()
+    array([-inf,  -2.])
+    """
+
+    @staticmethod
+    def distribution_from(
+        *dist_params: Operand,
+        dist: UserFunction | None = None,
+        random: UserFunction | None = None,
+        logp: UserFunction | None = None,
+        logcdf: UserFunction | None = None,
+        support_point: UserFunction | None = None,
+        moment: UserFunction | None = None,
+        ndim_supp: int | None = None,
+        ndims_params: Sequence[int] | None = None,
+        signature: str | None = None,
+        dtype: Any = "floatX",
+        class_name: str = "CustomDist",
+        shape: tuple[Any, ...] | None = None,
+        size: tuple[Any, ...] | None = None,
+    ) -> Distribution:
+        if any(callable(x) and not isinstance(x, Expression) for x in dist_params):
+            raise TypeError(
+                "a function was given among the parameters, as in PyMC3's DensityDist; pass it "
+                "as logp=, and let it take the value and then the parameters"
+            )
+        if dist is not None and random is not None:
+            raise ValueError("Cannot provide both dist and random functions")
+        functions = Functions(logp, logcdf, support_point or moment, random)
+        for key, function in (functions._asdict() | {"dist": dist}).items():
+            if function is not None and not callable(function):
+                raise TypeError(f"{key} must be a function, got {function!r}")
+
+        arguments = list(map(as_expression, dist_params))
+        if signature is None:
+            cores, event = _signature_from(ndims_params or [0] * len(arguments), ndim_supp or 0)
+        else:
+            cores, event = _read_signature(signature)
+        if len(cores) != len(arguments):
+            raise ValueError(
+                f"there are {len(arguments)} parameters, and signature or ndims_params "
+                f"describes {len(cores)}"
+            )
+        if shape is not None:
+            if len(shape) < len(event):
+                raise ValueError(f"the shape is {_today(shape)}, and an event has {len(event)} axes")
+            size = shape[: len(shape) - len(event)]
+
+        shapes = [x.node.shape for x in arguments]
+        if dist is not None:
+            recipe = Recipe.traced(dist, arguments, _today(size))
+            made = recipe.made([x.node for x in (*arguments, *recipe.reached)], _today(size))[0]
+            batch = made.node.shape[: made.ndim - len(event)]
+            layout = Layout(tuple(_core_ndims(shapes, cores, batch)), (0,) * len(event))
+            return Generated(class_name, functions, arguments, layout, size, recipe)
+        layout = Layout(
+            tuple(_core_ndims(shapes, cores, _today(size))),
+            tuple(_event(event, shapes, cores, _today(shape))),
+        )
+        is_discrete = dtype != "floatX" and np.dtype(dtype).kind in "biu"
+        return Custom(class_name, functions, arguments, layout, size, is_discrete)
+
+    def __new__(cls, *args: Any, observed: Any = None, **options: Any) -> Any:
+        if isinstance(observed, dict):
+            raise TypeError(
+                "observed must be an array or pm.Data, and not a dict as in PyMC3; pass the "
+                "other entries as parameters"
+            )
+        return super().__new__(cls, *args, observed=observed, **options)
+
+    @classmethod
+    def _read(
+        cls, name: str, *args: Any, model: Model | None = None, **options: Any
+    ) -> tuple[Model, str, Declaration]:
+        kind = options.setdefault("class_name", f"CustomDist_{name}")
+        model, name, declaration = super()._read(name, *args, model=model, **options)
+        return model, name, declaration._replace(kind=kind)
+
+
+class DensityDist(CustomDist):
+    """The older name of `CustomDist`."""
+
+
+def Simulator(*args: object, **options: object) -> NoReturn:
+    """Refuse PyMC's likelihood for approximate Bayesian computation."""
+    raise UnsupportedError("pm.Simulator", "write the likelihood, with pm.CustomDist(logp=)")

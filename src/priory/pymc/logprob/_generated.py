@@ -1,0 +1,218 @@
+"""The distribution of what a function makes from draws, derived again whenever the data change."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from priory._base.types import Array
+from priory._distributions.base import Distribution, as_real
+from priory._distributions.composed import NoDensityError, has_atoms
+from priory._distributions.custom import Custom, Functions, Layout, is_input, unpadded
+from priory._distributions.mapped import is_joint
+from priory._graph.array import Expression, apply, as_expression
+from priory._graph.node import FLOAT, INT, Node, Shape, constant, placeholder
+from priory._graph.numpy_rules import aggregates, shapes
+from priory._graph.ops.elementwise import cast
+from priory._graph.record import Record, walk_records
+from priory._graph.substitute import Substitution
+from priory.pymc._random import RandomVariable
+from priory.pymc.logprob._derivation import law_of
+
+Size = tuple[int, ...] | None
+
+
+def _draws_of(expression: Expression, stop: Callable[[Record], bool]) -> list[RandomVariable]:
+    order = walk_records([expression], stop)
+    return [x for x in order if isinstance(x, RandomVariable) and not stop(x)]
+
+
+class Recipe:
+    """A function of some arguments and a size, with the inputs that it reaches by itself."""
+
+    def __init__(self, function: Callable[..., Any], reached: Sequence[Expression] = ()) -> None:
+        self.function, self.reached = function, tuple(reached)
+
+    def made(self, inputs: Sequence[Node], size: Size) -> tuple[Expression, list[RandomVariable]]:
+        """Return the expression and its draws, from the arguments and then the other inputs."""
+        values = list(map(as_expression, inputs))
+        count = len(values) - len(self.reached)
+        expression = as_expression(self.function(*values[:count], size))
+        if self.reached:
+            others = dict(zip(self.reached, values[count:], strict=True))
+            expression = Substitution(others)(expression)
+        return expression, _draws_of(expression, lambda record: False)
+
+    @classmethod
+    def traced(
+        cls, function: Callable[..., Any], arguments: Sequence[Expression], size: Size
+    ) -> "Recipe":
+        """Call the function once, to see what it reaches."""
+        result = function(*(as_expression(x.node) for x in arguments), size)
+        if not isinstance(result, Expression):
+            raise TypeError(
+                f"dist must return a random variable, such as pm.Normal.dist(size=size), and "
+                f"returned {result!r}; a function that returns numbers is passed as random="
+            )
+        reached = filter(is_input, walk_records([result], is_input))
+        return cls(function, [x for x in reached if isinstance(x, Expression)])
+
+
+def _zeros(inputs: Sequence[Node], recipe: Recipe, size: Size) -> Node:
+    return shapes.zeros(recipe.made(inputs, size)[0].node.shape)
+
+
+def _scored(
+    x: Node, inputs: Sequence[Node], recipe: Recipe, size: Size, method: str, event_ndim: int
+) -> Node:
+    law = law_of(*recipe.made(inputs, size))
+    score: Node = getattr(law, method)(as_expression(x)).node
+    n_summed = event_ndim - len(law.event_shape) if method == "log_prob" else 0
+    return aggregates.sum(score, range(-n_summed, 0)) if n_summed > 0 else score
+
+
+def _typical(inputs: Sequence[Node], recipe: Recipe, size: Size) -> Node:
+    """Return the expression with each draw at its own typical point."""
+    expression, draws = recipe.made(inputs, size)
+    new = Substitution({})
+    for rv in draws:
+        point = cast(new(rv.distribution).support_point().node, rv.dtype)
+        new.new[rv] = as_expression(shapes.full(rv.node.shape, point))
+    return cast(new(expression).node, FLOAT)
+
+
+class Generated(Custom):
+    """The user's own `functions` come before those that are derived from the `recipe`.
+
+    After the arguments, its parameters are the recipe's other inputs, and zeros in a draw's shape.
+    """
+
+    def __init__(
+        self,
+        label: str,
+        functions: Functions,
+        arguments: Sequence[Expression],
+        layout: Layout,
+        size: tuple[Any, ...] | None,
+        recipe: Recipe,
+    ) -> None:
+        self.recipe, self.inputs = recipe, (*arguments, *recipe.reached)
+        self.zeros = apply(_zeros, self.inputs, recipe, size)
+        if self.zeros.ndim < len(layout.event):
+            raise ValueError(
+                f"dist returned shape {self.zeros.node.shape}, and an event has "
+                f"{len(layout.event)} axes"
+            )
+        today = None if size is None else tuple(int(as_expression(n).eval()) for n in size)
+        expression, draws = recipe.made([x.node for x in self.inputs], today)
+        is_discrete, self.has_atoms, self.is_joint = expression.dtype != FLOAT, False, False
+        try:
+            law = law_of(expression, draws)
+        except NoDensityError:
+            pass  # it can still be drawn from
+        else:
+            is_discrete, self.has_atoms = law.is_discrete, has_atoms(law)
+            if len(law.event_shape) > len(layout.event):
+                layout = layout._replace(event=law.event_shape)
+            self.is_joint = is_joint(law) and not layout.event
+        super().__init__(label, functions, arguments, layout, size, is_discrete)
+
+    @property
+    def parameters(self) -> tuple[Expression, ...]:
+        return *self.inputs, self.zeros
+
+    @property
+    def core_ndims(self) -> tuple[int, ...]:
+        others = (x.ndim for x in self.inputs[len(self.arguments) :])
+        return *self.layout.core_ndims, *others, len(self.layout.event)
+
+    def batch_shapes_for(self, shapes: Sequence[Shape]) -> list[Shape]:
+        return [shapes[-1][: len(shapes[-1]) - len(self.layout.event)]]
+
+    def event_shape_for(self, shapes: Sequence[Shape]) -> Shape:
+        return shapes[-1][len(shapes[-1]) - len(self.layout.event) :]
+
+    def _derived(self, method: str, x: Expression) -> Expression:
+        event_ndim = len(self.layout.event)
+        return apply(_scored, x, self.inputs, self.recipe, self.size, method, event_ndim)
+
+    def log_density(self, x: Expression) -> Expression:
+        return super().log_density(x) if self.functions.logp else self._derived("log_prob", x)
+
+    def inner_log_cdf(self, x: Expression) -> Expression:
+        return super().inner_log_cdf(x) if self.functions.logcdf else self._derived("log_cdf", x)
+
+    def inner_log_survival(self, x: Expression) -> Expression:
+        if self.functions.logcdf:
+            return super().inner_log_survival(x)
+        return self._derived("log_survival", x)
+
+    def inner_quantile(self, share: Expression) -> Expression:
+        return self._derived("quantile", share)
+
+    def support_point(self) -> Expression:
+        if self.functions.support_point:
+            return super().support_point()
+        return apply(_typical, self.inputs, self.recipe, self.size)
+
+    def random(self, rng: Generator, size: Shape, *parameters: Array) -> Array:
+        """Simulate all draws at once. Axes that the function leaves out become more draws."""
+        from priory.pymc._simulation import simulate
+
+        inputs, known = [], {}
+        for values, given in zip(parameters, self.inputs, strict=False):
+            first = unpadded(values[0, ...], given.ndim)
+            inputs.append(constant(first) if len(values) == 1 else placeholder(first.shape, given.dtype))
+            if len(values) > 1:
+                known[inputs[-1].params[0]] = values.reshape(len(values), *first.shape)
+        count, batch = size[0], size[1:]
+        shape = batch + self.event_shape_for([parameters[-1].shape])
+        expression, _ = self.recipe.made(inputs, None if self.size is None else batch)
+        if expression.node.shape != shape and self.size is None:
+            expression, _ = self.recipe.made(inputs, batch)
+        own = expression.node.shape
+        if own != shape[len(shape) - len(own) :]:
+            raise ValueError(f"its dist function returned shape {own}, not {shape}; use its `size`")
+        if (copies := math.prod(shape[: len(shape) - len(own)])) > 1:
+            known = {key: values.repeat(copies, axis=0) for key, values in known.items()}
+        (draws,) = simulate([expression], known, count * copies, rng)
+        return draws.reshape(count, *shape).astype(INT if self.is_discrete else FLOAT, copy=False)
+
+
+class _Written:
+    """The function of a recipe whose expression has been written already."""
+
+    def __init__(self, expression: Expression) -> None:
+        self.expression = expression
+
+    def __call__(self, size: Size) -> Expression:
+        return self.expression
+
+
+def own_draws(expression: Expression) -> list[RandomVariable]:
+    """Return the draws that an expression is a function of: any with no name, or else all."""
+    order = walk_records([expression], lambda record: record.is_random)
+    every = [x for x in order if isinstance(x, RandomVariable)]
+    return [rv for rv in every if rv.name is None] or every
+
+
+def distribution_of(expression: Expression) -> Distribution:
+    """Return the distribution of an expression of its own draws, given all other variables."""
+    draws = own_draws(expression)
+    nameless = {rv: rv.substituted(lambda x: x) for rv in draws if rv.name is not None}
+    written: Expression = Substitution(nameless)(expression)
+    own = {nameless.get(rv, rv) for rv in draws}
+    for record in walk_records([written], lambda record: record.is_random):
+        if not own.isdisjoint(record.inputs):
+            own.add(record)
+
+    def is_given(record: Record) -> bool:
+        return record not in own and (record.is_random or is_input(record))
+
+    reached = [x for x in walk_records([written], is_given) if is_given(x)]
+    recipe = Recipe(_Written(written), [x for x in reached if isinstance(x, Expression)])
+    distribution = Generated(repr(expression), Functions(), (), Layout((), ()), None, recipe)
+    distribution.log_density(as_real(distribution.zeros))  # refuses what has no density
+    return distribution
