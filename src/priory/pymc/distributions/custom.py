@@ -150,7 +150,9 @@ class CustomDist(Variable):
             )
         if shape is not None:
             if len(shape) < len(event):
-                raise ValueError(f"the shape is {_today(shape)}, and an event has {len(event)} axes")
+                raise ValueError(
+                    f"the shape is {_today(shape)}, and an event has {len(event)} axes"
+                )
             size = shape[: len(shape) - len(event)]
 
         shapes = [x.node.shape for x in arguments]

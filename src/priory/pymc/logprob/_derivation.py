@@ -12,7 +12,16 @@ from priory._distributions.composed import NoDensityError, has_atoms
 from priory._distributions.mapped import Function, Map, Monotone, is_joint
 from priory._graph.array import Expression, as_expression
 from priory._graph.functions import exp, floor, log
-from priory._graph.node import FLOAT, Node, constant, dependents, in_order, scalar_of, variable, walk
+from priory._graph.node import (
+    FLOAT,
+    Node,
+    constant,
+    dependents,
+    in_order,
+    scalar_of,
+    variable,
+    walk,
+)
 from priory._graph.ops import elementwise as el
 from priory._graph.ops.indexing import TAKE
 from priory._graph.ops.movement import (
@@ -259,7 +268,9 @@ class _Derivation:
         if any(x in self.random and x.size < node.size for x in branches):
             _refuse("a draw that is broadcast, so that entries share it,")
         steps = [x for branch in branches for x in self._below(branch) if x not in self.sources]
-        if self._share_a_draw(branches) and not all(isinstance(x.op, el.Elementwise) for x in steps):
+        if self._share_a_draw(branches) and not all(
+            isinstance(x.op, el.Elementwise) for x in steps
+        ):
             _refuse("a switch between entries of one draw")
         parts = [self.law(x) for x in branches]
         for part in parts:

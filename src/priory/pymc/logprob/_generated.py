@@ -164,7 +164,9 @@ class Generated(Custom):
         inputs, known = [], {}
         for values, given in zip(parameters, self.inputs, strict=False):
             first = unpadded(values[0, ...], given.ndim)
-            inputs.append(constant(first) if len(values) == 1 else placeholder(first.shape, given.dtype))
+            inputs.append(
+                constant(first) if len(values) == 1 else placeholder(first.shape, given.dtype)
+            )
             if len(values) > 1:
                 known[inputs[-1].params[0]] = values.reshape(len(values), *first.shape)
         count, batch = size[0], size[1:]
