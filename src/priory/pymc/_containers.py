@@ -34,7 +34,7 @@ def put(target: Any, name: str, group: Group | Dataset) -> None:
 class _Container(Result):
     """What the subclasses of both containers share."""
 
-    trace = _unlisted = _checksums = _request = None
+    trace = _unlisted = _checksums = _data = _request = None
     __hash__ = object.__hash__
 
     def _put(self, name: str, group: Group | Dataset) -> None:
@@ -72,7 +72,7 @@ class _InferenceData(_Container):
     def __deepcopy__(self, memo: dict[int, Any]) -> Any:
         """Copy the groups, and share the sampler's record, which never changes."""
         other = memo[id(self)] = object.__new__(type(self))
-        memo[id(self.trace)], memo[id(self._unlisted)] = self.trace, self._unlisted
+        memo.update({id(x): x for x in (self.trace, self._unlisted, self._data)})
         vars(other).update(copy.deepcopy(vars(self), memo))
         return other
 
@@ -148,7 +148,7 @@ def container_class() -> Any:
     else:
         bases = _InferenceData, from_extra("arviz").InferenceData  # type: ignore[assignment]
     # Some libraries know an InferenceData by its class's name alone.
-    return type(bases[1])(bases[1].__name__, bases, {"__doc__": Result.__doc__})
+    return type(bases[1])(bases[1].__name__, bases, {"__doc__": Result.__doc__, "__module__": __name__})
 
 
 def _filled(kind: Any, groups: Groups) -> Any:

@@ -51,6 +51,7 @@ class Draws(NamedTuple):
     sample_dims: tuple[str, ...]
     others: Groups  # the whole of the result, if one was given
     checksums: Group | None = None
+    data: Mapping[str, Array] = {}  # as they were when the draws were made, if that is recorded
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -106,7 +107,7 @@ def read_draws(
     argument: str, source: Any, sample_dims: Sequence[str] | None = None, group: str = "posterior"
 ) -> Draws:
     """Read a result, an `InferenceData`, a `DataTree`, a `Dataset` or a list of points."""
-    groups, sums = groups_of(source), None
+    groups, sums, data = groups_of(source), None, None
     if groups is not None:
         if group not in groups:
             raise TypeError(
@@ -116,6 +117,7 @@ def read_draws(
         found = as_group(groups[group])
         if isinstance(source, Result) and group == "posterior":
             found, sums = with_unlisted(found, source._unlisted), source._checksums
+            data = source._data
     elif hasattr(type(source), "data_vars"):
         found = as_group(source)
     elif isinstance(source, list | tuple) and all(isinstance(x, Mapping) for x in source):
@@ -134,4 +136,4 @@ def read_draws(
             f"{argument} has no dimension {lacking[0]!r}, only {list(found.sizes)}; "
             "pass those that run over draws as sample_dims="
         )
-    return Draws(found, dims, groups or {}, sums)
+    return Draws(found, dims, groups or {}, sums, data or {})

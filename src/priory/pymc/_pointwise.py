@@ -3,8 +3,13 @@
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from priory._base.types import Array
-from priory._graph.array import Expression
+from priory._graph.array import Expression, apply
+from priory._graph.node import FLOAT, Node
+from priory._graph.ops.elementwise import cast
+from priory._graph.ops.movement import broadcast
 from priory._graph.record import walk_records
 from priory.pymc._draws import Draws, labels_of, read_draws
 from priory.pymc._groups import SAMPLE_DIMS, Dataset, Group, Labels, as_dataset
@@ -60,11 +65,17 @@ def _at_draws(
     return dict(zip(wanted, values, strict=True))
 
 
+def _of_each_event(terms: Node, value: Node, event_ndim: int) -> Node:
+    """A density that is the same for all values, as a uniform one is, may lack their axes."""
+    batch = value.shape[: value.ndim - event_ndim]
+    return broadcast(cast(terms, FLOAT), np.broadcast_shapes(terms.shape, batch))
+
+
 def log_densities(
     variables: Sequence[Variable], model: Model, draws: Draws, labels: Labels
 ) -> Group:
     """Return the log density of each event of each variable, with no Jacobian."""
-    wanted = {str(rv.name): rv.log_prob() for rv in variables}
+    wanted = {str(x.name): apply(_of_each_event, x.log_prob(), x, x.event_ndim) for x in variables}
     return draws.labelled(_at_draws(wanted, model, draws, exact_tails=True), labels)
 
 

@@ -18,10 +18,11 @@ from priory._graph.node import constant
 from priory._graph.ops.reductions import total
 from priory._inference.trace import Trace
 from priory._models.graph_target import GraphTarget
+from priory.pymc._coordinates import Unconstrained
 from priory.pymc._draws import Draws, checksums, labels_of
 from priory.pymc._groups import SAMPLE_DIMS, Coords, Dims, Group, Labels
 from priory.pymc._model import Model
-from priory.pymc._model_data import constant_data, observed_data
+from priory.pymc._model_data import constant_data, data_of, observed_data
 from priory.pymc._multitrace import MultiTrace
 from priory.pymc._pointwise import as_names, log_densities, variables_for
 from priory.pymc._result import Deferred, Groups, Result, result_of_groups
@@ -57,7 +58,7 @@ def _check_labels(model: Model, request: Request) -> None:
         if name in (request.dims or {}) and len(dims) > len(shape):
             raise ValueError(f"idata_kwargs gives {name!r} the dims {dims}; its shape is {shape}")
         for dim, length in zip(dims or (), shape, strict=False):
-            if dim in model.named_vars and dim not in map(str, constant_data(model, labels).arrays):
+            if dim in model.named_vars and dim not in data_of(model):
                 raise ValueError(f"{dim!r} names both a variable and a dimension; rename one")
             is_given = name in (request.dims or {}) or dim in (request.coords or {})
             own = labels.coords.get(str(dim))
@@ -145,7 +146,7 @@ def _log_jacobians(model: Model, target: GraphTarget, points: Floats) -> Array:
     """Return what turns the target's log density into PyMC's, on the unconstrained scale."""
     change = constant(0.0)
     for rv in model.free_RVs:
-        if rv.scale is None or rv.coordinates.name == rv.value_name != f"{rv.name}_interval__":
+        if rv.scale is None or isinstance(rv.coordinates, Unconstrained):
             continue
         change += total(rv.scale.log_jacobian(rv.scale.to_free(rv)).node)
         if (included := rv.coordinates.log_jacobian()) is not None:
@@ -261,9 +262,14 @@ def result_of_points(
         for x in model.deterministics
         if x.name in listed
     }
-    attributes = {"_unlisted": labels.group(unlisted), "_checksums": plain.group(sums)}
+    attributes = {
+        "_unlisted": labels.group(unlisted),
+        "_checksums": plain.group(sums),
+        "_data": {name: data.node.value for name, data in data_of(model).items()},
+        "_request": request,
+    }
     kind = MultiTrace if request.is_multitrace else Deferred
-    return result_of_groups(groups, kind, attributes | {"_request": request})
+    return result_of_groups(groups, kind, attributes)
 
 
 def result_of_sampling(

@@ -13,6 +13,7 @@ from priory._graph.errors import refuse
 from priory._graph.record import walk_records
 from priory.pymc._draws import Draws, labels_of, read_draws
 from priory.pymc._groups import Labels, names_in
+from priory.pymc._minibatch import with_fresh_batches
 from priory.pymc._model import Model, current_model
 from priory.pymc._model_data import constant_data, observed_data
 from priory.pymc._multitrace import DrawsByName
@@ -85,7 +86,7 @@ def draw(
     """
     refuse("draw", [key for key in options if key not in _OF_COMPILER])
     is_list = isinstance(vars, list | tuple)
-    wanted = list(map(as_expression, vars if is_list else [vars]))
+    wanted = with_fresh_batches(list(map(as_expression, vars if is_list else [vars])))
     values = simulate(wanted, {}, as_count("draws", draws), _generator(random_seed))
     values = [value[0, ...] for value in values] if draws == 1 else values
     return values if is_list else values[0]

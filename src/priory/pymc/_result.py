@@ -35,7 +35,7 @@ _KNOWN = (
     *("constant_data", "predictions_constant_data", "warmup_posterior", "warmup_sample_stats"),
 )
 # What a result keeps about its posterior, besides the groups.
-_PROVENANCE = ("trace", "_unlisted", "_checksums", "_request")
+_PROVENANCE = ("trace", "_unlisted", "_checksums", "_data", "_request")
 
 
 class Result:
@@ -64,6 +64,7 @@ class Result:
     trace: Trace | None
     _unlisted: Group | None  # draws that the posterior does not show, and predictions may need
     _checksums: Group | None  # of each Deterministic at each draw, to tell if it has been edited
+    _data: Mapping[str, Array] | None  # of `pm.Data` at sampling, whatever `update` does to groups
     _request: Any  # what `sample` was asked for
 
     def __new__(cls, *args: Any, **options: Any) -> Any:

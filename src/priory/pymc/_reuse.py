@@ -16,10 +16,7 @@ from priory.pymc._model import Model
 from priory.pymc._model_data import data_of
 from priory.pymc._random import RandomVariable
 from priory.pymc._simulation import Simulation
-
-
-class ImplicitFreezeWarning(PrioryWarning):
-    """A variable keeps its draws from the trace, though something that it depends on is new."""
+from priory.pymc.exceptions import ImplicitFreezeWarning
 
 
 def _listed(names: Iterable[Any]) -> str:
@@ -37,6 +34,7 @@ def _unchanged_data(model: Model, draws: Draws) -> set[Record]:
     if "constant_data" in draws.others:
         arrays = as_group(draws.others["constant_data"]).arrays
         then |= {data: arrays[name] for name, data in data_of(model).items() if name in arrays}
+    then |= {data: draws.data[name] for name, data in data_of(model).items() if name in draws.data}
     return {
         data
         for data, old in then.items()
