@@ -2,9 +2,10 @@
 
 import inspect
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
-from typing import Any, NoReturn, TypeAlias, Union
+from typing import Any, ClassVar, NoReturn, Self, TypeAlias, Union
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -12,9 +13,10 @@ from numpy.typing import ArrayLike, DTypeLike
 from priory._base.types import Array
 from priory._base.validation import as_numbers, first, place
 from priory._graph.errors import UnsupportedError, refuse
-from priory._graph.length import Length, following, source_of
+from priory._graph.length import FixedLength, Length, Lengths, following, source_of
+from priory._graph.methods import Methods
 from priory._graph.node import DType, Node, Operation, Shape, checked_size, constant
-from priory._graph.numpy_rules import aggregates, arithmetic, matrices, shapes, subscripts
+from priory._graph.numpy_rules import arithmetic, matrices, shapes, subscripts
 from priory._graph.ops import elementwise as el
 from priory._graph.record import Known, Record, data_changed, walk_records
 
@@ -23,12 +25,17 @@ Rule: TypeAlias = Callable[..., Node]
 Operator: TypeAlias = Callable[["Expression", Operand], "Expression"]
 
 
+def _opts_out(other: Any) -> bool:
+    """Whether it asks, in NumPy's way, to do an operator itself."""
+    return getattr(type(other), "__array_ufunc__", True) is None and not isinstance(other, Node)
+
+
 def _operator(rule: Rule) -> Operator:
-    return lambda a, b: Expression(rule, (a, _operand(b)))
+    return lambda a, b: NotImplemented if _opts_out(b) else Expression(rule, (a, _operand(b)))
 
 
 def _reflected(rule: Rule) -> Operator:
-    return lambda a, b: Expression(rule, (_operand(b), a))
+    return lambda a, b: NotImplemented if _opts_out(b) else Expression(rule, (_operand(b), a))
 
 
 def _unary(rule: Rule) -> Callable[["Expression"], "Expression"]:
@@ -49,35 +56,75 @@ def _name_of(rule: Rule) -> str:
     return rule.name if isinstance(rule, Operation) else rule.__name__
 
 
-class Expression(Record):
+class Expression(Methods):
     """An array that may depend on a model's variables and data. It never changes."""
 
     __pandas_priority__ = 10_000  # so that `column * expression` is left to this class
 
+    is_symbolic = False  # whether it uses an input whose value, and perhaps shape, come later
+
+    def __init__(
+        self,
+        function: Rule,
+        arguments: tuple[Any, ...] = (),
+        options: Mapping[str, Any] | None = None,
+    ) -> None:
+        try:
+            Record.__init__(self, function, arguments, options)
+        except (ValueError, IndexError, UnsupportedError) as error:
+            self._cached = None  # so the error comes again when the node is asked for
+            if not (self._has_symbolic_input() or self._may_wait(error)):
+                raise
+        if self.follows_data and self._has_symbolic_input():
+            self.is_symbolic = True
+
+    def _has_symbolic_input(self) -> bool:
+        return any(getattr(below, "is_symbolic", False) for below in self.inputs)
+
+    def _may_wait(self, error: Exception) -> bool:
+        """Whether it has a use that needs no node."""
+        return False
+
+    def substituted(self, new: Callable[[Any], Any]) -> Record:
+        copy = object.__new__(type(self))
+        Expression.__init__(copy, self.function, new(self.arguments), new(dict(self.options)))
+        return copy
+
+    def _record(self, rule: Rule, /, *arguments: Any, **options: Any) -> "Expression":
+        return apply(rule, self, *arguments, **options)
+
+    def _typical_node(self) -> Node:
+        """Return a node with the right dtype and number of axes."""
+        if not self.is_symbolic:
+            return self.node
+        from priory._graph.inputs import typical_nodes
+
+        return next(typical_nodes(self))
+
     @property
     def shape(self) -> Shape:
         """The lengths. In an expression, those that come from data follow `set_data`."""
-        shape = self.node.shape
         if not self.follows_data:
-            return shape
-        sources = (Expression(shapes.length, (self, axis)) for axis in range(len(shape)))
-        return tuple(map(following, shape, sources))
+            return Lengths(map(FixedLength, self.node.shape))
+        sources = (Expression(shapes.length, (self, axis)) for axis in range(self.ndim))
+        return Lengths(sources if self.is_symbolic else map(following, self.node.shape, sources))
 
     @property
     def size(self) -> int:
         if not self.follows_data:
-            return self.node.size
-        size: int = following(self.node.size, Expression(shapes.size, (self,)))
+            return FixedLength(self.node.size)
+        source: Any = Expression(shapes.size, (self,))
+        size: int = source if self.is_symbolic else following(self.node.size, source)
         return size
 
     @property
     def ndim(self) -> int:
-        return self.node.ndim
+        return len(self._typical_node().shape)
 
     @property
     def dtype(self) -> DType:
         """One of bool, int64 and float64."""
-        return self.node.dtype
+        return self._typical_node().dtype
 
     @property
     def T(self) -> "Expression":
@@ -87,8 +134,16 @@ class Expression(Record):
     def mT(self) -> "Expression":
         return Expression(shapes.matrix_transpose, (self,))
 
-    def eval(self) -> Array:
-        """Return the value of an expression of data, or one draw of a random one."""
+    def eval(self, inputs_to_values: Mapping[Any, Any] | None = None, **options: Any) -> Array:
+        """Return the value of an expression of data, or one draw of a random one.
+
+        `inputs_to_values` gives values to inputs or variables, or to their names. The `options`
+        choose one of PyTensor's back ends, and make no difference.
+        """
+        if inputs_to_values or self.is_symbolic:
+            from priory._graph.inputs import evaluated
+
+            return evaluated(self, inputs_to_values or {})
         if self.node.is_constant:
             return self.node.value.copy()
         random: Any = next((x for x in walk_records([self]) if x.is_random), None)
@@ -100,7 +155,7 @@ class Expression(Record):
     def astype(self, dtype: DTypeLike, copy: bool = True) -> "Expression":
         return Expression(arithmetic.astype, (self, arithmetic.as_dtype(dtype)))
 
-    def reshape(self, *shape: Any, order: str = "C") -> "Expression":
+    def reshape(self, *shape: Any, order: str = "C", ndim: int | None = None) -> "Expression":
         return apply(shapes.reshape, self, shape[0] if len(shape) == 1 else shape, order)
 
     def transpose(self, *axes: Any) -> "Expression":
@@ -109,20 +164,13 @@ class Expression(Record):
     def dot(self, other: Operand) -> "Expression":
         return apply(matrices.dot, self, other)
 
-    def copy(self) -> "Expression":
-        return self
+    def set(self, y: Operand, **options: bool) -> "Expression":
+        """For ``x[key]``, return a copy of `x` with `y` in that part."""
+        return updated(self, y, **{"set_instead_of_inc": True} | options)
 
-    flatten = ravel = lifted(shapes.ravel)
-    squeeze, swapaxes = lifted(shapes.squeeze), lifted(shapes.swapaxes)
-    repeat, take = lifted(shapes.repeat), lifted(subscripts.take)
-    clip, round = lifted(arithmetic.clip), lifted(arithmetic.round)
-    sum, prod, mean = map(lifted, (aggregates.sum, aggregates.prod, aggregates.mean))
-    var, std = map(lifted, (aggregates.var, aggregates.std))
-    max, argmax = map(lifted, (aggregates.max, aggregates.argmax))
-    min, argmin = map(lifted, (aggregates.min, aggregates.argmin))
-    all, any = map(lifted, (aggregates.all, aggregates.any))
-    cumsum, cumprod = map(lifted, (aggregates.cumsum, aggregates.cumprod))
-    diagonal, trace = lifted(matrices.diagonal), lifted(matrices.trace)
+    def inc(self, y: Operand, **options: bool) -> "Expression":
+        """For ``x[key]``, return a copy of `x` with `y` added to that part."""
+        return updated(self, y, **options)
 
     __add__, __radd__ = _operator(arithmetic.add), _reflected(arithmetic.add)
     __sub__, __rsub__ = _operator(arithmetic.subtract), _reflected(arithmetic.subtract)
@@ -143,25 +191,27 @@ class Expression(Record):
     __hash__ = object.__hash__
 
     def __eq__(self, other: Any) -> "Expression":  # type: ignore[override]
-        return Expression(el.equal, (self, _operand(other)))
+        return _compared(el.equal, self, other)
 
     def __ne__(self, other: Any) -> "Expression":  # type: ignore[override]
-        return Expression(el.not_equal, (self, _operand(other)))
+        return _compared(el.not_equal, self, other)
 
     def __divmod__(self, other: Operand) -> tuple["Expression", "Expression"]:
         return self // other, self % other
 
     def __getitem__(self, key: Any) -> "Expression":
         parts = key if isinstance(key, tuple) else (key,)
-        return Expression(subscripts.subscript, (self, tuple(map(_index, parts))))
+        return _Part(subscripts.subscript, (self, tuple(map(_index, parts))))
 
     def __setitem__(self, key: Any, value: Operand) -> NoReturn:
-        raise TypeError(f"{self!r} cannot be assigned to; use np.where or np.concatenate")
+        raise TypeError(f"{self!r} cannot be assigned to; write x = x[key].set(value)")
 
     def __iter__(self) -> Iterator["Expression"]:
         if not self.ndim:
             raise TypeError(f"{self!r} is a scalar, and cannot be iterated over")
-        length = self.node.shape[0]
+        length = self.type.shape[0] if self.is_symbolic else self.node.shape[0]
+        if length is None:
+            raise TypeError(f"{self!r} has no length yet, and cannot be iterated over; use scan")
         return (Expression(subscripts.entry, (self, i, length)) for i in range(length))
 
     def __len__(self) -> int:
@@ -202,6 +252,39 @@ class Expression(Record):
         return repr(self.name) if self.name else f"an expression of {self.named_inputs()}"
 
 
+class _Part(Expression):
+    """``x[key]``. With a random mask or slice it has no shape, but can still be set."""
+
+    def _may_wait(self, error: Exception) -> bool:
+        return isinstance(error, UnsupportedError) and self.inputs[0]._cached is not None
+
+
+class _Comparison(Expression):
+    """``a == b`` of two expressions. To Python it says whether they are one, so that `in` works."""
+
+    def _may_wait(self, error: Exception) -> bool:
+        return isinstance(error, ValueError)
+
+    def __bool__(self) -> bool:  # type: ignore[override]
+        return (self.arguments[0] is self.arguments[1]) == (self.function is el.equal)
+
+
+def _compared(rule: Rule, a: Expression, b: Any) -> Any:
+    if b is None or isinstance(b, str):
+        return NotImplemented
+    return (_Comparison if isinstance(b, Expression) else Expression)(rule, (a, _operand(b)))
+
+
+class WithNaN(Expression):
+    """Numbers among which is NaN. `gaps.refuse_gaps` says where, if it reaches a model's density."""
+
+    alive: ClassVar[WeakValueDictionary[int, Self]] = WeakValueDictionary()
+
+    def __init__(self, held: Node, where: str) -> None:
+        super().__init__(arithmetic.identity, (held,))
+        self.where, self.alive[id(self)] = where, self
+
+
 class Source(Expression):
     """Data that can be replaced. Every expression of them follows."""
 
@@ -213,13 +296,31 @@ class Source(Expression):
         self.arguments = (held,)
         data_changed()
 
+    def get_value(self, borrow: bool = False, return_internal_type: bool = False) -> Array:
+        """Return a copy of the data."""
+        return self.eval()
 
-def as_constant(name: str, value: Any) -> Node:
+    def set_value(self, new_value: ArrayLike, borrow: bool = False) -> None:
+        """Replace the data by a copy of others with as many axes, which the dtype must hold."""
+        old, label = self.node, f"the new value of {self.name or 'a shared variable'}"
+        new = as_constant(label, as_of_today(new_value), allow_nan=True)
+        if new.ndim != old.ndim:
+            raise TypeError(f"{label} has shape {new.shape}, and must have {old.ndim} axes")
+        converted = el.cast(new, old.dtype)
+        if not np.array_equal(converted.value, new.value, equal_nan=True):
+            raise TypeError(f"{label} does not fit its dtype, {old.dtype}; start it with floats")
+        self.replace(converted)
+
+    def __repr__(self) -> str:
+        return repr(self.name) if self.name else f"shared data of shape {self.node.shape}"
+
+
+def as_constant(name: str, value: Any, allow_nan: bool = False) -> Node:
     """Return the node for a copy of numbers. Booleans and integers stay so."""
     if type(value) is not np.ndarray or value.dtype.kind not in "bi":
         numbers = as_numbers(name, value)
         checked_size(numbers.shape)
-        if np.isnan(numbers).any():
+        if not allow_nan and np.isnan(numbers).any():
             raise ValueError(f"{name} has NaN{place(first(np.isnan(numbers)), value)}")
         value = np.asarray(value)
         if value.dtype == object:
@@ -257,7 +358,10 @@ def _operand(value: Any) -> Record | Node:
         entries = np.asarray(value)
         if entries.dtype == object and holds_expression(listed := list(entries.flat)):
             return as_expression(listed).reshape(entries.shape)
-    return as_constant("an array in the model", value)
+    held = as_constant("an array in the model", value, allow_nan=True)
+    if held.dtype.kind == "f" and (is_nan := np.isnan(held.value)).any():
+        return WithNaN(held, place(first(is_nan), value))
+    return held
 
 
 def as_expression(value: Operand | Node) -> Expression:
@@ -266,6 +370,44 @@ def as_expression(value: Operand | Node) -> Expression:
     if isinstance(operand, Expression):
         return operand
     return Expression(arithmetic.identity, (operand,))
+
+
+def updated(
+    part: Expression,
+    values: Operand,
+    inplace: bool = False,
+    set_instead_of_inc: bool = False,
+    tolerate_inplace_aliasing: bool = False,
+    ignore_duplicates: bool = False,
+) -> Expression:
+    """For a `part` that is ``x[key]``, return a copy of `x` with `values` added or put there."""
+    from priory._graph.numpy_rules import updates
+
+    rule = getattr(part, "function", None)
+    if rule is subscripts.subscript:
+        whole, key = part.arguments
+    elif rule is subscripts.entry:
+        whole, key = part.arguments[0], part.arguments[1:2]
+    elif hasattr(part, "taken_from"):
+        return updated(
+            as_expression(part.taken_from[0])[part.taken_from[1]],
+            values,
+            set_instead_of_inc=set_instead_of_inc,
+            ignore_duplicates=ignore_duplicates,
+        )
+    else:
+        raise TypeError(
+            f"only a part of a tensor, such as x[0], can be set or added to, not {part!r}; for a "
+            "NumPy array write pt.as_tensor(x)[0]"
+        )
+    key = tuple(
+        slice(*(x.record if type(x) is Known else x for x in (k.start, k.stop, k.step)))
+        if isinstance(k, slice)
+        else k
+        for k in key
+    )
+    arguments = (whole, key, _operand(values), not set_instead_of_inc, ignore_duplicates)
+    return Expression(updates.updated, arguments)
 
 
 def _operands(values: Any) -> tuple[Record | Node, ...]:
@@ -284,6 +426,8 @@ def setting(value: Any) -> Any:
         return Known(value)
     if isinstance(value, list | tuple):
         return tuple(map(setting, value))
+    if type(value) is FixedLength:
+        return int(value)
     if isinstance(value, slice):
         return slice(*setting((value.start, value.stop, value.step)))
     if hasattr(value, "__array__") and not isinstance(value, np.generic | type):
@@ -296,7 +440,7 @@ def _index(part: Any) -> Any:
         return part
     if isinstance(part, slice) or (isinstance(part, Length) and isinstance(part, int)):
         return setting(part)
-    return operator.index(part) if isinstance(part, np.integer) else _operand(part)
+    return operator.index(part) if isinstance(part, np.integer | FixedLength) else _operand(part)
 
 
 _CONVERSIONS: dict[Any, Callable[[Any], Any]] = {

@@ -9,15 +9,16 @@ import numpy as np
 
 from priory._graph.array import Expression, Operand, Rule, apply, as_expression
 from priory._graph.errors import UnsupportedError, refuse
-from priory._graph.numpy_rules import aggregates, arithmetic, matrices, shapes, subscripts
+from priory._graph.numpy_rules import aggregates, arithmetic, matrices, searching, shapes, subscripts, transcendental
 from priory._graph.numpy_rules.einsum import einsum
 from priory._graph.ops import linalg
 
 _NAMES = {
-    arithmetic: "astype clip isclose round where",
+    arithmetic: "astype clip isclose isneginf isposinf nan_to_num round where",
     shapes: "append arange atleast_1d atleast_2d broadcast_to column_stack concatenate expand_dims "
     "flip full full_like hstack matrix_transpose moveaxis ones ones_like ravel repeat reshape roll "
-    "squeeze stack swapaxes tile transpose vstack zeros zeros_like",
+    "squeeze stack swapaxes tile transpose vstack zeros zeros_like atleast_3d pad",
+    searching: "compress flatnonzero interp searchsorted",
     subscripts: "take take_along_axis",
     aggregates: "all any argmax argmin average count_nonzero cumprod cumsum diff max mean min prod "
     "ptp std sum var",
@@ -41,7 +42,7 @@ RULES: dict[Callable[..., Any], Rule] = {
     np.linalg.norm: matrices.norm,
     np.linalg.solve: linalg.solve,
 }
-_UFUNCS: dict[str, Rule] = arithmetic.UFUNCS | {"matmul": matrices.matmul}
+_UFUNCS: dict[str, Rule] = arithmetic.UFUNCS | transcendental.UFUNCS | {"matmul": matrices.matmul}
 _UFUNC_METHODS: dict[tuple[str, str], Rule] = {
     ("add", "reduce"): aggregates.sum,
     ("multiply", "reduce"): aggregates.prod,
@@ -85,6 +86,9 @@ _OTHERS: dict[Callable[..., Any], Callable[..., Any]] = {
     np.linalg.slogdet: _slogdet,
     np.einsum: _einsum,
     np.broadcast_arrays: _broadcast_arrays,
+    np.nonzero: lambda a: a.nonzero(),
+    np.sort: lambda a, axis=-1, kind=None, *, stable=None: a.sort(axis),
+    np.argsort: lambda a, axis=-1, kind=None, *, stable=None: a.argsort(axis),
     np.shape: lambda a: a.shape,
     np.ndim: lambda a: a.ndim,
     np.size: _size,
@@ -107,7 +111,7 @@ def call_function(
     if function not in RULES:
         raise UnsupportedError(f"the function {function.__name__}, on a model's variable,")
     if function is np.where and len(arguments) == 1:
-        raise UnsupportedError("where with a condition alone (index by the mask itself)")
+        return arguments[0].nonzero()
     if len(arguments) > 2 and (names := _later_parameters(function)):
         arguments, options = arguments[:2], dict(zip(names, arguments[2:], strict=False)) | options
     return apply(RULES[function], *arguments, **options)

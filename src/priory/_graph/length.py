@@ -4,13 +4,17 @@ import math
 import operator
 from collections.abc import Callable
 from contextvars import ContextVar
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from priory._base.types import Array
 from priory._graph.errors import UnsupportedError
 from priory._graph.record import Record
+
+if TYPE_CHECKING:
+    from priory._graph.array import Expression
 
 is_writing_model = ContextVar("is_writing_model", default=False)
 
@@ -120,6 +124,12 @@ class Length:
     __str__, __format__ = _on_value(str), _on_value(format)
     __array_ufunc__ = _call_ufunc
 
+    def eval(self, *values: Any, **options: Any) -> Array:
+        return cast("Expression", self.source).eval(*values, **options)
+
+    def astype(self, dtype: DTypeLike) -> "Expression":
+        return cast("Expression", self.source).astype(dtype)
+
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
@@ -152,6 +162,43 @@ class _PassesForInt(Length):
         return np.array(self.value, dtype)
 
 
+def _as_expression(lengths: Any) -> "Expression":
+    from priory._graph.array import as_expression
+
+    return as_expression(lengths).astype(int)
+
+
+class FixedLength(int):
+    """An int that also has what PyTensor's lengths are asked for."""
+
+    __slots__ = ()
+
+    def eval(self, *values: Any, **options: Any) -> Array:
+        return np.array(int(self))
+
+    def astype(self, dtype: DTypeLike) -> "Expression":
+        return _as_expression(self).astype(dtype)
+
+
+class Lengths(tuple[Any, ...]):
+    """A shape: a tuple that also has what PyTensor's shapes are asked for."""
+
+    __slots__ = ()
+
+    def eval(self, *values: Any, **options: Any) -> Array:
+        return _as_expression(self).eval(*values, **options)
+
+    def astype(self, dtype: DTypeLike) -> "Expression":
+        return _as_expression(self).astype(dtype)
+
+    def prod(self) -> "Expression":
+        return _as_expression(self).prod()
+
+    def __getitem__(self, key: Any) -> Any:
+        part = super().__getitem__(key)
+        return Lengths(part) if isinstance(key, slice) else part
+
+
 def _method(name: str) -> Callable[..., Any]:
     def call(array: Any, /, *arguments: Any, **options: Any) -> Any:
         return getattr(array, name)(*arguments, **options)
@@ -171,6 +218,10 @@ class LengthArray(np.ndarray):
     min, max, cumsum, dot, copy = map(_method, ("min", "max", "cumsum", "dot", "copy"))
     transpose = _method("transpose")
     T = property(transpose)
+
+    def eval(self, *values: Any, **options: Any) -> Array:
+        source = cast("Expression | None", source_of(self))
+        return np.array(self) if source is None else source.eval(*values, **options)
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
         if not all(issubclass(kind, np.ndarray) for kind in types):

@@ -141,6 +141,19 @@ def round(a: Node, decimals: int = 0) -> Node:
     return el.rint(a * 10.0**decimals) / 10.0**decimals if a.dtype == FLOAT else a
 
 
+def round_half_away_from_zero(x: Node) -> Node:
+    if x.dtype != FLOAT:
+        return x
+    return el.where(el.equal(el.absolute(x - trunc(x)), 0.5), x + 0.5 * el.sign(x), el.rint(x))
+
+
+def round_by(a: Node, mode: str | None = None) -> Node:
+    if mode not in (None, "half_to_even", "half_away_from_zero"):
+        raise ValueError(f"mode must be 'half_to_even' or 'half_away_from_zero', got {mode!r}")
+    whole = round_half_away_from_zero(a) if mode == "half_away_from_zero" else round(a)
+    return el.stop_gradient(whole) if a.dtype == FLOAT else whole
+
+
 def heaviside(x: Node, at_zero: Node) -> Node:
     return el.where(el.equal(x, 0), at_zero, el.cast(el.less(0, x), FLOAT))
 
@@ -166,6 +179,24 @@ def isinf(x: Node) -> Node:
 
 def isfinite(x: Node) -> Node:
     return el.less(el.absolute(x), math.inf)
+
+
+def isposinf(x: Node) -> Node:
+    return el.equal(x, math.inf)
+
+
+def isneginf(x: Node) -> Node:
+    return el.equal(x, -math.inf)
+
+
+def nan_to_num(
+    x: Node, *, nan: Node | None = None, posinf: Node | None = None, neginf: Node | None = None
+) -> Node:
+    if x.dtype != FLOAT:
+        return x
+    largest = np.finfo(float).max
+    ends = el.where(isposinf(x), posinf or largest, el.where(isneginf(x), neginf or -largest, x))
+    return el.where(isnan(x), nan or 0.0, ends)
 
 
 def isclose(a: Node, b: Node, rtol: float = 1e-5, atol: float = 1e-8) -> Node:
@@ -280,13 +311,38 @@ def betaln(a: Node, b: Node) -> Node:
     return el.gammaln(a) + el.gammaln(b) - el.gammaln(a + b)
 
 
-def gamma(x: Node) -> Node:
+def _gamma_sign(x: Node) -> Node:
     is_negative = el.logical_and(el.less(x, 0), el.equal(el.remainder(el.floor(x), 2), 1))
-    return el.where(is_negative, -1.0, 1.0) * el.exp(el.gammaln(x))
+    return el.where(is_negative, -1.0, 1.0)
+
+
+def gamma(x: Node) -> Node:
+    return _gamma_sign(x) * el.exp(el.gammaln(x))
 
 
 def erfcinv(x: Node) -> Node:
     return el.ndtri(0.5 * x) * -math.sqrt(0.5)
+
+
+def erfinv(x: Node) -> Node:
+    """Near 0, where 1 - x has lost x's digits, a step of Newton's method brings them back."""
+    side = el.where(el.less(x, 0), -1.0, 1.0)
+    y = side * erfcinv(1.0 - side * x)
+    refined = y - (el.erf(y) - x) * (0.5 * math.sqrt(math.pi)) * el.exp(el.square(y))
+    return el.where(el.less(el.absolute(x), 0.5), refined, y)
+
+
+def beta(a: Node, b: Node) -> Node:
+    return _gamma_sign(a) * _gamma_sign(b) * _gamma_sign(a + b) * el.exp(betaln(a, b))
+
+
+def poch(z: Node, m: Node) -> Node:
+    return _gamma_sign(z + m) * _gamma_sign(z) * el.exp(el.gammaln(z + m) - el.gammaln(z))
+
+
+def log1mexp(x: Node) -> Node:
+    """log(1 - exp(x)), by the two forms of Mächler (2012)."""
+    return el.where(el.less(x, -math.log(2)), el.log1p(-el.exp(x)), el.log(-el.expm1(x)))
 
 
 def _by_name(*functions: Any) -> dict[str, Any]:
@@ -307,6 +363,7 @@ UFUNCS = {
     **_by_name(el.sinh, el.cosh, el.tanh, el.arcsinh, el.arccosh, el.arctanh, radians, degrees),
     **_by_name(el.erf, el.erfc, el.erfcx, erfcinv, el.ndtr, el.log_ndtr, el.ndtri),
     **_by_name(el.gammaln, gamma, betaln, logit, log_expit, xlogy, xlog1py),
+    **_by_name(erfinv, beta, poch),
     "positive": identity,
     "conjugate": identity,
     "float_power": el.power,

@@ -107,6 +107,23 @@ def transpose(a: Node, axes: Axes | None = None) -> Node:
     return arrange(a, order)
 
 
+def dimshuffle(a: Node, pattern: Sequence[int | str]) -> Node:
+    """Reorder the axes, with a new one for each "x". Those left out must have length 1."""
+    order = [None if axis == "x" else normalize_axis_index(int(axis), a.ndim) for axis in pattern]
+    kept = [axis for axis in order if axis is not None]
+    dropped = [n for axis, n in enumerate(a.shape) if axis not in kept]
+    if len(set(kept)) < len(kept) or any(n != 1 for n in dropped):
+        raise ValueError(f"the pattern {tuple(pattern)} does not suit shape {a.shape}")
+    return arrange(a, order)
+
+
+def flatten_to(a: Node, ndim: int) -> Node:
+    """Join the last axes, so that `ndim` are left."""
+    if not 1 <= ndim <= max(a.ndim, 1):
+        raise ValueError(f"an array of shape {a.shape} cannot be flattened to {ndim} axes")
+    return movement.reshape(a, (*a.shape[: ndim - 1], math.prod(a.shape[ndim - 1 :])))
+
+
 def swapaxes(a: Node, axis1: int, axis2: int) -> Node:
     first, second = (normalize_axis_index(axis, a.ndim) for axis in (axis1, axis2))
     return arrange(a, [{first: second, second: first}.get(axis, axis) for axis in range(a.ndim)])
@@ -146,6 +163,10 @@ def atleast_1d(a: Node) -> Node:
 
 def atleast_2d(a: Node) -> Node:
     return _with_ndim(a, 2)
+
+
+def atleast_3d(a: Node) -> Node:
+    return a if a.ndim > 2 else expand_dims(atleast_2d(a), -1)
 
 
 def broadcast_to(array: Node, shape: Lengths) -> Node:
@@ -235,6 +256,23 @@ def vstack(tup: Sequence[Node]) -> Node:
 
 def column_stack(tup: Sequence[Node]) -> Node:
     return concatenate([x if x.ndim > 1 else movement.reshape(x, (x.size, 1)) for x in tup], 1)
+
+
+def pad(array: Node, pad_width: Any, mode: str = "constant", constant_values: Any = 0) -> Node:
+    widths = np.broadcast_to(pad_width, (array.ndim, 2))
+    if mode not in ("constant", "edge", "wrap", "reflect", "symmetric"):
+        raise UnsupportedError(f"pad with mode={mode!r}")
+    for axis, ends in enumerate(np.broadcast_to(constant_values, (array.ndim, 2))):
+        if mode == "constant":
+            before, after = (
+                full(movement.with_entry(array.shape, axis, n), constant(end), array.dtype)
+                for n, end in zip(widths[axis], ends, strict=True)
+            )
+            array = concatenate([before, array, after], axis)
+        else:
+            index = np.pad(np.arange(array.shape[axis]), widths[axis], mode)  # type: ignore[call-overload]
+            array = take(array, constant(index), axis)
+    return array
 
 
 def append(arr: Node, values: Node, axis: int | None = None) -> Node:

@@ -10,12 +10,15 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from priory._graph.errors import UnsupportedError
-from priory._graph.node import BOOL, FLOAT, INT, Node, constant
+from priory._graph.node import BOOL, FLOAT, INT, Node, Shape, constant
 from priory._graph.ops import elementwise as el
 from priory._graph.ops import indexing
 from priory._graph.ops.movement import (
+    ASSEMBLE,
+    Key,
     along,
     arrange,
+    as_slices,
     broadcast_shapes,
     flatten,
     part_of,
@@ -23,6 +26,7 @@ from priory._graph.ops.movement import (
 )
 
 Part: TypeAlias = Node | int | slice | EllipsisType | None
+_RECENT_PARTS = 16  # the longest lag at which a loop is expected to read what it has set
 
 
 def _position(index: int, length: int, axis: int) -> int:
@@ -72,8 +76,8 @@ def _are_adjacent(key: Sequence[Part]) -> bool:
     return places[-1] - places[0] == len(places) - 1
 
 
-def subscript(a: Node, key: Sequence[Part]) -> Node:
-    """Return ``a[key]``."""
+def parsed(a: Node, key: Sequence[Part]) -> tuple[list[range | int], list[bool], dict[int, Node]]:
+    """Return a key's view of `a`, which of its axes are new, and the index arrays by axis."""
     spare = a.ndim - sum(map(_axes_used, key))
     if spare < 0:
         raise IndexError(f"too many indices for an array of shape {a.shape}")
@@ -105,6 +109,12 @@ def subscript(a: Node, key: Sequence[Part]) -> Node:
             arrays |= dict(enumerate(found, len(is_new)))
             view += map(range, lengths)
             is_new += [False] * len(lengths) or [True]  # a single truth indexes a new axis
+    return view, is_new, arrays
+
+
+def subscript(a: Node, key: Sequence[Part]) -> Node:
+    """Return ``a[key]``."""
+    view, is_new, arrays = parsed(a, key)
     a = _sliced(a, view)
     if any(is_new):
         old = iter(range(a.ndim))
@@ -114,7 +124,35 @@ def subscript(a: Node, key: Sequence[Part]) -> Node:
 
 def _sliced(a: Node, view: Sequence[range | int]) -> Node:
     shape = [len(part) for part in view if isinstance(part, range)]
-    return constant(np.empty(shape, a.dtype)) if 0 in shape else part_of(a, view)
+    if 0 in shape:
+        return constant(np.empty(shape, a.dtype))
+    # Reading what was just set gives that part itself, so a loop that fills an array is a chain.
+    if a.op is ASSEMBLE and (key := tuple(view)) in a.params[0][-_RECENT_PARTS:]:
+        there = [
+            (part, place)
+            for part, place in zip(a.inputs, a.params[0], strict=True)
+            if may_overlap(place, key) and not _is_zero_at(part, a.shape, key)
+        ]
+        if len(there) == 1 and there[0][1] == key:
+            return el.cast(there[0][0], a.dtype)
+    return part_of(a, view)
+
+
+def _is_zero_at(part: Node, shape: Shape, key: Key) -> bool:
+    return part.is_constant and part.shape == shape and not part.value[as_slices(key)].any()
+
+
+def may_overlap(first: Key, second: Key) -> bool:
+    for a, b in zip(first, second, strict=True):
+        if isinstance(a, int):
+            if a != b if isinstance(b, int) else a not in b:
+                return False
+        elif isinstance(b, int):
+            if b not in a:
+                return False
+        elif max(a[0], a[-1]) < min(b[0], b[-1]) or max(b[0], b[-1]) < min(a[0], a[-1]):
+            return False
+    return True
 
 
 def _gathered(a: Node, arrays: dict[int, Node], destination: int) -> Node:
@@ -156,11 +194,20 @@ def entry(a: Node, position: int, length: int) -> Node:
     return along(a, 0, position)
 
 
-def take(a: Node, indices: Node, axis: int | None = None) -> Node:
+def in_range(indices: Node, length: int, mode: str) -> Node:
+    if mode not in ("raise", "wrap", "clip"):
+        raise ValueError(f"mode must be 'raise', 'wrap' or 'clip', got {mode!r}")
+    if mode == "clip":
+        return el.minimum(el.maximum(indices, 0), length - 1)
+    return el.remainder(indices, length) if mode == "wrap" else indices
+
+
+def take(a: Node, indices: Node, axis: int | None = None, *, mode: str = "raise") -> Node:
     if axis is None:
         a, axis = flatten(a), 0
     axis = normalize_axis_index(axis, a.ndim)
-    return indexing.take(a, _positions(indices, a.shape[axis], axis), axis)
+    length = a.shape[axis]
+    return indexing.take(a, _positions(in_range(indices, length, mode), length, axis), axis)
 
 
 def take_along_axis(arr: Node, indices: Node, axis: int | None = -1) -> Node:

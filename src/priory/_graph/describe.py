@@ -1,0 +1,60 @@
+"""Prints how an expression was computed."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from typing import Any, TextIO
+
+from priory._graph.node import Node, Operation
+from priory._graph.record import Known, Record
+
+
+def _operands(arguments: Iterable[Any]) -> Iterator[Record | Node]:
+    for argument in arguments:
+        if isinstance(argument, Record | Node):
+            yield argument
+        elif isinstance(argument, tuple):
+            yield from _operands([argument.record] if type(argument) is Known else argument)
+
+
+def _label(item: Record | Node) -> str:
+    if isinstance(item, Node):
+        return str(item.value) if item.is_constant and not item.shape else repr(item)
+    if item.is_random:
+        return str(getattr(item, "kind", "random"))
+    rule = item.function
+    name = rule.name if isinstance(rule, Operation) else getattr(rule, "__name__", "function")
+    return name.strip("_") if item.inputs or name != "identity" else "input"
+
+
+def debugprint(
+    graph_like: Any,
+    depth: int = -1,
+    print_type: bool = False,
+    file: TextIO | str | None = None,
+    **options: Any,
+) -> Any:
+    """Print each expression as a tree, with a shared branch once. ``file="str"`` returns the text.
+
+    Other `options` concern PyTensor's own graphs, and make no difference.
+    """
+    roots = getattr(graph_like, "outputs", graph_like)
+    roots = list(roots) if isinstance(roots, list | tuple) else [roots]
+    numbers: dict[Record | Node, int] = {}
+    lines, stack = [], [(root, 0) for root in reversed(roots)]
+    while stack:
+        item, level = stack.pop()
+        is_new = item not in numbers
+        line = f"{'  ' * level}{_label(item)} [id {numbers.setdefault(item, len(numbers))}]"
+        if isinstance(item, Record):
+            line += f" {item.type}" if print_type and hasattr(item, "type") else ""
+            line += f" {item.name!r}" if item.name else ""
+            if is_new and level + 1 != depth:
+                law = getattr(item, "distribution", None)
+                below = law.parameters if law else (*item.arguments, *item.options.values())
+                stack += [(x, level + 1) for x in reversed(list(_operands(below)))]
+        lines.append(line)
+    text = "".join(f"{line}\n" for line in lines)
+    if isinstance(file, str):
+        return text
+    (file or sys.stdout).write(text)
+    return None

@@ -1,0 +1,46 @@
+"""Finds NaN among a model's numbers, where no `switch` keeps it out of the density."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from priory._base.types import Array
+from priory._graph.array import Expression, WithNaN
+from priory._graph.interpret import interpret
+from priory._graph.node import Node, constant
+from priory._graph.record import Record, replay, walk_records
+
+
+def refuse_gaps(label: str, expressions: Sequence[Expression]) -> None:
+    """Refuse expressions that are NaN because of their data, or that lack an input's value."""
+    if any(x.is_symbolic for x in expressions):
+        raise ValueError(f"{label} uses a symbolic input, which has no value; use pm.Data")
+    if not WithNaN.alive:
+        return
+    order = walk_records(expressions, stop=lambda record: record.is_random)
+    if not (gaps := [record for record in order if isinstance(record, WithNaN)]):
+        return
+    as_given = _undefined(expressions, order, {})
+    for count, gap in enumerate(gaps, 1):
+        filled = {x: constant(np.nan_to_num(x.node.value, nan=1.0)) for x in gaps[:count]}
+        if (as_given & ~_undefined(expressions, order, filled)).any():
+            raise ValueError(
+                f"{label} uses an array that has NaN{gap.where}; drop or fill that value, or model "
+                "the array as observations with gaps"
+            )
+
+
+def _undefined(
+    expressions: Sequence[Expression], order: Sequence[Record], given: Mapping[WithNaN, Node]
+) -> Array:
+    """Return whether each entry is NaN, with every random variable at some plain value."""
+
+    def stand_in(record: Record, nodes: Mapping[Record, Node]) -> Node | None:
+        if record.is_random:
+            node = record.node
+            return constant(np.full(node.shape, 0.5).astype(node.dtype))
+        return given.get(record) if isinstance(record, WithNaN) else None
+
+    nodes = replay(order, stand_in)
+    values = interpret([nodes[x] for x in expressions], {})
+    return np.concatenate([np.isnan(value).ravel() for value in values])

@@ -1,0 +1,145 @@
+"""Expressions as a function of numbers."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from priory._base.types import Array
+from priory._graph.array import Expression, Operand, Source, as_expression
+from priory._graph.describe import debugprint
+from priory._graph.inputs import Evaluation
+from priory.pytensor.configdefaults import config
+from priory.pytensor.graph.replace import Replacements, clone_replace
+
+
+class In:
+    """An input of a function, with a name to call it by, or a default `value`."""
+
+    def __init__(
+        self, variable: Expression, name: str | None = None, value: Any = None, *,
+        borrow: bool | None = None, mutable: bool | None = None, strict: bool = False,
+        allow_downcast: bool | None = None,
+    ) -> None:
+        if not isinstance(variable, Expression):
+            raise TypeError(f"an input of a function must be a variable, got {variable!r}")
+        self.variable, self.name, self.value = variable, name or variable.name, value
+
+
+class Out(NamedTuple):
+    """An output of a function."""
+
+    variable: Expression
+    borrow: bool = False
+
+
+class _Seeded(Evaluation):
+    rng: np.random.Generator
+
+    def _drawn(self, outputs: Sequence[Expression]) -> list[Array]:
+        from priory.pymc._simulation import simulate
+
+        return [draws[0, ...] for draws in simulate(outputs, {}, 1, self.rng)]
+
+
+class Function:
+    """What `function` returns. It takes its inputs in order, or by name."""
+
+    trust_input = False
+
+    def __init__(
+        self,
+        inputs: Sequence[Expression | In],
+        outputs: Any,
+        updates: Replacements | None = None,
+        givens: Replacements | None = None,
+        rng: Any = None,
+    ) -> None:
+        if not isinstance(inputs, list | tuple):
+            raise TypeError(f"the inputs of a function must be a list, got {inputs!r}")
+        self.inputs = [x if isinstance(x, In) else In(x) for x in inputs]
+        self._keys = list(outputs) if isinstance(outputs, Mapping) else None
+        self._is_single = not isinstance(outputs, Mapping | list | tuple | None) or type(outputs) is Out
+        listed = [outputs] if self._is_single else outputs.values() if self._keys else outputs or ()
+        self.outputs = [as_expression(x.variable if type(x) is Out else x) for x in listed]
+        changes = dict(updates or {})
+        self._updated = [_as_shared(x) for x in changes]
+        wanted = clone_replace([*self.outputs, *map(as_expression, changes.values())], givens)
+        self._evaluation = _Seeded([x.variable for x in self.inputs], wanted)
+        self._evaluation.rng = np.random.default_rng(rng)
+
+    def unused_inputs(self) -> list[Expression]:
+        used = set(self._evaluation.order)
+        return [x.variable for x in self.inputs if x.variable not in used]
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        if len(arguments) > len(self.inputs):
+            raise TypeError(f"the function takes {len(self.inputs)} inputs, not {len(arguments)}")
+        later = self.inputs[len(arguments) :]
+        values = [named.pop(x.name or "", x.value) for x in later]
+        if named:
+            raise TypeError(f"the input {next(iter(named))!r} is unknown, or is given twice")
+        for x, value in zip(later, values, strict=True):
+            if value is None:
+                raise TypeError(f"the function needs a value for its input {x.variable!r}")
+        results = self._evaluation([*arguments, *values])
+        results, changes = results[: len(self.outputs)], results[len(self.outputs) :]
+        for source, value in zip(self._updated, changes, strict=True):
+            source.set_value(value)
+        if self._keys is not None:
+            return dict(zip(self._keys, results, strict=True))
+        return results[0] if self._is_single else results
+
+    def dprint(self, **options: Any) -> Any:
+        return debugprint(self, **options)
+
+
+def _as_shared(x: Any) -> Source:
+    if not isinstance(x, Source):
+        raise TypeError(f"only a shared variable can be updated, not {x!r}")
+    return x
+
+
+def function(
+    inputs: Sequence[Expression | In],
+    outputs: Operand | Mapping[str, Operand] | None = None,
+    mode: Any = None,
+    updates: Replacements | None = None,
+    givens: Replacements | None = None,
+    no_default_updates: bool = False,
+    accept_inplace: bool = False,
+    name: str | None = None,
+    rebuild_strict: bool = True,
+    allow_input_downcast: bool | None = None,
+    profile: Any = None,
+    on_unused_input: str | None = None,
+    trust_input: bool = False,
+) -> Function:
+    """Return a function from values of the `inputs` to those of the `outputs`.
+
+    Parameters
+    ----------
+    inputs : list of expressions
+        Symbolic inputs, or any variables. Other random variables are drawn anew in each call.
+    outputs : expression, or a list or dict of them
+    updates : dict or list of pairs, optional
+        The value that a shared variable takes after each call.
+    givens : dict or list of pairs, optional
+        Expressions to put in the place of others.
+    on_unused_input : {"raise", "warn", "ignore"}
+
+    The other arguments concern PyTensor's back ends, and make no difference.
+    """
+    made = Function(inputs, outputs, updates, givens)
+    check_inputs_are_used(made, on_unused_input)
+    return made
+
+
+def check_inputs_are_used(made: Function, on_unused_input: str | None) -> None:
+    action = on_unused_input or config.on_unused_input
+    if action != "ignore" and (unused := made.unused_inputs()):
+        message = f"the outputs do not use the input {unused[0]!r}; pass on_unused_input='ignore'"
+        if action != "warn":
+            raise ValueError(message)
+        warnings.warn(message, stacklevel=3)

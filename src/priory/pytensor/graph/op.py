@@ -1,0 +1,17 @@
+"""Custom operations can be imported, and not used."""
+
+from typing import Any, NoReturn
+
+from priory._graph.errors import UnsupportedError
+from priory.pytensor._recording import NO_CUSTOM_OPS
+
+
+class Unsupported:
+    """A subclass can be defined, so that a script gets as far as the line that needs it."""
+
+    def __new__(cls, *arguments: Any, **options: Any) -> NoReturn:  # type: ignore[misc]
+        raise UnsupportedError(f"a custom PyTensor Op ({cls.__name__})", NO_CUSTOM_OPS)
+
+
+class Op(Unsupported):
+    """Not supported: a sampler's compiled loop cannot call Python."""

@@ -1,0 +1,43 @@
+"""PyTensor's functions of arrays. They take expressions, arrays or numbers.
+
+Examples
+--------
+>>> import priory.pytensor.tensor as pt
+>>> pt.zeros(3)[1].set(2.0).cumsum().eval()
+array([0., 2., 2.])
+"""
+
+from numpy import e, euler_gamma, inf, nan, newaxis, pi
+
+from priory.pytensor._recording import missing_from as _missing_from
+from priory.pytensor.gradient import grad, hessian, jacobian
+from priory.pytensor.graph import Constant, Op, Variable
+from priory.pytensor.tensor import (
+    basic,
+    extra_ops,
+    linalg,
+    math,
+    nlinalg,
+    random,
+    sharedvar,
+    signal,
+    slinalg,
+    special,
+    subtensor,
+    type,
+    variable,
+)
+from priory.pytensor.tensor.basic import *
+from priory.pytensor.tensor.einsum import *
+from priory.pytensor.tensor.extra_ops import *
+from priory.pytensor.tensor.functional import *
+from priory.pytensor.tensor.interpolate import *
+from priory.pytensor.tensor.math import *
+from priory.pytensor.tensor.pad import *
+from priory.pytensor.tensor.shape import *
+from priory.pytensor.tensor.sort import *
+from priory.pytensor.tensor.subtensor import *
+from priory.pytensor.tensor.type import *
+from priory.pytensor.tensor.variable import *
+
+__getattr__ = _missing_from(__name__)

@@ -1,0 +1,313 @@
+"""Linear algebra. Earlier axes are a batch, and a matrix that does not suit gives NaN."""
+
+import math
+from collections.abc import Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from priory._graph import special
+from priory._graph.array import Expression, Operand, apply, as_expression
+from priory._graph.node import FLOAT, Node, constant
+from priory._graph.numpy_rules import aggregates, matrices, shapes
+from priory._graph.numpy_rules.searching import data_of
+from priory._graph.numpy_rules.shapes import Axes
+from priory._graph.ops import elementwise as el
+from priory._graph.ops import linalg
+from priory._graph.ops.movement import along, assemble, broadcast, broadcast_shapes, reshape
+from priory._graph.ops.movement import transpose as transposed_of
+from priory.pytensor._recording import missing_from, recorded
+
+__all__ = """
+    block_diag cho_solve cholesky det eigh eigvalsh expm inv kron lstsq matrix_dot matrix_inverse
+    matrix_power norm pinv qr slogdet solve solve_continuous_lyapunov solve_discrete_lyapunov
+    solve_sylvester solve_triangular svd tensorinv tensorsolve trace
+""".split()
+
+_PADE_DEGREE, _PADE_REACH = 13, 5.37  # the norm up to which it is exact (Higham, 2005)
+_SQUARINGS = 20  # of a matrix that is not data, which reach a norm of five million
+
+
+@recorded
+def cholesky(
+    x: Node,
+    lower: bool = True,
+    *,
+    check_finite: bool = True,
+    overwrite_a: bool = False,
+    on_error: str = "nan",
+) -> Node:
+    """Return the lower or upper factor. With ``on_error="raise"``, data that have none raise."""
+    factor = matrices.cholesky(x, upper=not lower)
+    if on_error == "raise" and factor.is_constant and np.isnan(factor.value).any():
+        raise np.linalg.LinAlgError("the matrix is not positive definite")
+    return factor
+
+
+def _as_columns(b: Node, b_ndim: int | None) -> tuple[Node, bool]:
+    is_vector = (b_ndim or min(2, b.ndim)) == 1
+    return shapes.expand_dims(b, -1) if is_vector else b, is_vector
+
+
+def _symmetric(a: Node, lower: bool) -> Node:
+    """Return the symmetric matrix that has one triangle of `a`."""
+    is_read = np.tri(a.shape[-1], dtype=bool)
+    return el.where(is_read if lower else is_read.T, a, transposed_of(a))
+
+
+@recorded
+def solve_triangular(
+    a: Node,
+    b: Node,
+    *,
+    trans: int | str = 0,
+    lower: bool = False,
+    unit_diagonal: bool = False,
+    check_finite: bool = True,
+    b_ndim: int | None = None,
+) -> Node:
+    """As `scipy.linalg.solve_triangular`. With ``b_ndim=1``, `b` is a batch of vectors."""
+    columns, is_vector = _as_columns(b, b_ndim)
+    if unit_diagonal:
+        a = el.where(np.eye(a.shape[-1], dtype=bool), 1.0, a)
+    if trans not in (0, "N"):
+        a, lower = transposed_of(a), not lower
+    x = linalg.solve_triangular(a, columns, lower)
+    return along(x, -1, 0) if is_vector else x
+
+
+def _cho_solve(factor: Node, lower: bool, b: Node, b_ndim: int | None) -> Node:
+    columns, is_vector = _as_columns(b, b_ndim)
+    factor = factor if lower else transposed_of(factor)
+    halfway = linalg.solve_triangular(factor, columns, True)
+    x = linalg.solve_triangular(transposed_of(factor), halfway, False)
+    return along(x, -1, 0) if is_vector else x
+
+
+def cho_solve(
+    c_and_lower: tuple[Operand, bool],
+    b: Operand,
+    *,
+    check_finite: bool = True,
+    b_ndim: int | None = None,
+) -> Expression:
+    """As `scipy.linalg.cho_solve`."""
+    return apply(_cho_solve, *c_and_lower, b, b_ndim)
+
+
+@recorded
+def solve(
+    a: Node,
+    b: Node,
+    *,
+    lower: bool = False,
+    overwrite_a: bool = False,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+    assume_a: str = "gen",
+    transposed: bool = False,
+    b_ndim: int | None = None,
+) -> Node:
+    """As `scipy.linalg.solve`, which reads only the part of `a` that `assume_a` says it needs."""
+    kind = assume_a.lower()
+    if kind in ("pos", "positive definite"):
+        return _cho_solve(matrices.cholesky(a, upper=not lower), lower, b, b_ndim)
+    if kind in ("lower triangular", "upper triangular"):
+        is_lower = kind.startswith("lower")
+        return solve_triangular.rule(a, b, trans=int(transposed), lower=is_lower, b_ndim=b_ndim)
+    if kind in ("sym", "her", "symmetric", "hermitian"):
+        a = _symmetric(a, lower)
+    elif kind in ("diagonal", "tridiagonal"):
+        width = 0 if kind == "diagonal" else 1
+        a = matrices.tril(matrices.triu(a, -width), width)
+    elif kind not in ("gen", "general", "banded"):
+        raise ValueError(f"assume_a must be a kind of matrix that SciPy knows, got {assume_a!r}")
+    columns, is_vector = _as_columns(b, b_ndim)
+    x = linalg.solve(transposed_of(a) if transposed else a, columns)
+    return along(x, -1, 0) if is_vector else x
+
+
+@recorded
+def inv(x: Node) -> Node:
+    """Return the inverse."""
+    return linalg.inverse(x)
+
+
+matrix_inverse = inv
+
+
+@recorded
+def det(x: Node) -> Node:
+    """Return the determinant."""
+    return matrices.det(x)
+
+
+def slogdet(x: Operand) -> tuple[Expression, Expression]:
+    """Return the determinant's sign, and the log of its size."""
+    return apply(matrices.determinant_sign, x), apply(matrices.log_abs_determinant, x)
+
+
+@recorded
+def trace(X: Node) -> Node:
+    """Return the sum of the diagonal."""
+    return matrices.trace(X)
+
+
+def matrix_dot(*args: Operand) -> Expression:
+    """Return the product of several matrices."""
+    return reduce(Expression.dot, map(as_expression, args))
+
+
+@recorded
+def matrix_power(M: Node, n: int) -> Node:
+    """As `numpy.linalg.matrix_power`."""
+    return matrices.matrix_power(M, n)
+
+
+@recorded
+def kron(a: Node, b: Node) -> Node:
+    """As `numpy.kron`."""
+    return matrices.kron(a, b)
+
+
+def _block_diag(blocks: Sequence[Node]) -> Node:
+    blocks = list(map(shapes.atleast_2d, blocks))
+    batch = broadcast_shapes(*(x.shape[:-2] for x in blocks))
+    keys, row, column = [], 0, 0
+    for *_, height, width in (x.shape for x in blocks):
+        keys.append((*map(range, batch), range(row, row + height), range(column, column + width)))
+        row, column = row + height, column + width
+    return assemble([broadcast(x, batch + x.shape[-2:]) for x in blocks], keys, (*batch, row, column))
+
+
+def block_diag(*matrices: Operand) -> Expression:
+    """As `scipy.linalg.block_diag`."""
+    return apply(_block_diag, matrices)
+
+
+def eigh(
+    a: Operand,
+    b: Operand | str | None = None,
+    lower: bool = True,
+    UPLO: str | None = None,
+    driver: str = "evr",
+) -> tuple[Expression, Expression]:
+    """Return a symmetric matrix's rising eigenvalues, and its eigenvectors as columns.
+
+    With a positive definite `b`, they are those of ``a @ v == w * b @ v``.
+    """
+    if isinstance(b, str):
+        b, UPLO = None, b
+    lower = lower if UPLO is None else UPLO == "L"
+    if b is None:
+        return special.eigh(a if lower else as_expression(a).mT)
+    factor = cholesky(apply(_symmetric, b, lower))
+    half = solve_triangular(factor, apply(_symmetric, a, lower), lower=True)
+    values, vectors = special.eigh(solve_triangular(factor, half.mT, lower=True))
+    return values, solve_triangular(factor, vectors, lower=True, trans=1)
+
+
+def eigvalsh(a: Operand, b: Operand | None = None, lower: bool = True) -> Expression:
+    """Return the eigenvalues of `eigh`."""
+    return eigh(a, b, lower)[0]
+
+
+@recorded
+def norm(
+    x: Node, ord: float | str | None = None, axis: Axes | None = None, keepdims: bool = False
+) -> Node:
+    """As `numpy.linalg.norm`."""
+    return matrices.norm(x, ord, axis, keepdims)
+
+
+@recorded
+def expm(A: Node) -> Node:
+    """Return the matrix exponential, by scaling, a Padé approximant and squaring."""
+    size = aggregates.max(aggregates.sum(el.absolute(A), -2, keepdims=True), -1, keepdims=True)
+    halvings = -el.floor(-el.log(el.maximum(size / _PADE_REACH, 1.0)) / math.log(2))
+    scaled = A * el.power(0.5, halvings)
+    square, unit = linalg.matmul(scaled, scaled), constant(np.eye(A.shape[-1]))
+    weights = [math.comb(_PADE_DEGREE, k) / math.perm(2 * _PADE_DEGREE, k) for k in range(_PADE_DEGREE + 1)]
+    even, odd, power = weights[0] * unit, weights[1] * unit, square
+    for k in range(2, _PADE_DEGREE, 2):
+        even, odd = even + weights[k] * power, odd + weights[k + 1] * power
+        power = linalg.matmul(power, square)
+    odd = linalg.matmul(scaled, odd)
+    result = linalg.solve(even - odd, even + odd)
+    most = int(np.nan_to_num(halvings.value, posinf=0).max()) if A.is_constant else _SQUARINGS
+    for done in range(most):
+        result = el.where(el.less(done, halvings), linalg.matmul(result, result), result)
+    return el.where(el.less_equal(halvings, most), result, math.nan)
+
+
+@recorded
+def solve_sylvester(A: Node, B: Node, Q: Node) -> Node:
+    """Return the X for which ``A @ X + X @ B == Q``. It solves for all entries at once."""
+    rows, columns = (constant(np.eye(n)) for n in Q.shape)
+    system = matrices.kron(A, columns) + matrices.kron(rows, transposed_of(B))
+    return reshape(linalg.solve(system, shapes.ravel(Q)), Q.shape)
+
+
+@recorded
+def solve_continuous_lyapunov(A: Node, Q: Node) -> Node:
+    """Return the X for which ``A @ X + X @ A.T == Q``."""
+    return solve_sylvester.rule(A, transposed_of(A), Q)
+
+
+@recorded
+def solve_discrete_lyapunov(A: Node, Q: Node, method: str = "bilinear") -> Node:
+    """Return the X for which ``A @ X @ A.T + Q == X``. It solves for all entries at once."""
+    system = np.eye(Q.size) - matrices.kron(A, A)
+    return reshape(linalg.solve(system, shapes.ravel(Q)), Q.shape)
+
+
+@recorded
+def tensorinv(a: Node, ind: int = 2) -> Node:
+    """As `numpy.linalg.tensorinv`."""
+    matrix = shapes.reshape(a, (math.prod(a.shape[:ind]), -1))
+    return reshape(linalg.inverse(matrix), a.shape[ind:] + a.shape[:ind])
+
+
+@recorded
+def tensorsolve(a: Node, b: Node, axes: Sequence[int] | None = None) -> Node:
+    """As `numpy.linalg.tensorsolve`."""
+    if axes is not None:
+        a = shapes.moveaxis(a, axes, range(-len(axes), 0))
+    x = linalg.solve(shapes.reshape(a, (b.size, -1)), shapes.ravel(b))
+    return reshape(x, a.shape[b.ndim :])
+
+
+# Of data alone
+
+
+def _by_numpy(name: str, arrays: Sequence[Node], settings: Sequence[Any], which: int | None) -> Node:
+    values = [data_of(el.cast(x, FLOAT), name, "use solve, cholesky or eigh") for x in arrays]
+    result = getattr(np.linalg, name)(*values, *settings)
+    return constant(result if which is None else result[which])
+
+
+def pinv(x: Operand, hermitian: bool = False) -> Expression:
+    """As `numpy.linalg.pinv`, of data."""
+    return apply(_by_numpy, "pinv", [x], (None, hermitian), None)
+
+
+def svd(a: Operand, full_matrices: bool = True, compute_uv: bool = True) -> Any:
+    """As `numpy.linalg.svd`, of data."""
+    parts = [apply(_by_numpy, "svd", [a], (full_matrices,), which) for which in range(3)]
+    return parts if compute_uv else parts[1]
+
+
+def qr(A: Operand, mode: str = "full", overwrite_a: bool = False) -> Any:
+    """As `scipy.linalg.qr`, of data. `mode` is "full", "economic" or "r"."""
+    kind = "reduced" if mode in ("economic", "reduced") else "complete" if mode in ("full", "r") else mode
+    q, r = (apply(_by_numpy, "qr", [A], (kind,), which) for which in range(2))
+    return r if mode == "r" else [q, r]
+
+
+def lstsq(x: Operand, y: Operand, rcond: float | None = None) -> list[Expression]:
+    """As `numpy.linalg.lstsq`, of data."""
+    return [apply(_by_numpy, "lstsq", [x, y], (rcond,), which) for which in range(4)]
+
+
+__getattr__ = missing_from(__name__)

@@ -1,0 +1,5 @@
+"""The class of shared tensors."""
+
+from priory._graph.array import Source
+
+TensorSharedVariable = Source
