@@ -394,8 +394,8 @@ def test_arrays_are_copied_when_they_are_used():
 MISTAKES = {
     "too many indices": lambda a: a[0, 0, 0],
     r"mask of shape \(4,\).*\(3,\)": lambda a: a[ROW > 0.5],
-    "index that is random and boolean": lambda a: a[a > 0],
-    "slice that is random": lambda a: a[: a[0, 0].astype(int)],
+    "index that is random and boolean": lambda a: a[a > 0] + 1,
+    "slice that is random": lambda a: a[: a[0, 0].astype(int)] + 1,
     "axis 2 is out of bounds": lambda a: a.sum(axis=2),
     r"cannot reshape.*\(5, -1\)": lambda a: a.reshape(5, -1),
     "where= of sum": lambda a: a.sum(where=True),

@@ -251,6 +251,9 @@ class Expression(Methods):
     def __repr__(self) -> str:
         return repr(self.name) if self.name else f"an expression of {self.named_inputs()}"
 
+    def __str__(self) -> str:
+        return self.name or repr(self)
+
 
 class _Part(Expression):
     """``x[key]``. With a random mask or slice it has no shape, but can still be set."""
@@ -260,7 +263,7 @@ class _Part(Expression):
 
 
 class _Comparison(Expression):
-    """``a == b`` of two expressions. To Python it says whether they are one, so that `in` works."""
+    """``a == b`` of two expressions. To Python it says whether they are one, for `in`."""
 
     def _may_wait(self, error: Exception) -> bool:
         return isinstance(error, ValueError)
@@ -276,7 +279,7 @@ def _compared(rule: Rule, a: Expression, b: Any) -> Any:
 
 
 class WithNaN(Expression):
-    """Numbers among which is NaN. `gaps.refuse_gaps` says where, if it reaches a model's density."""
+    """Numbers among which is NaN. `refuse_gaps` says where, if it reaches a density."""
 
     alive: ClassVar[WeakValueDictionary[int, Self]] = WeakValueDictionary()
 

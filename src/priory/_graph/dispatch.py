@@ -9,7 +9,15 @@ import numpy as np
 
 from priory._graph.array import Expression, Operand, Rule, apply, as_expression
 from priory._graph.errors import UnsupportedError, refuse
-from priory._graph.numpy_rules import aggregates, arithmetic, matrices, searching, shapes, subscripts, transcendental
+from priory._graph.numpy_rules import (
+    aggregates,
+    arithmetic,
+    matrices,
+    searching,
+    shapes,
+    subscripts,
+    transcendental,
+)
 from priory._graph.numpy_rules.einsum import einsum
 from priory._graph.ops import linalg
 

@@ -127,8 +127,9 @@ class Length:
     def eval(self, *values: Any, **options: Any) -> Array:
         return cast("Expression", self.source).eval(*values, **options)
 
-    def astype(self, dtype: DTypeLike) -> "Expression":
-        return cast("Expression", self.source).astype(dtype)
+    def astype(self, dtype: DTypeLike) -> Any:
+        value = np.asarray(self.value).astype(dtype)[()]
+        return following(value, cast("Expression", self.source).astype(dtype))
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
@@ -191,8 +192,9 @@ class Lengths(tuple[Any, ...]):
     def astype(self, dtype: DTypeLike) -> "Expression":
         return _as_expression(self).astype(dtype)
 
-    def prod(self) -> "Expression":
-        return _as_expression(self).prod()
+    def prod(self, **options: Any) -> Any:
+        """NumPy's `prod` comes here too, with options, and is given a number."""
+        return np.prod(tuple(self), **options) if options else _as_expression(self).prod()
 
     def __getitem__(self, key: Any) -> Any:
         part = super().__getitem__(key)

@@ -44,12 +44,12 @@ def _total(rule: Callable[..., Node]) -> Callable[..., "Expression"]:
         dtype: DTypeLike | bool | None = None,
         keepdims: bool = False,
         acc_dtype: DTypeLike | None = None,
-        out: None = None,
+        **options: Any,
     ) -> "Expression":
         if isinstance(dtype, bool | int):  # `keepdims` may come straight after the axis
             dtype, keepdims = None, bool(dtype)
         typed = self if dtype is None else self._record(arithmetic.astype, dtype)
-        return typed._record(rule, axis, keepdims, **({} if out is None else {"out": out}))
+        return typed._record(rule, axis, keepdims, **options)
 
     return method
 

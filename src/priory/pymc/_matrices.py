@@ -22,7 +22,11 @@ def by_factors(factors: Sequence[Node], m: Node, lower: bool | None) -> Node:
     for factor in factors:  # each takes the first axis, and leaves its own last
         m = shapes.reshape(m, (factor.shape[1], -1))
         is_product = lower is None
-        m = linalg.matmul(factor, m) if is_product else linalg.solve_triangular(factor, m, bool(lower))
+        m = (
+            linalg.matmul(factor, m)
+            if is_product
+            else linalg.solve_triangular(factor, m, bool(lower))
+        )
         m = transpose(m)
     return transpose(shapes.reshape(m, (n_columns, -1)))
 
@@ -44,4 +48,6 @@ def batched_diag(x: Node) -> Node:
         return matrices.diagonal(x, 0, 1, 2)
     if x.ndim != 2:
         raise ValueError(f"batched_diag takes an array of 2 or 3 axes, not shape {x.shape}")
-    return el.where(np.eye(x.shape[1], dtype=bool), shapes.expand_dims(x, -1), np.zeros((), x.dtype))
+    return el.where(
+        np.eye(x.shape[1], dtype=bool), shapes.expand_dims(x, -1), np.zeros((), x.dtype)
+    )

@@ -14,10 +14,11 @@ from priory.pytensor.graph.replace import Replacements, clone_replace
 from priory.pytensor.graph.traversal import explicit_graph_inputs
 from priory.pytensor.tensor import concatenate, zeros
 
-__all__ = """
-    CallableTensor collect_default_updates compile compile_pymc constant_fold cont_inputs
-    convert_data convert_observed_data floatX gradient hessian hessian_diag inputvars intX jacobian
-""".split()
+__all__ = [
+    "CallableTensor", "collect_default_updates", "compile", "compile_pymc", "constant_fold",
+    "cont_inputs", "convert_data", "convert_observed_data", "floatX", "gradient", "hessian",
+    "hessian_diag", "inputvars", "intX", "jacobian",
+]  # fmt: skip
 
 Tensors = Sequence[Expression]
 
@@ -97,7 +98,9 @@ def hessian(f: Expression, vars: Tensors | None = None, negate_output: bool = Tr
     return -matrix if negate_output else matrix
 
 
-def hessian_diag(f: Expression, vars: Tensors | None = None, negate_output: bool = True) -> Expression:
+def hessian_diag(
+    f: Expression, vars: Tensors | None = None, negate_output: bool = True
+) -> Expression:
     """Return the diagonal of `hessian`."""
     return hessian(f, vars, negate_output).diagonal()
 

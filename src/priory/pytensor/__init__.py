@@ -23,9 +23,9 @@ from priory.pytensor.scan import foldl, foldr, map, reduce, scan
 
 __version__ = "3.4.1+priory"  # the release whose behaviour is followed
 __all__ = [
-    *("In", "Lop", "Mode", "OpFromGraph", "Out", "Rop", "Variable", "clone_replace", "compile"),
-    *("config", "dprint", "foldl", "foldr", "function", "get_mode", "grad", "gradient", "graph"),
-    *("graph_replace", "ifelse", "map", "pp", "pprint", "printing", "pullback", "pushforward"),
-    *("raise_op", "reduce", "scan", "shared", "tensor", "wrap_jax", "wrap_py"),
-]
+    "In", "Lop", "Mode", "OpFromGraph", "Out", "Rop", "Variable", "clone_replace", "compile",
+    "config", "dprint", "foldl", "foldr", "function", "get_mode", "grad", "gradient", "graph",
+    "graph_replace", "ifelse", "map", "pp", "pprint", "printing", "pullback", "pushforward",
+    "raise_op", "reduce", "scan", "shared", "tensor", "wrap_jax", "wrap_py",
+]  # fmt: skip
 __getattr__ = _missing_from(__name__)

@@ -51,7 +51,9 @@ class Config:
         raise UnsupportedError(f"pytensor.config.{name}")
 
     @contextmanager
-    def change_flags(self, flags: Mapping[str, Any] | None = None, /, **more: Any) -> Iterator[None]:
+    def change_flags(
+        self, flags: Mapping[str, Any] | None = None, /, **more: Any
+    ) -> Iterator[None]:
         """Set flags within a ``with`` block, or within a decorated function."""
         changes, before = {**(flags or {}), **more}, dict(vars(self))
         try:

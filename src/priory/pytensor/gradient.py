@@ -172,7 +172,9 @@ def pullback(
     return grad(None, wrt, consider_constant, disconnected_inputs, known_grads=seeds)
 
 
-def pushforward(f: Tensors, wrt: Tensors, tangents: Any, disconnected_outputs: str = "raise") -> Any:
+def pushforward(
+    f: Tensors, wrt: Tensors, tangents: Any, disconnected_outputs: str = "raise"
+) -> Any:
     """Return the product of the Jacobian of `f` and `tangents`."""
     directions = tangents if isinstance(wrt, list | tuple) else [tangents]
     results = []

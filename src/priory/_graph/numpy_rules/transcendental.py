@@ -101,7 +101,10 @@ def of_data(name: str, arguments: Sequence[Node]) -> Node:
 
 
 UFUNCS = {
-    **{f.__name__: f for f in (gammainc, gammaincc, gammainccinv, betainc, iv, ive, i0, i1, kv, kve)},
+    **{
+        f.__name__: f
+        for f in (gammainc, gammaincc, gammainccinv, betainc, iv, ive, i0, i1, kv, kve)
+    },
     "gammaincinv": incomplete.gammaincinv,
     "betaincinv": incomplete.betaincinv,
 }

@@ -8,7 +8,7 @@ from priory.pytensor.compile.ops import as_op, wrap_py
 from priory.pytensor.compile.sharedvalue import SharedVariable, shared
 
 __all__ = [
-    *("Function", "In", "Mode", "OpFromGraph", "Out", "SharedVariable", "as_op", "function"),
-    *("get_default_mode", "get_mode", "shared", "wrap_py"),
-]
+    "Function", "In", "Mode", "OpFromGraph", "Out", "SharedVariable", "as_op", "function",
+    "get_default_mode", "get_mode", "shared", "wrap_py",
+]  # fmt: skip
 __getattr__ = _missing_from(__name__)

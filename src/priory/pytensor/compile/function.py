@@ -18,8 +18,14 @@ class In:
     """An input of a function, with a name to call it by, or a default `value`."""
 
     def __init__(
-        self, variable: Expression, name: str | None = None, value: Any = None, *,
-        borrow: bool | None = None, mutable: bool | None = None, strict: bool = False,
+        self,
+        variable: Expression,
+        name: str | None = None,
+        value: Any = None,
+        *,
+        borrow: bool | None = None,
+        mutable: bool | None = None,
+        strict: bool = False,
         allow_downcast: bool | None = None,
     ) -> None:
         if not isinstance(variable, Expression):
@@ -60,7 +66,9 @@ class Function:
             raise TypeError(f"the inputs of a function must be a list, got {inputs!r}")
         self.inputs = [x if isinstance(x, In) else In(x) for x in inputs]
         self._keys = list(outputs) if isinstance(outputs, Mapping) else None
-        self._is_single = not isinstance(outputs, Mapping | list | tuple | None) or type(outputs) is Out
+        self._is_single = (
+            not isinstance(outputs, Mapping | list | tuple | None) or type(outputs) is Out
+        )
         listed = [outputs] if self._is_single else outputs.values() if self._keys else outputs or ()
         self.outputs = [as_expression(x.variable if type(x) is Out else x) for x in listed]
         changes = dict(updates or {})

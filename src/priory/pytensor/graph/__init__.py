@@ -7,7 +7,7 @@ from priory.pytensor.graph.replace import clone_replace, graph_replace, vectoriz
 from priory.pytensor.graph.traversal import ancestors, graph_inputs
 
 __all__ = [
-    *("Apply", "Constant", "Op", "Variable", "ancestors", "clone_replace", "graph_inputs"),
-    *("graph_replace", "vectorize_graph"),
-]
+    "Apply", "Constant", "Op", "Variable", "ancestors", "clone_replace", "graph_inputs",
+    "graph_replace", "vectorize_graph",
+]  # fmt: skip
 __getattr__ = _missing_from(__name__)

@@ -18,7 +18,9 @@ Replacements: TypeAlias = Mapping[Expression, Operand] | Iterable[tuple[Expressi
 
 def clone_replace(output: Any, replace: Replacements | None = None, **options: Any) -> Any:
     """Return an expression, or a list of them, with each key of `replace` changed to its value."""
-    return Substitution({old: as_expression(new) for old, new in dict(replace or {}).items()})(output)
+    return Substitution({old: as_expression(new) for old, new in dict(replace or {}).items()})(
+        output
+    )
 
 
 def graph_replace(outputs: Any, replace: Replacements | None = None, *, strict: bool = True) -> Any:

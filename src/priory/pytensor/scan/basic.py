@@ -100,7 +100,9 @@ def _recorded(
                 f"a step of scan returns {len(outputs)} outputs, and outputs_info has "
                 f"{len(infos)}; put None there for an output that is not carried"
             )
-        wider = {place: np.promote_types(old, outputs[place].dtype) for place, old in dtypes.items()}
+        wider = {
+            place: np.promote_types(old, outputs[place].dtype) for place, old in dtypes.items()
+        }
         if wider == dtypes:
             break
         dtypes = wider
@@ -112,7 +114,11 @@ def _recorded(
     if draws := _nameless_draws(outputs, [*arguments, *shared]):
         again = set(walk_records(_parsed(fn(*arguments, *shared))[0]))
         draws = [x for x in draws if x not in again]
-    return Loop(tuple(outputs), tuple(carried), entries, tuple(sequences), n_steps), condition, draws
+    return (
+        Loop(tuple(outputs), tuple(carried), entries, tuple(sequences), n_steps),
+        condition,
+        draws,
+    )
 
 
 def scan(

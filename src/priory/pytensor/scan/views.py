@@ -20,7 +20,13 @@ def map(
 ) -> Any:
     """Apply `fn` to each entry of the sequences."""
     return scan(
-        fn, sequences, None, non_sequences, None, truncate_gradient, go_backwards,
+        fn,
+        sequences,
+        None,
+        non_sequences,
+        None,
+        truncate_gradient,
+        go_backwards,
         return_updates=return_updates,
     )
 

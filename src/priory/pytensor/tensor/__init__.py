@@ -40,4 +40,10 @@ from priory.pytensor.tensor.subtensor import *
 from priory.pytensor.tensor.type import *
 from priory.pytensor.tensor.variable import *
 
+__all__ = [
+    "Constant", "Op", "Variable", "basic", "e", "euler_gamma", "extra_ops", "grad", "hessian",
+    "inf", "jacobian", "linalg", "math", "nan", "newaxis", "nlinalg", "pi", "random", "sharedvar",
+    "signal", "slinalg", "special", "subtensor", "type", "variable",
+]  # fmt: skip
+__all__ += [name for name in dir() if not name.startswith("_") and name not in __all__]
 __getattr__ = _missing_from(__name__)

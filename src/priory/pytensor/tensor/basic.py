@@ -17,15 +17,18 @@ from priory._graph.record import walk_records
 from priory.pytensor._recording import missing_from, named, recorded, unary
 from priory.pytensor.graph.basic import Constant
 
-__all__ = """
-    alloc arange as_tensor as_tensor_variable atleast_1d atleast_2d atleast_3d atleast_Nd cast
-    choose concatenate constant diag diagonal empty empty_like expand_dims extract_diag eye fill
-    flatnonzero flatten full full_like get_scalar_constant_value get_underlying_scalar_constant_value
-    get_vector_length horizontal_stack identity identity_like inverse_permutation is_flat join
-    matrix_transpose mgrid moveaxis nonzero nonzero_values ogrid ones ones_like roll second split stack stacklists
-    swapaxes take_along_axis tensor_copy tile trace transpose tri tril tril_indices
-    tril_indices_from triu triu_indices triu_indices_from vertical_stack where zeros zeros_like
-""".split()
+__all__ = [
+    "alloc", "arange", "as_tensor", "as_tensor_variable", "atleast_1d", "atleast_2d", "atleast_3d",
+    "atleast_Nd", "cast", "choose", "concatenate", "constant", "diag", "diagonal", "empty",
+    "empty_like", "expand_dims", "extract_diag", "eye", "fill", "flatnonzero", "flatten", "full",
+    "full_like", "get_scalar_constant_value", "get_underlying_scalar_constant_value",
+    "get_vector_length", "horizontal_stack", "identity", "identity_like", "inverse_permutation",
+    "is_flat", "join", "matrix_transpose", "mgrid", "moveaxis", "nonzero", "nonzero_values",
+    "ogrid", "ones", "ones_like", "roll", "second", "split", "stack", "stacklists", "swapaxes",
+    "take_along_axis", "tensor_copy", "tile", "trace", "transpose", "tri", "tril", "tril_indices",
+    "tril_indices_from", "triu", "triu_indices", "triu_indices_from", "vertical_stack", "where",
+    "zeros", "zeros_like",
+]  # fmt: skip
 
 # From numbers
 
@@ -237,7 +240,9 @@ def _piece(x: Node, sizes: Sequence[int], which: int, axis: int) -> Node:
     return movement.along(x, axis, slice(start, start + sizes[which]))
 
 
-def split(x: Operand, splits_size: Any, n_splits: int | None = None, axis: int = 0) -> list[Expression]:
+def split(
+    x: Operand, splits_size: Any, n_splits: int | None = None, axis: int = 0
+) -> list[Expression]:
     """Cut an axis into pieces of the given sizes."""
     count = get_vector_length(splits_size) if n_splits is None else n_splits
     return [apply(_piece, x, splits_size, which, axis) for which in range(count)]
@@ -315,7 +320,9 @@ def roll(x: Node, shift: Node, axis: int | None = None) -> Node:
 # Choosing entries
 
 
-def where(cond: Operand, ift: Operand | None = None, iff: Operand | None = None, **kwargs: Any) -> Any:
+def where(
+    cond: Operand, ift: Operand | None = None, iff: Operand | None = None, **kwargs: Any
+) -> Any:
     """As `numpy.where`. With a condition alone, that must be data."""
     if ift is None and iff is None:
         return nonzero(cond)

@@ -15,11 +15,12 @@ from priory._graph.ops import elementwise as el
 from priory._graph.ops import movement
 from priory.pytensor._recording import missing_from, recorded
 
-__all__ = """
-    bartlett bincount broadcast_arrays broadcast_shape broadcast_to compress concat_with_broadcast
-    cumprod cumsum diff fill_diagonal fill_diagonal_offset geomspace linspace logspace
-    ravel_multi_index repeat searchsorted squeeze unique unravel_index
-""".split()
+__all__ = [
+    "bartlett", "bincount", "broadcast_arrays", "broadcast_shape", "broadcast_to", "compress",
+    "concat_with_broadcast", "cumprod", "cumsum", "diff", "fill_diagonal", "fill_diagonal_offset",
+    "geomspace", "linspace", "logspace", "ravel_multi_index", "repeat", "searchsorted", "squeeze",
+    "unique", "unravel_index",
+]  # fmt: skip
 
 
 @recorded
@@ -74,7 +75,9 @@ def concat_with_broadcast(tensor_list: Sequence[Node], axis: int = 0) -> Node:
     """Concatenate, having broadcast the other axes."""
     axis %= tensor_list[0].ndim
     joint = movement.broadcast_shapes(*(movement.with_entry(x.shape, axis, 1) for x in tensor_list))
-    parts = [movement.broadcast(x, movement.with_entry(joint, axis, x.shape[axis])) for x in tensor_list]
+    parts = [
+        movement.broadcast(x, movement.with_entry(joint, axis, x.shape[axis])) for x in tensor_list
+    ]
     return shapes.concatenate(parts, axis)
 
 

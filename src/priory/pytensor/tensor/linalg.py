@@ -19,11 +19,12 @@ from priory._graph.ops.movement import along, assemble, broadcast, broadcast_sha
 from priory._graph.ops.movement import transpose as transposed_of
 from priory.pytensor._recording import missing_from, recorded
 
-__all__ = """
-    block_diag cho_solve cholesky det eigh eigvalsh expm inv kron lstsq matrix_dot matrix_inverse
-    matrix_power norm pinv qr slogdet solve solve_continuous_lyapunov solve_discrete_lyapunov
-    solve_sylvester solve_triangular svd tensorinv tensorsolve trace
-""".split()
+__all__ = [
+    "block_diag", "cho_solve", "cholesky", "det", "eigh", "eigvalsh", "expm", "inv", "kron",
+    "lstsq", "matrix_dot", "matrix_inverse", "matrix_power", "norm", "pinv", "qr", "slogdet",
+    "solve", "solve_continuous_lyapunov", "solve_discrete_lyapunov", "solve_sylvester",
+    "solve_triangular", "svd", "tensorinv", "tensorsolve", "trace",
+]  # fmt: skip
 
 _PADE_DEGREE, _PADE_REACH = 13, 5.37  # the norm up to which it is exact (Higham, 2005)
 _SQUARINGS = 20  # of a matrix that is not data, which reach a norm of five million
@@ -178,7 +179,9 @@ def _block_diag(blocks: Sequence[Node]) -> Node:
     for *_, height, width in (x.shape for x in blocks):
         keys.append((*map(range, batch), range(row, row + height), range(column, column + width)))
         row, column = row + height, column + width
-    return assemble([broadcast(x, batch + x.shape[-2:]) for x in blocks], keys, (*batch, row, column))
+    return assemble(
+        [broadcast(x, batch + x.shape[-2:]) for x in blocks], keys, (*batch, row, column)
+    )
 
 
 def block_diag(*matrices: Operand) -> Expression:
@@ -228,7 +231,9 @@ def expm(A: Node) -> Node:
     halvings = -el.floor(-el.log(el.maximum(size / _PADE_REACH, 1.0)) / math.log(2))
     scaled = A * el.power(0.5, halvings)
     square, unit = linalg.matmul(scaled, scaled), constant(np.eye(A.shape[-1]))
-    weights = [math.comb(_PADE_DEGREE, k) / math.perm(2 * _PADE_DEGREE, k) for k in range(_PADE_DEGREE + 1)]
+    weights = [
+        math.comb(_PADE_DEGREE, k) / math.perm(2 * _PADE_DEGREE, k) for k in range(_PADE_DEGREE + 1)
+    ]
     even, odd, power = weights[0] * unit, weights[1] * unit, square
     for k in range(2, _PADE_DEGREE, 2):
         even, odd = even + weights[k] * power, odd + weights[k + 1] * power
@@ -281,7 +286,9 @@ def tensorsolve(a: Node, b: Node, axes: Sequence[int] | None = None) -> Node:
 # Of data alone
 
 
-def _by_numpy(name: str, arrays: Sequence[Node], settings: Sequence[Any], which: int | None) -> Node:
+def _by_numpy(
+    name: str, arrays: Sequence[Node], settings: Sequence[Any], which: int | None
+) -> Node:
     values = [data_of(el.cast(x, FLOAT), name, "use solve, cholesky or eigh") for x in arrays]
     result = getattr(np.linalg, name)(*values, *settings)
     return constant(result if which is None else result[which])
@@ -300,7 +307,13 @@ def svd(a: Operand, full_matrices: bool = True, compute_uv: bool = True) -> Any:
 
 def qr(A: Operand, mode: str = "full", overwrite_a: bool = False) -> Any:
     """As `scipy.linalg.qr`, of data. `mode` is "full", "economic" or "r"."""
-    kind = "reduced" if mode in ("economic", "reduced") else "complete" if mode in ("full", "r") else mode
+    kind = (
+        "reduced"
+        if mode in ("economic", "reduced")
+        else "complete"
+        if mode in ("full", "r")
+        else mode
+    )
     q, r = (apply(_by_numpy, "qr", [A], (kind,), which) for which in range(2))
     return r if mode == "r" else [q, r]
 

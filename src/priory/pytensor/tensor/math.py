@@ -19,19 +19,24 @@ from priory._graph.ops import elementwise as el
 from priory._graph.ops import movement
 from priory.pytensor._recording import binary, missing_from, named, recorded, unary
 
-__all__ = """
-    abs add all allclose and_ any arccos arccosh arcsin arcsinh arctan arctan2 arctanh argmax argmin
-    batched_dot betainc betaincinv bitwise_and bitwise_not bitwise_or bitwise_xor ceil ceil_intdiv
-    chi2sf clip conj conjugate cos cosh cov deg2rad dense_dot digamma divmod dot eq equal erf erfc
-    erfcinv erfcx erfinv exp exp2 expit expm1 floor floor_div gamma gammainc gammaincc gammainccinv
-    gammaincinv gammal gammaln gammau ge greater greater_equal gt hyp2f1 i0 i1 imag int_div invert
-    iround isclose isfinite isinf isnan isneginf isposinf iv ive j0 j1 jv kn kv kve largest le less
-    less_equal log log10 log1mexp log1p log1pexp log2 logaddexp logsumexp lt matmul matvec max
-    max_and_argmax maximum mean median min minimum mod mul nan_to_num neg neq not_equal or_ outer
-    owens_t polygamma pow power prod psi ptp rad2deg real reciprocal round round_half_away_from_zero
-    round_half_to_even sgn sigmoid sign sin sinh smallest softplus sqr sqrt square std sub sum switch
-    tan tanh tensordot tri_gamma true_div trunc var vecdot vecmat xor
-""".split()
+__all__ = [
+    "abs", "add", "all", "allclose", "and_", "any", "arccos", "arccosh", "arcsin", "arcsinh",
+    "arctan", "arctan2", "arctanh", "argmax", "argmin", "batched_dot", "betainc", "betaincinv",
+    "bitwise_and", "bitwise_not", "bitwise_or", "bitwise_xor", "ceil", "ceil_intdiv", "chi2sf",
+    "clip", "conj", "conjugate", "cos", "cosh", "cov", "deg2rad", "dense_dot", "digamma", "divmod",
+    "dot", "eq", "equal", "erf", "erfc", "erfcinv", "erfcx", "erfinv", "exp", "exp2", "expit",
+    "expm1", "floor", "floor_div", "gamma", "gammainc", "gammaincc", "gammainccinv", "gammaincinv",
+    "gammal", "gammaln", "gammau", "ge", "greater", "greater_equal", "gt", "hyp2f1", "i0", "i1",
+    "imag", "int_div", "invert", "iround", "isclose", "isfinite", "isinf", "isnan", "isneginf",
+    "isposinf", "iv", "ive", "j0", "j1", "jv", "kn", "kv", "kve", "largest", "le", "less",
+    "less_equal", "log", "log1mexp", "log1p", "log1pexp", "log2", "log10", "logaddexp", "logsumexp",
+    "lt", "matmul", "matvec", "max", "max_and_argmax", "maximum", "mean", "median", "min",
+    "minimum", "mod", "mul", "nan_to_num", "neg", "neq", "not_equal", "or_", "outer", "owens_t",
+    "polygamma", "pow", "power", "prod", "psi", "ptp", "rad2deg", "real", "reciprocal", "round",
+    "round_half_away_from_zero", "round_half_to_even", "sgn", "sigmoid", "sign", "sin", "sinh",
+    "smallest", "softplus", "sqr", "sqrt", "square", "std", "sub", "sum", "switch", "tan", "tanh",
+    "tensordot", "tri_gamma", "true_div", "trunc", "var", "vecdot", "vecmat", "xor",
+]  # fmt: skip
 
 
 def _variadic(rule: Rule, what: str) -> Callable[..., Expression]:
@@ -133,7 +138,9 @@ def iround(a: Operand, mode: str | None = None) -> Expression:
 
 
 @recorded
-def isclose(a: Node, b: Node, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False) -> Node:
+def isclose(
+    a: Node, b: Node, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
+) -> Node:
     """As `numpy.isclose`."""
     is_near = arithmetic.isclose(a, b, rtol, atol)
     are_nan = el.logical_and(arithmetic.isnan(a), arithmetic.isnan(b))
@@ -248,7 +255,9 @@ def std(
     return as_expression(input).std(axis, ddof, keepdims)
 
 
-def _extreme(x: Node, axis: Axes | None, keepdims: bool, initial: Node | None, is_max: bool) -> Node:
+def _extreme(
+    x: Node, axis: Axes | None, keepdims: bool, initial: Node | None, is_max: bool
+) -> Node:
     if initial is not None and not x.size:
         return shapes.full_like(aggregates.sum(x, axis, keepdims), initial)
     found = (aggregates.max if is_max else aggregates.min)(x, axis, keepdims)
@@ -289,7 +298,9 @@ def argmin(x: Node, axis: Axes | None = None, keepdims: bool = False) -> Node:
     return argmax.rule(-x, axis, keepdims)
 
 
-def max_and_argmax(a: Operand, axis: Axes | None = None, keepdims: bool = False) -> list[Expression]:
+def max_and_argmax(
+    a: Operand, axis: Axes | None = None, keepdims: bool = False
+) -> list[Expression]:
     """Return both `max` and `argmax`."""
     return [max(a, axis, keepdims), argmax(a, axis, keepdims)]
 
@@ -316,7 +327,9 @@ def logsumexp(x: Operand, axis: Axes | None = None, keepdims: bool = False) -> E
 
 def _middle(ordered: Node) -> Node:
     length = ordered.shape[-1]
-    return aggregates.mean(movement.along(ordered, -1, slice((length - 1) // 2, length // 2 + 1)), -1)
+    return aggregates.mean(
+        movement.along(ordered, -1, slice((length - 1) // 2, length // 2 + 1)), -1
+    )
 
 
 def median(x: Operand, axis: Axes | None = None) -> Expression:

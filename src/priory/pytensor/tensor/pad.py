@@ -36,7 +36,9 @@ def pad(
     values = broadcast(constant_values or end_values or constant(0), (x.ndim, 2))
     for axis in range(x.ndim):
         ends = along(values, 0, axis)
-        before = _after(shapes.flip(x, axis), axis, mode, widths[axis, 0], lengths[axis, 0], along(ends, 0, 0))
+        before = _after(
+            shapes.flip(x, axis), axis, mode, widths[axis, 0], lengths[axis, 0], along(ends, 0, 0)
+        )
         after = _after(x, axis, mode, widths[axis, 1], lengths[axis, 1], along(ends, 0, 1))
         x = shapes.concatenate([shapes.flip(before, axis), x, after], axis)
     return x

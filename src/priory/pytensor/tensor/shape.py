@@ -13,10 +13,10 @@ from priory._graph.numpy_rules.shapes import Lengths
 from priory._graph.ops import movement
 from priory.pytensor._recording import recorded
 
-__all__ = """
-    join_dims reshape shape shape_padaxis shape_padleft shape_padright specify_broadcastable
-    specify_shape split_dims
-""".split()
+__all__ = [
+    "join_dims", "reshape", "shape", "shape_padaxis", "shape_padleft", "shape_padright",
+    "specify_broadcastable", "specify_shape", "split_dims",
+]  # fmt: skip
 
 
 def shape(x: Operand) -> tuple[int, ...]:
@@ -52,7 +52,9 @@ def shape_padaxis(t: Node, axis: int) -> Node:
 def specify_shape(x: Node, shape: Any) -> Node:
     """Return `x`, having checked its lengths against those of `shape` that are not None."""
     stated = tuple(shape) if hasattr(shape, "__len__") else (shape,)
-    if len(stated) != x.ndim or any(n not in (None, m) for n, m in zip(stated, x.shape, strict=True)):
+    if len(stated) != x.ndim or any(
+        n not in (None, m) for n, m in zip(stated, x.shape, strict=True)
+    ):
         raise ValueError(f"an array of shape {x.shape} was specified to have shape {stated}")
     return x
 

@@ -7,10 +7,10 @@ from priory._graph.numpy_rules.shapes import Axes
 from priory.pytensor._recording import binary, missing_from, recorded, unary
 from priory.pytensor.tensor.math import gamma, gammaln, log, logsumexp, neg, sum
 
-__all__ = """
-    beta betaln factorial gamma gammaln log log_softmax logit logsumexp neg poch softmax sum xlog1py
-    xlogy
-""".split()
+__all__ = [
+    "beta", "betaln", "factorial", "gamma", "gammaln", "log", "log_softmax", "logit", "logsumexp",
+    "neg", "poch", "softmax", "sum", "xlog1py", "xlogy",
+]  # fmt: skip
 
 logit, beta, betaln = unary("logit"), binary("beta"), binary("betaln")
 
