@@ -64,7 +64,7 @@ def with_equal_settings(pm, mode, seconds):
         return sample(*arguments, **options)
 
     pm.sample = sample
-    pm.get_data = None  # the repositories hold their data, so nothing is downloaded
+    pm.get_data = lambda name: Path("../data", name)  # the gallery's own copy
     pm.MutableData = pm.ConstantData = pm.Data  # which PyMC has dropped, and notebooks still use
     for name in PREDICTIVE:
         setattr(pm, name, timed(getattr(pm, name)))
@@ -97,7 +97,7 @@ def run(path, last_cell, library, mode):
                 continue
             if is_timed:
                 seconds["blocks"] += time.perf_counter() - started
-            if "mcse_mean" in getattr(value, "columns", ()):
+            if {"mean", "mcse_mean"} <= set(getattr(value, "columns", ())):
                 summaries[index] = {
                     str(name): [float(row["mean"]), float(row["sd"]), float(row["ess_bulk"])]
                     for name, row in value.iterrows()

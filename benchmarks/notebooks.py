@@ -29,8 +29,8 @@ TIMED = {
     f"{GALLERY}/case_studies/multilevel_modeling": 22,
     f"{GALLERY}/case_studies/putting_workflow": 13,
     f"{GALLERY}/case_studies/rugby_analytics": 25,
-    f"{GALLERY}/case_studies/spline": 12,
     f"{GALLERY}/causal_inference/difference_in_differences": 13,
+    f"{GALLERY}/causal_inference/interrupted_time_series": 14,
     f"{GALLERY}/gaussian_processes/GP-Kron": 4,
     f"{GALLERY}/generalized_linear_models/GLM-out-of-sample-predictions": 16,
     f"{GALLERY}/generalized_linear_models/GLM-robust": 7,
@@ -54,7 +54,6 @@ SUMMARISED = {
     f"{GALLERY}/case_studies/BEST": 13,
     f"{GALLERY}/case_studies/multilevel_modeling": 43,
     f"{GALLERY}/case_studies/putting_workflow": 6,
-    f"{GALLERY}/case_studies/rugby_analytics": 17,
     f"{GALLERY}/case_studies/spline": 13,
 }
 NAMES = {Path(name).name for name in TIMED | SUMMARISED}

@@ -21,6 +21,7 @@ from priory.pymc import (
     _model_api,
     _results_api,
     _sampling_api,
+    _variational_api,
     distributions,
     math,
 )
@@ -29,6 +30,7 @@ from priory.pymc._math_api import *
 from priory.pymc._model_api import *
 from priory.pymc._results_api import *
 from priory.pymc._sampling_api import *
+from priory.pymc._variational_api import *
 from priory.pymc.distributions import *
 
 __all__ = ["UnsupportedError", "math"]
@@ -37,6 +39,7 @@ __all__ += _math_api.__all__
 __all__ += _model_api.__all__
 __all__ += _results_api.__all__
 __all__ += _sampling_api.__all__
+__all__ += _variational_api.__all__
 __all__ += distributions.__all__
 
 if not _typing.TYPE_CHECKING:
@@ -47,7 +50,7 @@ if not _typing.TYPE_CHECKING:
 
         if not name.startswith("_") and find_spec(f"{__name__}.{name}"):
             return _importlib.import_module(f"{__name__}.{name}")
-        for part in (_results_api, _model_api, _math_api, _sampling_api):
+        for part in (_results_api, _model_api, _math_api, _sampling_api, _variational_api):
             if name in getattr(part, "LAZY", ()):
                 return getattr(part, name)
         raise UnsupportedError(f"pm.{name}")

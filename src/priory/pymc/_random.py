@@ -15,6 +15,7 @@ from priory._graph.node import FLOAT, INT, DType, Node, Shape, checked_size, con
 from priory._graph.ops.elementwise import cast
 from priory._graph.ops.movement import broadcast
 from priory._graph.record import Record, resolved
+from priory.pymc.printing import Printed
 
 Lengths: TypeAlias = tuple[Any, ...] | None  # numbers, or `Known` ones that follow the data
 
@@ -91,7 +92,7 @@ def _zeros_of_batch(
     return broadcast(constant(0.0), shape[: len(shape) - len(shapes.event)])
 
 
-class RandomVariable(Expression):
+class RandomVariable(Printed, Expression):
     """One draw of a distribution. `eval` and `pm.draw` simulate it, and `pm.logp` scores it.
 
     Attributes

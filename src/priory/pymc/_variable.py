@@ -3,7 +3,8 @@
 import inspect
 import math
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from contextlib import suppress
+from functools import cache, cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from priory._base.types import Array
 from priory._base.validation import as_finite, first, place
 from priory._distributions.base import Distribution, as_real, restricted
 from priory._distributions.bijections import Chain
+from priory._distributions.composed import NoDensityError
 from priory._distributions.supports import Simplex
 from priory._graph.array import Expression, Operand, as_expression, setting
 from priory._graph.errors import UnsupportedError, refuse
@@ -212,10 +214,16 @@ class Variable(RandomVariable):
             self.observed = self._as_observed(declaration.observed)
             self._become_observed(self.observed)
         self.declaration = declaration._replace(observed=self.observed)
-        x = as_real(self if self.observed is None else self.observed)
-        self.support_tests, self.log_density = self.support.tests(x), distribution.log_density(x)
-        self._check_data()
+        self._point = as_real(self if self.observed is None else self.observed)
+        self.support_tests = self.support.tests(self._point)
+        with suppress(NoDensityError):  # it can still be drawn from
+            self._check_data()
         model._register_variable(name, self, self.dims)
+
+    @cached_property
+    def log_density(self) -> Expression:
+        """The log density where the value is in the support and the parameters are in range."""
+        return self.distribution.log_density(self._point)
 
     @property
     def draw_key(self) -> str:
