@@ -7,7 +7,7 @@ import numpy as np
 
 from priory._distributions.base import Distribution, restricted
 from priory._distributions.composed import has_atoms, log_difference
-from priory._distributions.continuous import log_one_minus_exp
+from priory._distributions.logs import log_one_minus_exp
 from priory._distributions.mapped import Law, is_joint
 from priory._graph.array import Expression, as_expression
 from priory._graph.functions import logsumexp, times, where

@@ -7,8 +7,8 @@ import numpy as np
 
 from priory._base.types import Array
 from priory._distributions.base import Distribution, as_real, restricted
-from priory._distributions.continuous import log_one_minus_exp
 from priory._distributions.expanded import Expanded
+from priory._distributions.logs import LOG_2, log_one_minus_exp
 from priory._distributions.supports import Interval
 from priory._graph.array import Expression, Operand
 from priory._graph.errors import UnsupportedError
@@ -64,7 +64,7 @@ def log_mass(distribution: Distribution, low: Operand | None, high: Operand | No
     above = distribution.log_survival(low)
     if high is None:
         return above
-    is_upper = above < -math.log(2)
+    is_upper = above < -LOG_2
     return log_difference(
         where(is_upper, above, distribution.log_cdf(high)),
         where(is_upper, distribution.log_survival(high), distribution.log_cdf(low)),

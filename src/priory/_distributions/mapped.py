@@ -11,6 +11,7 @@ import numpy as np
 
 from priory._distributions.base import Distribution, restricted
 from priory._distributions.composed import log_mass
+from priory._distributions.logs import LOG_2, LOG_ROOT_2PI, ROOT_HALF, logaddexp, ndtri
 from priory._distributions.supports import REAL, Integers, Support
 from priory._graph.array import Expression, lifted
 from priory._graph.errors import UnsupportedError
@@ -30,9 +31,7 @@ from priory._graph.node import Operation, Shape
 from priory._graph.ops import elementwise as el
 
 Function = Callable[[Expression], Expression]
-_LOG_2, _ROOT_HALF = math.log(2), math.sqrt(0.5)
-_LOG_ERF_SLOPE, _LOG_ROOT_2PI = math.log(2 / math.sqrt(math.pi)), math.log(2 * math.pi) / 2
-_logaddexp, _ndtr, _ndtri = map(lifted, (el.logaddexp, el.ndtr, el.ndtri))
+_LOG_ERF_SLOPE = math.log(2 / math.sqrt(math.pi))
 
 
 class Law(Distribution):
@@ -75,11 +74,11 @@ class Map(NamedTuple):
 
 
 def _erfinv(y: Expression) -> Expression:
-    return where(y < 0, _ndtri((1 + y) / 2), -_ndtri((1 - y) / 2)) * _ROOT_HALF
+    return where(y < 0, ndtri((1 + y) / 2), -ndtri((1 - y) / 2)) * ROOT_HALF
 
 
 def _log_cosh(y: Expression) -> Expression:
-    return y + softplus(-2 * y) - _LOG_2
+    return y + softplus(-2 * y) - LOG_2
 
 
 def _log_expm1(y: Expression) -> Expression:
@@ -98,7 +97,7 @@ MAPS: dict[Operation, Map] = {
     el.softplus: Map(_log_expm1, lambda x, y: y - x, 0),
     el.sinh: Map(np.arcsinh, lambda x, y: -_log_cosh(x)),
     el.arcsinh: Map(np.sinh, lambda x, y: _log_cosh(y)),
-    el.arccosh: Map(np.cosh, lambda x, y: _log_expm1(2 * y) - y - _LOG_2, 0),
+    el.arccosh: Map(np.cosh, lambda x, y: _log_expm1(2 * y) - y - LOG_2, 0),
     el.tanh: Map(np.arctanh, lambda x, y: -log1p(y) - log1p(-y), -1, 1),
     el.arctanh: Map(np.tanh, lambda x, y: -2 * _log_cosh(y)),
     el.arcsin: Map(np.sin, lambda x, y: log(np.cos(y)), -_RIGHT_ANGLE, _RIGHT_ANGLE),
@@ -106,10 +105,10 @@ MAPS: dict[Operation, Map] = {
     el.arctan: Map(np.tan, lambda x, y: log1p(square(x)), -_RIGHT_ANGLE, _RIGHT_ANGLE),
     el.erf: Map(_erfinv, lambda x, y: square(x) - _LOG_ERF_SLOPE, -1, 1),
     el.erfc: Map(
-        lambda y: -_ndtri(y / 2) * _ROOT_HALF, lambda x, y: square(x) - _LOG_ERF_SLOPE, 0, 2, False
+        lambda y: -ndtri(y / 2) * ROOT_HALF, lambda x, y: square(x) - _LOG_ERF_SLOPE, 0, 2, False
     ),
-    el.ndtr: Map(_ndtri, lambda x, y: square(x) / 2 + _LOG_ROOT_2PI, 0, 1),
-    el.ndtri: Map(_ndtr, lambda x, y: -square(y) / 2 - _LOG_ROOT_2PI),
+    el.ndtr: Map(ndtri, lambda x, y: square(x) / 2 + LOG_ROOT_2PI, 0, 1),
+    el.ndtri: Map(lifted(el.ndtr), lambda x, y: -square(y) / 2 - LOG_ROOT_2PI),
 }
 LOGIT = Map(lifted(el.sigmoid), lambda x, y: -softplus(y) - softplus(-y))
 COSH = Map(np.arccosh, lambda x, y: -(log(y - 1) + log(y + 1)) / 2, 1)  # of a size
@@ -218,14 +217,14 @@ class Folded(Law):
         mirrored = self.inner.log_prob(-x)
         if self.is_discrete:
             mirrored = restricted(mirrored, [x > 0])
-        return restricted(_logaddexp(self.inner.log_prob(x), mirrored), [x >= 0])
+        return restricted(logaddexp(self.inner.log_prob(x), mirrored), [x >= 0])
 
     def inner_log_cdf(self, x: Expression) -> Expression:
         return restricted(log_mass(self.inner, self._negated(x), x), [x >= 0])
 
     def inner_log_survival(self, x: Expression) -> Expression:
         tails = self.inner.log_survival(x), self.inner.log_cdf(self._negated(x))
-        return where(x < 0, 0.0, _logaddexp(*tails))
+        return where(x < 0, 0.0, logaddexp(*tails))
 
 
 class Reciprocal(Law):
@@ -236,12 +235,12 @@ class Reciprocal(Law):
 
     def inner_log_cdf(self, x: Expression) -> Expression:
         before = where(x == 0, np.inf, 1 / x)
-        both_tails = _logaddexp(self.inner.log_cdf(0), self.inner.log_survival(before))
+        both_tails = logaddexp(self.inner.log_cdf(0), self.inner.log_survival(before))
         return where(x < 0, log_mass(self.inner, before, 0), both_tails)
 
     def inner_log_survival(self, x: Expression) -> Expression:
         before = where(x == 0, np.inf, 1 / x)
-        both_tails = _logaddexp(self.inner.log_survival(0), self.inner.log_cdf(before))
+        both_tails = logaddexp(self.inner.log_survival(0), self.inner.log_cdf(before))
         return where(x < 0, both_tails, log_mass(self.inner, 0, before))
 
     def inner_quantile(self, share: Expression) -> Expression:

@@ -130,7 +130,7 @@ def draw_between(
             try:
                 draws[waiting] = _by_inversion(inner, rng, waiting.size, parameters)
                 return draws.reshape(shape)
-            except UnsupportedError:
+            except (UnsupportedError, ValueError):  # a user's cdf may insist on its own shapes
                 may_invert = False
     raise TruncationError(
         f"Truncation did not converge in {max_n_steps} steps; raise max_n_steps, or give the "

@@ -12,7 +12,7 @@ from priory._distributions.composed import (
     on_entries,
     unchecked_log_prob,
 )
-from priory._distributions.continuous import log_one_minus_exp
+from priory._distributions.logs import log_one_minus_exp
 from priory._distributions.piecewise import piecewise
 from priory._distributions.supports import Support
 from priory._distributions.truncated import MAX_REJECTIONS

@@ -16,6 +16,7 @@ from priory._graph.errors import UnsupportedError
 from priory._graph.node import Shape
 from priory.pymc._model import Model
 from priory.pymc._variable import Declaration, Variable
+from priory.pymc.exceptions import BlockModelAccessError
 from priory.pymc.logprob._generated import Generated, Recipe
 
 __all__ = ["CustomDist", "DensityDist", "Simulator"]
@@ -72,6 +73,19 @@ def _event(
 
 def _today(lengths: Sequence[Any] | None) -> Shape | None:
     return None if lengths is None else tuple(int(as_expression(n).eval()) for n in lengths)
+
+
+def _traced(dist: UserFunction, arguments: Sequence[Expression], size: Shape | None) -> Recipe:
+    model = Model.get_context(error_if_none=False)
+    names = {} if model is None else model.named_vars
+    n_names = len(names)
+    recipe = Recipe.traced(dist, arguments, size)
+    if len(names) > n_names:
+        raise BlockModelAccessError(
+            f"Model variables cannot be created in the dist function, which made "
+            f"{list(names)[-1]!r}; use the `.dist` API"
+        )
+    return recipe
 
 
 class CustomDist(Variable):
@@ -157,7 +171,7 @@ class CustomDist(Variable):
 
         shapes = [x.node.shape for x in arguments]
         if dist is not None:
-            recipe = Recipe.traced(dist, arguments, _today(size))
+            recipe = _traced(dist, arguments, _today(size))
             made = recipe.made([x.node for x in (*arguments, *recipe.reached)], _today(size))[0]
             batch = made.node.shape[: made.ndim - len(event)]
             layout = Layout(tuple(_core_ndims(shapes, cores, batch)), (0,) * len(event))

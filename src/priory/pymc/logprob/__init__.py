@@ -1,5 +1,5 @@
 """Scores values under a random variable, or under an expression of one."""
 
-from priory.pymc.logprob.basic import icdf, logccdf, logcdf, logp
+from priory.pymc.logprob.basic import conditional_logp, icdf, logccdf, logcdf, logp
 
-__all__ = ["icdf", "logccdf", "logcdf", "logp"]
+__all__ = ["conditional_logp", "icdf", "logccdf", "logcdf", "logp"]

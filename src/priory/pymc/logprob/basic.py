@@ -1,5 +1,7 @@
 """The log density, log cdf and quantiles of a random variable, as expressions."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from priory._base.alerts import PrioryWarning, warn
@@ -8,11 +10,12 @@ from priory._distributions.base import Distribution
 from priory._distributions.custom import Custom
 from priory._graph.array import Expression, Operand, as_expression, holds_expression
 from priory._graph.node import INT, constant
+from priory._graph.substitute import Substitution
 from priory.pymc._random import RandomVariable
 from priory.pymc.logprob._generated import distribution_of, own_draws
 from priory.pymc.logprob.utils import ParameterValueError
 
-__all__ = ["icdf", "logccdf", "logcdf", "logp"]
+__all__ = ["conditional_logp", "icdf", "logccdf", "logcdf", "logp"]
 
 
 def _distribution(rv: Expression) -> Distribution:
@@ -75,6 +78,18 @@ def logp(rv: Expression, value: Operand, warn_rvs: bool = True) -> Expression:
             warn(f"{rv!r} is discrete, so the fractions in value are cut off", PrioryWarning)
             x = as_expression(constant(whole))
     return distribution.log_prob(x)
+
+
+def conditional_logp(
+    rv_values: Mapping[Expression, Operand], warn_rvs: bool = True
+) -> dict[Operand, Expression]:
+    """Return, under each value, its variable's log density given the values of the others."""
+    values = {rv: as_expression(value) for rv, value in rv_values.items()}
+    terms = {}
+    for rv, value in rv_values.items():
+        given = Substitution({other: x for other, x in values.items() if other is not rv})
+        terms[value] = logp(given(rv), values[rv])
+    return terms
 
 
 def logcdf(rv: Expression, value: Operand, warn_rvs: bool = True) -> Expression:
