@@ -89,7 +89,7 @@ class Labels(NamedTuple):
         attrs: Mapping[str, Any] | None = None,
     ) -> Group:
         """Return the group of arrays whose first axes are the `sample_dims`."""
-        sizes: dict[str, int] = {}
+        sizes = dict.fromkeys(arrays, -1)  # xarray would take a variable for a dimension's labels
         dims = {
             name: (*sample_dims, *self._dims_of(name, values.shape[len(sample_dims) :], sizes))
             for name, values in arrays.items()
@@ -97,8 +97,6 @@ class Labels(NamedTuple):
         now = datetime.datetime.now(datetime.UTC).isoformat()
         group = Group(dict(arrays), dims, attrs={"created_at": now, **(attrs or {})}, is_new=True)
         for dim, length in group.sizes.items():
-            if dim in arrays:
-                raise ValueError(f"{dim!r} names both a variable and a dimension; rename one")
             if (labels := self.coords.get(dim)) is not None and len(labels) == length:
                 group.coords[dim] = labels
         return group

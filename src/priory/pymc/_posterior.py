@@ -58,9 +58,9 @@ def _check_labels(model: Model, request: Request) -> None:
         if name in (request.dims or {}) and len(dims) > len(shape):
             raise ValueError(f"idata_kwargs gives {name!r} the dims {dims}; its shape is {shape}")
         for dim, length in zip(dims or (), shape, strict=False):
-            if dim in model.named_vars and dim not in data_of(model):
-                raise ValueError(f"{dim!r} names both a variable and a dimension; rename one")
             is_given = name in (request.dims or {}) or dim in (request.coords or {})
+            if is_given and dim in model.named_vars:
+                raise ValueError(f"{dim!r} names both a variable and a dimension; rename one")
             own = labels.coords.get(str(dim))
             if is_given and own is not None and len(own) != length:
                 raise ValueError(
