@@ -254,3 +254,25 @@ def test_failures_are_reported():
             pm.fit(learning_rate=0.1)
         with pytest.raises(KeyError, match="bta"):
             pm.fit(start={"bta": 1})
+
+
+@pytest.mark.parametrize("n_columns", [2, 10])
+def test_each_batch_has_new_rows_that_match(n_columns):
+    labels = np.arange(7)
+    table, y = pm.Minibatch(np.tile(labels[:, None], n_columns), labels, batch_size=1)
+    with pm.Model():
+        seen = pm.Data("seen", np.zeros(2))
+        pm.Normal("y", pm.Normal("x") + table[:, -1], observed=y, total_size=7)
+        tracker = pm.callbacks.Tracker(seen=seen.get_value)
+        updates = {seen: np.stack([table[0, -1], y[0]])}
+        pm.fit(100, random_seed=0, callbacks=[tracker], more_updates=updates)
+    from_table, from_y = np.transpose(tracker["seen"])
+    assert_array_equal(from_table, from_y)
+    assert set(from_y) == set(labels)
+
+
+def test_full_rank_converges_on_single_draws():
+    approx = pm.FullRank(model=regression(), random_seed=0)
+    for rate in (0.01, 0.001, 0.0001):
+        pm.KLqp(approx).fit(15_000, obj_optimizer=pm.adam(learning_rate=rate))
+    assert np.all(abs(approx.cov.eval() - COVARIANCE) < 0.08 * np.outer(SD, SD))

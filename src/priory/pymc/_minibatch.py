@@ -21,15 +21,23 @@ class Picks(Source):
     """Uniform numbers below 1 that choose a batch's rows, however many rows the data have."""
 
 
+class Batch(Expression):
+    """The rows of a table that some picks choose."""
+
+    @property
+    def table(self) -> Record:
+        return self.inputs[0]
+
+    @property
+    def picks(self) -> Record:
+        return self.inputs[1].inputs[0]
+
+
 def _rows(picks: Node, arrays: Sequence[Node]) -> Node:
     shapes = [array.shape for array in arrays]
     if not all(shapes) or len({shape[0] for shape in shapes}) != 1:
         raise ValueError(f"the arrays of a Minibatch need one first length, and have {shapes}")
     return el.as_int(picks * float(shapes[0][0]))
-
-
-def _batch(array: Node, rows: Node) -> Node:
-    return take(array, rows)
 
 
 def Minibatch(variable: Operand, *variables: Operand, batch_size: int) -> Any:
@@ -64,7 +72,7 @@ def Minibatch(variable: Operand, *variables: Operand, batch_size: int) -> Any:
             raise ValueError(f"array {position} of a Minibatch is random; only data can be batched")
     first_picks = np.random.default_rng(0).random(as_count("batch_size", batch_size))
     rows = apply(_rows, Picks(constant(first_picks)), arrays)
-    batches = [apply(_batch, array, rows) for array in arrays]
+    batches = [Batch(take, (array, rows)) for array in arrays]
     return batches if variables else batches[0]
 
 

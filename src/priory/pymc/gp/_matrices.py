@@ -25,6 +25,7 @@ from priory._graph.ops.movement import (
 
 # Up to this many columns, a matrix of differences for each is faster than a matrix product.
 _FEW_COLUMNS = 6
+_ROOT_FLOOR = 1e-12  # under a square root, as in PyMC; it keeps the gradient finite at 0
 
 
 def n_rows(X: Operand) -> int:
@@ -116,6 +117,20 @@ def _square_distances(X: Node, Xs: Node, ls: Node) -> Node:
 def square_distances(X: Operand, Xs: Operand | None, ls: Operand = 1.0) -> Expression:
     """Return the squared distance from each row of X to each of Xs, in length scales."""
     return apply(_square_distances, as_real(X), as_real(X if Xs is None else Xs), as_real(ls))
+
+
+def _root(squares: Node) -> Node:
+    if squares.op is el.multiply:
+        fixed, weight = sorted(squares.inputs, key=lambda x: not x.is_constant)
+        if fixed.is_constant and not weight.shape and np.all(fixed.value >= 0):
+            floors = np.where(fixed.value == 0, math.sqrt(_ROOT_FLOOR), 0.0)
+            return el.sqrt(fixed) * el.sqrt(weight) + floors
+    return el.sqrt(squares + _ROOT_FLOOR)
+
+
+def root(squares: Operand) -> Expression:
+    """Return distances from their squares. Those of fixed inputs take one root in all."""
+    return apply(_root, as_real(squares))
 
 
 def _square_sines(X: Node, Xs: Node, period: Node, ls: Node) -> Node:

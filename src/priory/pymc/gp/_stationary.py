@@ -13,9 +13,8 @@ from priory._graph.array import Expression, Operand, apply
 from priory._graph.functions import exp, gammaln, log, logsumexp, maximum, sqrt, where
 from priory._graph.ops import elementwise as el
 from priory.pymc.gp._covariance import Covariance, Dims
-from priory.pymc.gp._matrices import filled, n_rows, square_distances, square_sines
+from priory.pymc.gp._matrices import filled, n_rows, root, square_distances, square_sines
 
-_ROOT_FLOOR = 1e-12  # under a square root, as in PyMC; it keeps the gradient finite at 0
 # The integrand of a Bessel function is followed until it falls by exp(-40), below a float's digits.
 # That many points keep twelve digits for any argument above 1e-8.
 _BESSEL_DROP, _BESSEL_POINTS = 40.0, 160
@@ -56,7 +55,7 @@ class Stationary(Covariance):
         return self._sqrt(self.square_dist(X, Xs))
 
     def _sqrt(self, r2: Operand) -> Expression:
-        return sqrt(as_real(r2) + _ROOT_FLOOR)
+        return root(r2)
 
     def _distance(self, dist: Operand, squared: bool) -> Expression:
         return self._sqrt(dist) if squared else as_real(dist)

@@ -1,7 +1,7 @@
 """One compiled iteration of an optimiser, which updates its own state from fresh noise."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TypeAlias
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,9 +18,10 @@ from priory._graph.ops.movement import along, broadcast, concatenate, flatten, r
 from priory._graph.record import Record, data_changed, walk_records
 from priory._graph.rewrite import for_kernel
 from priory._graph.substitute import Substitution
-from priory.pymc._minibatch import Picks
+from priory.pymc._minibatch import Batch, Picks
 
 _NOISE_BLOCK = 2**15  # random numbers that are drawn at once; they stay in the cache
+_WIDE_ROW = 8  # entries, which fill a cache line
 
 
 class _Cell:
@@ -64,6 +65,30 @@ class Parameter(Source):
         return self.label
 
 
+class Window(Parameter):
+    """The last few values of a vector, as rows in no order. An update replaces the oldest."""
+
+    def __init__(self, n_rows: int, length: int) -> None:
+        super().__init__(np.zeros((n_rows, length)))
+        self.oldest = 0
+
+    def push(self, row: Floats) -> None:
+        self.cell.array[self.oldest] = row
+        self.oldest = (self.oldest + 1) % len(self.cell.array)
+
+    def replace(self, held: Node) -> None:
+        self.push(held.value)
+        data_changed()
+
+
+class _WideBatch(NamedTuple):
+    """Rows that NumPy gathers. The kernel keeps a table by columns, so it would miss the cache."""
+
+    leaf: Node
+    table: Floats
+    picks: Node
+
+
 class Inputs:
     """Turns expressions into nodes, with a leaf for all that may change between iterations."""
 
@@ -71,6 +96,7 @@ class Inputs:
         self.sources: dict[Source, Node] = {}
         self.uniforms: list[Node] = []
         self.normals: list[Node] = []
+        self.batches: list[_WideBatch] = []
         self.fixed: dict[Source, Node] = {}  # data that are compiled in
         self._new = Substitution({})
         for source in varying:
@@ -79,6 +105,14 @@ class Inputs:
     def _vary(self, source: Source) -> None:
         leaf = self.sources[source] = placeholder(source.node.shape, source.dtype)
         self._new.new[source] = as_expression(leaf)
+
+    def _gather_if_wide(self, batch: Batch) -> None:
+        table = self._new(batch.table).node
+        if table.is_constant and table.size >= _WIDE_ROW * table.shape[0]:
+            leaf = placeholder(batch.node.shape, table.dtype)
+            rows = np.ascontiguousarray(table.value, float)
+            self.batches.append(_WideBatch(leaf, rows, self._new(batch.picks).node))
+            self._new.new[batch] = as_expression(leaf)
 
     def normal(self, shape: Shape) -> Expression:
         """Return standard normal numbers that are drawn again at each iteration."""
@@ -92,6 +126,8 @@ class Inputs:
             if isinstance(record, Picks):
                 self.uniforms.append(placeholder(record.node.shape))
                 self._new.new[record] = as_expression(self.uniforms[-1])
+            elif isinstance(record, Batch):
+                self._gather_if_wide(record)
             elif isinstance(record, Parameter):
                 self._vary(record)
             elif isinstance(record, Source):
@@ -111,7 +147,7 @@ class Step:
 
     def __init__(self, build: Builder, updated: Iterable[Source], rng: np.random.Generator) -> None:
         self._build, self._rng = build, rng
-        self._updated = list(updated)
+        self._updated = sorted(updated, key=lambda source: isinstance(source, Window))
         self._shared = [source for source in self._updated if not isinstance(source, Parameter)]
         self._varying: list[Source] = []
         self._compile()
@@ -120,7 +156,8 @@ class Step:
     def _compile(self) -> None:
         inputs = self._inputs = Inputs([*self._updated, *self._varying])
         loss, following = self._build(inputs)
-        leaves = [*inputs.sources.values(), *inputs.uniforms, *inputs.normals]
+        noises = [*inputs.uniforms, *inputs.normals]
+        leaves = [*inputs.sources.values(), *(batch.leaf for batch in inputs.batches), *noises]
         ends = np.cumsum([leaf.size for leaf in leaves]).tolist()
         self._places = {
             leaf: slice(end - leaf.size, end) for leaf, end in zip(leaves, ends, strict=True)
@@ -130,20 +167,32 @@ class Step:
             leaf: cast(reshape(along(vector, 0, place), leaf.shape), leaf.dtype)
             for leaf, place in self._places.items()
         }
-        state = [
-            flatten(broadcast(cast(following[source], FLOAT), source.node.shape))
-            for source in self._updated
-        ]
-        roots = for_kernel(replace([loss, concatenate(state)], parts))
+        results: list[Node] = []
+        self._windows: list[tuple[Window, slice]] = []
+        for source in self._updated:
+            value, start = cast(following[source], FLOAT), sum(x.size for x in results)
+            if isinstance(source, Window):
+                self._windows.append((source, slice(start, start + value.size)))
+            else:
+                value = broadcast(value, source.node.shape)
+            results.append(flatten(value))
+        roots = for_kernel(replace([loss, concatenate(results)], parts))
         self._machine = kernel("graph").Machine(lower(vector, roots, may_share=False))
+
         self._vector = np.zeros(vector.size)
-        self.state = self._vector[: roots[1].size]
-        self._noise = self._vector[ends[len(inputs.sources) - 1] :]
-        self._noise_rows = iter(())
+        self.state = self._vector[: self._windows[0][1].start if self._windows else roots[1].size]
+        self._noise = self._vector[vector.size - sum(leaf.size for leaf in noises) :]
+        self._noise_rows: Iterator[Floats] = iter(())
+        self._batches = [
+            (self._view(leaf), table, self._view(picks)) for leaf, table, picks in inputs.batches
+        ]
+
+    def _view(self, leaf: Node) -> Floats:
+        return self._vector[self._places[leaf]].reshape(leaf.shape)
 
     def _load(self) -> None:
         for source, leaf in self._inputs.sources.items():
-            view = self._vector[self._places[leaf]].reshape(leaf.shape)
+            view = self._view(leaf)
             view[...] = source.eval()
             if isinstance(source, Parameter):
                 source.cell.array = view
@@ -172,8 +221,7 @@ class Step:
         """Make expressions of the updated arrays show their new values."""
         for source in self._shared:
             leaf = self._inputs.sources[source]
-            value = self._vector[self._places[leaf]].reshape(leaf.shape)
-            source.replace(constant(value.astype(leaf.dtype)))
+            source.replace(constant(self._view(leaf).astype(leaf.dtype)))
         data_changed()
         self._version = Record.version
 
@@ -190,5 +238,10 @@ class Step:
         """Take one step, and return the loss from before it."""
         noise = next(self._noise_rows, None)
         self._noise[:] = self._more_noise() if noise is None else noise
-        loss, self.state[:] = self._machine(self._vector)
+        for batch, table, picks in self._batches:
+            table.take((picks * len(table)).astype(np.intp), axis=0, out=batch, mode="clip")
+        loss, results = self._machine(self._vector)
+        self.state[:] = results[: len(self.state)]
+        for window, place in self._windows:
+            window.push(results[place])
         return float(loss[0])

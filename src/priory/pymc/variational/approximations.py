@@ -9,12 +9,14 @@ from typing import Any, ClassVar
 import numpy as np
 
 from priory._base.limits import check_dense
-from priory._base.types import Floats
+from priory._base.types import Array, Floats
 from priory._base.validation import as_count, as_finite, as_number
 from priory._graph.array import Expression, apply
 from priory._graph.functions import log, minimum, softplus, sqrt, where
+from priory._graph.node import Node, constant
 from priory._graph.numpy_rules import matrices
 from priory._graph.ops import elementwise as el
+from priory._graph.ops.indexing import scatter, take
 from priory.pymc.variational._space import Space, vectors_of
 from priory.pymc.variational._step import Parameter
 from priory.pymc.variational.opvi import (
@@ -27,6 +29,13 @@ from priory.pymc.variational.opvi import (
 __all__ = ["Empirical", "FullRank", "MeanField", "sample_approx"]
 
 Start = Mapping[Any, Any] | None
+
+
+class _Softplus(Expression):
+    """It evaluates with no graph, since a `Tracker` asks at every iteration."""
+
+    def eval(self, *inputs: Any) -> Floats:
+        return np.asarray(np.logaddexp(0, self.arguments[0].eval(*inputs)))
 
 
 class MeanFieldGroup(Group):
@@ -60,7 +69,7 @@ class MeanFieldGroup(Group):
 
     @property
     def std(self) -> Expression:
-        return softplus(self.rho)
+        return _Softplus(el.softplus, (self.rho,))
 
     @property
     def cov(self) -> Expression:
@@ -71,6 +80,12 @@ class MeanFieldGroup(Group):
 
     def _log_determinant(self) -> Expression:
         return log(self.std).sum()
+
+
+def _packed_product(packed: Node, vector: Node) -> Node:
+    """Multiply by a lower triangle that is packed by rows, without unpacking it."""
+    rows, columns = map(constant, np.tril_indices(vector.size))
+    return scatter(packed * take(vector, columns), rows, vector.size)
 
 
 class FullRankGroup(Group):
@@ -88,8 +103,11 @@ class FullRankGroup(Group):
         """The row and column of each entry of `L_tril`."""
         return np.tril_indices(self.ddim)
 
+    def _diagonal(self) -> Array:
+        return np.cumsum(np.arange(1, self.ddim + 1)) - 1
+
     def _pivots(self) -> Expression:
-        return softplus(self.shared_params["L_tril"][np.cumsum(np.arange(1, self.ddim + 1)) - 1])
+        return softplus(self.shared_params["L_tril"][self._diagonal()])
 
     def _below_diagonal(self) -> Expression:
         rows = np.arange(self.ddim)
@@ -115,7 +133,11 @@ class FullRankGroup(Group):
         return factor @ factor.T
 
     def _draws(self, noise: Expression) -> Expression:
-        return self.mean + self._pivots() * noise + (self._below_diagonal() @ noise.T).T
+        packed, diagonal = self.shared_params["L_tril"], self._diagonal()
+        if noise.node.shape[0] > 1:
+            return self.mean + self._pivots() * noise + (self._below_diagonal() @ noise.T).T
+        correction = (self._pivots() - packed[diagonal]) * noise
+        return self.mean + correction + apply(_packed_product, packed, noise[0])
 
     def _log_determinant(self) -> Expression:
         return log(self._pivots()).sum()

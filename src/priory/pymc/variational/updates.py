@@ -16,7 +16,7 @@ from priory._distributions.base import as_real
 from priory._graph.array import Expression, Operand, Source, apply
 from priory._graph.functions import maximum, minimum, sqrt
 from priory._graph.numpy_rules import shapes
-from priory.pymc.variational._step import Parameter
+from priory.pymc.variational._step import Parameter, Window
 
 __all__ = [
     "adadelta",
@@ -154,14 +154,15 @@ def adagrad_window(
 ) -> Updates:
     """As `adagrad`, over the last `n_win` gradients. It is the default of `pm.fit`."""
     updates: Updates = {}
-    n_earlier = as_count("n_win", n_win) - 1
+    squares = apply(shapes.concatenate, [slope.ravel() ** 2 for slope in loss_or_grads])
+    if as_count("n_win", n_win) > 1:
+        earlier = Window(n_win - 1, squares.node.size)
+        updates[earlier] = squares
+        squares = squares + earlier.sum(axis=0)
+    rates, start = as_real(learning_rate) / sqrt(squares + epsilon), 0
     for x, slope in zip(params, loss_or_grads, strict=True):
-        total = latest = slope**2
-        if n_earlier:
-            earlier = Parameter(np.zeros(n_earlier * x.node.size))  # the latest first
-            updates[earlier] = apply(shapes.concatenate, [latest.ravel(), earlier[: -x.node.size]])
-            total = latest + earlier.reshape(n_earlier, -1).sum(axis=0).reshape(x.node.shape)
-        updates[x] = x - slope * learning_rate / sqrt(total + epsilon)
+        updates[x] = x - slope * rates[start : start + x.node.size].reshape(x.node.shape)
+        start += x.node.size
     return updates
 
 
