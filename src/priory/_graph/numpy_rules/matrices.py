@@ -11,7 +11,7 @@ from priory._graph.node import BOOL, FLOAT, Node, checked_size, constant
 from priory._graph.numpy_rules import aggregates, arithmetic, shapes
 from priory._graph.numpy_rules.shapes import Axes
 from priory._graph.ops import elementwise as el
-from priory._graph.ops import indexing, linalg
+from priory._graph.ops import indexing, linalg, ordering
 from priory._graph.ops.movement import along, arrange, assemble, broadcast, flatten, reshape
 
 # Products
@@ -141,6 +141,25 @@ def matrix_power(a: Node, n: int) -> Node:
     return matmul(squared, a) if n % 2 else squared
 
 
+def singular_values(a: Node) -> Node:
+    """Return them from the largest, as eigenvalues of [[0, a], [a.T, 0]], which keeps digits."""
+    *batch, m, n = a.shape
+    corner = (*map(range, batch), range(n, n + m), range(n))
+    joined = assemble([el.cast(a, FLOAT)], [corner], (*batch, m + n, m + n))  # its lower triangle
+    return el.absolute(along(ordering.eigenvalues(joined), -1, slice(-1, -min(m, n) - 1, -1)))
+
+
+def _matrix_norm(x: Node, ord: float | str) -> Node:
+    if ord == "nuc":
+        return aggregates.sum(singular_values(x), -1)
+    if isinstance(ord, str) or abs(ord) not in (1, 2, math.inf):
+        raise ValueError(f"a matrix has no norm with ord={ord!r}")
+    if abs(ord) == 2:
+        return along(singular_values(x), -1, 0 if ord > 0 else -1)
+    sums = aggregates.sum(el.absolute(x), -2 if abs(ord) == 1 else -1)
+    return (aggregates.max if ord > 0 else aggregates.min)(sums, -1)
+
+
 def norm(
     x: Node, ord: float | str | None = None, axis: Axes | None = None, keepdims: bool = False
 ) -> Node:
@@ -148,6 +167,10 @@ def norm(
     n_axes = x.ndim if axis is None else np.size(axis)
     if ord is None or (ord, n_axes) in ((2, 1), ("fro", 2)):
         return el.sqrt(aggregates.sum(el.square(x), axis, keepdims))
+    if n_axes == 2:
+        rows, columns = normalize_axis_tuple((0, 1) if axis is None else axis, x.ndim)
+        found = _matrix_norm(shapes.moveaxis(x, (rows, columns), (-2, -1)), ord)
+        return shapes.expand_dims(found, (rows, columns)) if keepdims else found
     if n_axes != 1 or isinstance(ord, str):
         raise UnsupportedError(f"the norm with ord={ord!r} over {n_axes} axes")
     sizes = el.absolute(x)

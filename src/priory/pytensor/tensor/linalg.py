@@ -27,6 +27,7 @@ __all__ = [
 ]  # fmt: skip
 
 _PADE_DEGREE, _PADE_REACH = 13, 5.37  # the norm up to which it is exact (Higham, 2005)
+_LEAST_SINGULAR = 1e-8  # of the largest, below which a Cholesky factor of x.T @ x is rounding error
 _SQUARINGS = 20  # of a matrix that is not data, which reach a norm of five million
 
 
@@ -283,7 +284,7 @@ def tensorsolve(a: Node, b: Node, axes: Sequence[int] | None = None) -> Node:
     return reshape(x, a.shape[b.ndim :])
 
 
-# Of data alone
+# Mostly of data alone
 
 
 def _by_numpy(
@@ -294,15 +295,30 @@ def _by_numpy(
     return constant(result if which is None else result[which])
 
 
-def pinv(x: Operand, hermitian: bool = False) -> Expression:
-    """As `numpy.linalg.pinv`, of data."""
-    return apply(_by_numpy, "pinv", [x], (None, hermitian), None)
+@recorded
+def pinv(x: Node, hermitian: bool = False) -> Node:
+    """As `numpy.linalg.pinv`. Unless it is data, a matrix that lacks full rank gives NaN."""
+    if x.is_constant:
+        return _by_numpy("pinv", [x], (None, hermitian), None)
+    x = _symmetric(x, True) if hermitian else x
+    if x.shape[-2] < x.shape[-1]:
+        return transposed_of(pinv.rule(transposed_of(x)))
+    # Cholesky QR, twice over, which restores the digits that squaring loses (Fukaya et al., 2014).
+    q, factors = transposed_of(x), []
+    for _ in range(2):
+        factors.append(linalg.cholesky(linalg.matmul(q, transposed_of(q))))
+        q = linalg.solve_triangular(factors[-1], q, True)
+    sizes = matrices.singular_values(x)
+    has_rank = el.less(_LEAST_SINGULAR * along(sizes, -1, 0), along(sizes, -1, -1))
+    inverse = linalg.solve_triangular(transposed_of(linalg.matmul(*factors)), q, False)
+    return el.where(shapes.expand_dims(has_rank, (-2, -1)), inverse, math.nan)
 
 
 def svd(a: Operand, full_matrices: bool = True, compute_uv: bool = True) -> Any:
-    """As `numpy.linalg.svd`, of data."""
-    parts = [apply(_by_numpy, "svd", [a], (full_matrices,), which) for which in range(3)]
-    return parts if compute_uv else parts[1]
+    """As `numpy.linalg.svd`. The vectors are of data alone."""
+    if not compute_uv:
+        return apply(matrices.singular_values, a)
+    return [apply(_by_numpy, "svd", [a], (full_matrices,), which) for which in range(3)]
 
 
 def qr(A: Operand, mode: str = "full", overwrite_a: bool = False) -> Any:

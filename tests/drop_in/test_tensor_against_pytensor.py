@@ -1,0 +1,199 @@
+"""Every function of `pt` and `pm.math`, against real PyTensor and PyMC."""
+
+import importlib
+import inspect
+import re
+import warnings
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from tensor_cases import CASES, DATA, EDGES, INPUTS
+
+import priory.pymc as pm
+import priory.pytensor.tensor as pt
+from priory import pytensor
+
+pytestmark = [pytest.mark.long, pytest.mark.filterwarnings("ignore")]
+
+# Of complex numbers, of PyTensor's own machinery, or rare.
+LEFT_OUT = {
+    "tensor": """angle batched_tensordot complex_from_polar get_test_value pack permute_row_elements
+        transfer unpack values_eq_approx_always_true singledispatch""",
+    "tensor.linalg": """eig lu lu_factor lu_solve ordqz pivot_to_permutation qz schur
+        solve_discrete_are sqrtm tridiagonal_lu_factor tridiagonal_lu_solve""",
+    "tensor.special": "",
+    "tensor.extra_ops": "",
+}
+# Arguments that PyMC 5 had and 6 dropped or moved, and one that we refuse.
+OTHER_ARGUMENTS = {"end", "steps", "UPLO", "pivoting", "lwork", "b", "negative_input"}
+STEP = 1e-6
+
+
+def names_of(prefix):
+    def module(name):
+        return importlib.import_module(prefix + name)
+
+    module("pytensor.raise_op"), module("pytensor.tensor.signal"), module("pymc.pytensorf")
+    names = {"pm": "pymc", "pt": "pytensor.tensor", "pytensor": "pytensor"}
+    names |= {"views": "pytensor.scan.views"}
+    until = module("pytensor.scan.utils").until
+    return {key: module(name) for key, name in names.items()} | DATA | {"np": np, "until": until}
+
+
+OURS = names_of("priory.")
+
+
+@pytest.fixture(scope="module")
+def real():
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        pytest.importorskip("pymc")
+        return names_of("")
+
+
+def used_by(case):
+    code = re.sub(r"'[^']*'", "", case)
+    return {key: x for key, x in INPUTS.items() if re.search(rf"(?<![\w.]){key}\b", code)}
+
+
+def outputs_of(case, library, inputs):
+    returned = eval(case, library | inputs)
+    is_several = isinstance(returned, list | tuple) and not re.search(r"shape(\[1:\]|\(.*\))?$", case)
+    return [library["pt"].as_tensor(x) for x in (returned if is_several else [returned])]
+
+
+def weights_for(arrays):
+    """Random weights make one number of all the finite entries."""
+    rng = np.random.default_rng(1)
+    return [rng.uniform(0.5, 1.5, x.shape) * (np.abs(x * 1.0) < 1e300) for x in arrays]
+
+
+def weighted(library, outputs, weights):
+    switch = library["pt"].switch
+    return sum((switch(w > 0, y, 0) * w).sum() for y, w in zip(outputs, weights, strict=True))
+
+
+def compiled(real, inputs, outputs, optimizer=None):
+    mode = real["pytensor"].compile.mode.Mode("py", optimizer)
+    return real["pytensor"].function(inputs, outputs, mode=mode, on_unused_input="ignore")
+
+
+def their_gradient(real, function, symbols, outputs, values, weights):
+    """Where PyTensor has no derivative, take differences of its values."""
+    try:
+        cost = weighted(real, outputs, weights)
+        slopes = real["pytensor"].grad(cost, symbols, disconnected_inputs="ignore")
+        return np.concatenate([x.ravel() for x in compiled(real, symbols, slopes)(*values)])
+    except (NotImplementedError, real["pytensor"].gradient.NullTypeGradError):
+        pass
+
+    def total(flat):
+        parts = np.split(flat, np.cumsum([x.size for x in values]))
+        results = function(*(x.reshape(v.shape) for x, v in zip(parts, values, strict=False)))
+        return sum((y * w).sum() for y, w in zip(results, weights, strict=True))
+
+    point = np.concatenate([x.ravel() for x in values])
+    return [(total(point + h) - total(point - h)) / (2 * STEP) for h in STEP * np.eye(point.size)]
+
+
+def assert_same(found, expected):
+    for x, y in zip(found, expected, strict=True):
+        assert (x.shape, x.dtype.kind) == (y.shape, y.dtype.kind.replace("u", "i"))
+        # PyTensor computes in float32 where the inputs are small constants.
+        assert_allclose(x * 1.0, y * 1.0, rtol=1e-9 if y.itemsize == 8 else 1e-6, atol=1e-12)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_value_and_gradient(real, case):
+    values = used_by(case)
+    symbols = {key: real["pt"].tensor(key, shape=x.shape) for key, x in values.items()}
+    outputs = outputs_of(case, real, symbols)
+    function = compiled(real, list(symbols.values()), outputs)
+    expected = list(map(np.asarray, function(*values.values())))
+
+    of_data = outputs_of(case, OURS, {key: pt.constant(x) for key, x in values.items()})
+    assert_same([y.eval() for y in of_data], expected)
+    if not values:
+        return
+    inputs = {key: pt.tensor(key, shape=(None,) * x.ndim) for key, x in values.items()}
+    ours = pytensor.function([*inputs.values()], outputs_of(case, OURS, inputs), on_unused_input="ignore")
+    assert_same(ours(**values), expected)
+
+    weights = weights_for(expected)
+    with pm.Model() as model:
+        unknowns = {key: pm.Flat(key, shape=x.shape, initval=x) for key, x in values.items()}
+        pm.Potential("total", weighted(OURS, outputs_of(case, OURS, unknowns), weights))
+    point = np.concatenate([x.ravel() for x in values.values()])
+    value, slope = model.target().value_and_gradient(point)
+    total = sum(y[w > 0] @ w[w > 0] for y, w in zip(expected, weights, strict=True))
+    assert_allclose(value, total, rtol=1e-9, atol=1e-11)
+    arguments = function, list(symbols.values()), outputs, list(values.values()), weights
+    assert_allclose(slope, their_gradient(real, *arguments), rtol=2e-6, atol=1e-8)
+
+
+@pytest.mark.parametrize("case", EDGES)
+def test_edges_and_tails(real, case):
+    x = real["pt"].dscalar("x")
+    y = eval(case, real | {"x": x}).astype("float64")
+    slope = real["pytensor"].grad(y, x, disconnected_inputs="ignore")
+    theirs = compiled(real, [x], [y, slope], "stabilize")
+    x = pt.dscalar("x")
+    ours = pytensor.function([x], eval(case, OURS | {"x": x}))
+    with pm.Model() as model:
+        pm.Potential("y", eval(case, OURS | {"x": pm.Flat("x", initval=EDGES[case][-2])}))
+    target = model.target()
+    for point in map(float, EDGES[case]):
+        value, slope = theirs(point)
+        assert_allclose(ours(point) * 1.0, value, rtol=1e-9, atol=1e-305, err_msg=f"at {point}")
+        if np.isfinite([point, value]).all():
+            found = target.value_and_gradient([point])
+            assert_allclose(found[0], value, rtol=1e-9, atol=1e-305, err_msg=f"at {point}")
+            if np.isfinite(slope):
+                assert_allclose(found[1], slope, rtol=1e-7, atol=1e-15, err_msg=f"at {point}")
+
+
+def assert_takes_arguments_of(theirs, ours):
+    own = inspect.signature(ours).parameters
+    for place, wanted in enumerate(inspect.signature(theirs).parameters.values()):
+        if wanted.kind in (wanted.VAR_POSITIONAL, wanted.VAR_KEYWORD):
+            continue
+        found = own.get(wanted.name)
+        is_placed = wanted.kind is wanted.KEYWORD_ONLY or list(own)[place:][:1] == [wanted.name]
+        if not (found and is_placed and found.default == wanted.default):
+            yield f"{theirs.__name__}({wanted})"
+
+
+def functions_of(module):
+    found = {name: getattr(module, name) for name in getattr(module, "__all__", dir(module))}
+    return {name: f for name, f in found.items() if name[0] != "_" and inspect.isfunction(f)}
+
+
+@pytest.mark.parametrize("path", [*LEFT_OUT, "math"])
+def test_signatures(real, path):
+    root = "pymc" if path == "math" else "pytensor"
+    theirs, ours = (importlib.import_module(f"{x}{root}.{path}") for x in ("", "priory."))
+    faults = [name for name in theirs.__all__ if not hasattr(ours, name)] if root == "pymc" else []
+    for name, function in functions_of(theirs).items():
+        if name in LEFT_OUT.get(path, "").split():
+            assert not hasattr(ours, name)
+        elif hasattr(ours, name):
+            faults += assert_takes_arguments_of(function, getattr(ours, name))
+        else:
+            faults.append(name)
+    assert not faults
+
+
+@pytest.mark.parametrize("name", ["scan", "map", "function", "grad", "shared"])
+def test_signatures_at_the_top(real, name):
+    theirs, ours = getattr(real["pytensor"], name), getattr(pytensor, name)
+    assert not list(assert_takes_arguments_of(theirs, ours))
+
+
+def test_each_function_has_a_case():
+    called = set(re.findall(r"\.(\w+)[(\[]", " ".join(CASES)))
+    elsewhere = r"get_|is_flat|grad|jacobian|hessian|.?(scalar|vector|matri[xc]|row|col|tensor\d?s?$)"
+    names = [*pt.__all__, *pt.linalg.__all__, *pt.special.__all__, *pm.math.__all__]
+    functions = [x for x in names if x[0].islower() and not re.match(elsewhere, x)]
+    is_function = [x for x in functions if not hasattr(pt, x) or callable(getattr(pt, x))]
+    assert set(is_function) - called == set()
