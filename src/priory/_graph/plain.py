@@ -17,7 +17,7 @@ class _AlsoTensor:
         return getattr(as_expression(np.asarray(self)), name)
 
 
-class _Number(_AlsoTensor, np.float64):
+class _Number(np.float64, _AlsoTensor):  # NumPy finds the dtype from the first base
     def __repr__(self) -> str:
         return repr(np.float64(self))
 
