@@ -8,8 +8,10 @@ from scipy import special, stats
 
 import priory
 import priory.pymc as pm
+import priory.pytensor.tensor as pt
 from priory.pymc.logprob import conditional_logp
 from priory.pymc.logprob.utils import ParameterValueError
+from priory.pytensor import scan
 
 
 def normal(**options):
@@ -54,6 +56,9 @@ EXPRESSIONS = {
     "arccosh": lambda: np.arccosh(1 + positive()),
     "logistic": lambda: 1 / (1 + np.exp(-normal())),
     "odds": logit_by_hand,
+    "erfinv": lambda: pt.erfinv(2 * share() - 1),
+    "log1mexp": lambda: pt.log1mexp(-positive()),
+    "round away": lambda: pt.round(3 * normal(), "half_away_from_zero"),
     "quotient": lambda: np.arctan(-2 / normal()),
     "root": lambda: positive() ** -0.7,
     "cube": lambda: (positive() - 0.1) ** 3,
@@ -125,6 +130,55 @@ def test_sums_and_vectors():
     assert_allclose(pm.logp(rows, x).eval(), expected)
 
 
+def autoregression(first, rho, sigma, size):
+    def step(older, old, rho, sigma):
+        return rho[0] * old + rho[1] * older + pm.Normal.dist(0, sigma)
+
+    taps = {"initial": first, "taps": [-2, -1]}
+    return scan(step, outputs_info=[taps], non_sequences=[rho, sigma], n_steps=size[0])[0]
+
+
+def test_a_scan_that_draws_in_its_step():
+    y = np.random.default_rng(0).normal(size=20)
+    with pm.Model() as model:
+        rho, sigma = pm.Normal("rho", [0.5, 0.2], 1e-3), pm.HalfNormal("sigma")
+        path = pm.CustomDist("y", [3.0, 4], rho, sigma, dist=autoregression, observed=y)
+    lagged = np.r_[3, 4, y]
+    expected = stats.norm.logpdf(y, 0.5 * lagged[1:-1] + 0.2 * lagged[:-2], 0.7).sum()
+    expected += 2 * stats.norm.logpdf(0, 0, 1e-3) + stats.halfnorm.logpdf(0.7)
+    assert model.target().log_density([0.5, 0.2, 0.7]) == pytest.approx(expected)
+    assert priory.check_gradient(model.target(), [0.5, 0.2, 0.7]) < 1e-5
+    draws, rhos, sigmas = pm.draw([path, rho, sigma], 200, random_seed=0)
+    noise = draws[:, 2:] - rhos[:, :1] * draws[:, 1:-1] - rhos[:, 1:] * draws[:, :-2]
+    assert stats.kstest((noise / sigmas[:, None]).ravel(), "norm").pvalue > 1e-4
+
+
+def test_a_scan_of_counts_and_a_function_of_a_scan():
+    counts, _ = scan(lambda n: pm.Binomial.dist(n, 0.5), outputs_info=np.int64(9), n_steps=3)
+    assert_allclose(pm.logp(counts, [5, 2, 2]).eval(), stats.binom.logpmf([5, 2, 2], [9, 5, 2], 0.5))
+    x = np.array([2, 1, 3.0])
+    expected = stats.norm.logpdf(np.diff(np.log(x), prepend=0)) - np.log(x)
+    assert_allclose(pm.logp(np.exp(walk_from(0.0)), x).eval(), expected)
+
+
+def walk_from(start):
+    return scan(pm.Normal.dist, outputs_info=start, n_steps=3)[0]
+
+
+def two_outputs():
+    def step():
+        x = normal()
+        return x, 2 * x
+
+    return np.stack(scan(step, n_steps=3)[0])
+
+
+def test_a_value_and_a_parameter_may_be_given_later():
+    mu, x = pt.vector("mu"), pt.vector("x")
+    found = pm.logp(np.exp(pm.Normal.dist(mu)), x).eval({mu: [0, 1], x: [1, 2]})
+    assert_allclose(found, stats.lognorm.logpdf([1, 2], 1, scale=np.exp([0, 1])))
+
+
 def twice(function, **options):
     x = normal(**options)
     return function(x, x)
@@ -145,6 +199,8 @@ NOT_DERIVED = {
     "part of a walk": lambda: normal(size=3).cumsum()[1:],
     "size of a walk": lambda: abs(normal(size=3).cumsum()),
     "dependent parts": lambda: twice(lambda a, b: np.stack([a, pm.Normal.dist(b)])),
+    "a scan's random start": lambda: walk_from(normal()),
+    "outputs of one scan": two_outputs,
     "no draw": lambda: pm.math.exp(1.0),
 }
 

@@ -13,6 +13,7 @@ from priory._distributions.supports import REAL, Integers, Support
 from priory._graph.array import Expression, Source
 from priory._graph.errors import UnsupportedError
 from priory._graph.functions import zeros
+from priory._graph.inputs import Input
 from priory._graph.node import INT, Shape
 from priory._graph.record import Record, walk_records
 from priory._graph.substitute import Substitution
@@ -41,7 +42,7 @@ class Layout(NamedTuple):
 
 def is_input(record: Record) -> bool:
     """Whether it is a model's variable or data, which a user's function may reach by itself."""
-    return record.name is not None or isinstance(record, Source)
+    return record.name is not None or isinstance(record, Source | Input)
 
 
 def unpadded(values: Array, ndim: int) -> Array:

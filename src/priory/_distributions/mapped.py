@@ -11,11 +11,12 @@ import numpy as np
 
 from priory._distributions.base import Distribution, restricted
 from priory._distributions.composed import log_mass
-from priory._distributions.logs import LOG_2, LOG_ROOT_2PI, ROOT_HALF, logaddexp, ndtri
+from priory._distributions.logs import LOG_2, LOG_ROOT_2PI, ROOT_HALF, log_one_minus_exp, logaddexp, ndtri
 from priory._distributions.supports import REAL, Integers, Support
 from priory._graph.array import Expression, lifted
 from priory._graph.errors import UnsupportedError
 from priory._graph.functions import (
+    erf,
     exp,
     expm1,
     floor,
@@ -28,6 +29,7 @@ from priory._graph.functions import (
     zeros_like,
 )
 from priory._graph.node import Operation, Shape
+from priory._graph.numpy_rules import arithmetic
 from priory._graph.ops import elementwise as el
 
 Function = Callable[[Expression], Expression]
@@ -73,10 +75,6 @@ class Map(NamedTuple):
     checks: tuple[Expression, ...] = ()
 
 
-def _erfinv(y: Expression) -> Expression:
-    return where(y < 0, ndtri((1 + y) / 2), -ndtri((1 - y) / 2)) * ROOT_HALF
-
-
 def _log_cosh(y: Expression) -> Expression:
     return y + softplus(-2 * y) - LOG_2
 
@@ -103,7 +101,7 @@ MAPS: dict[Operation, Map] = {
     el.arcsin: Map(np.sin, lambda x, y: log(np.cos(y)), -_RIGHT_ANGLE, _RIGHT_ANGLE),
     el.arccos: Map(np.cos, lambda x, y: log(np.sin(y)), 0, math.pi, False),
     el.arctan: Map(np.tan, lambda x, y: log1p(square(x)), -_RIGHT_ANGLE, _RIGHT_ANGLE),
-    el.erf: Map(_erfinv, lambda x, y: square(x) - _LOG_ERF_SLOPE, -1, 1),
+    el.erf: Map(lifted(arithmetic.erfinv), lambda x, y: square(x) - _LOG_ERF_SLOPE, -1, 1),
     el.erfc: Map(
         lambda y: -ndtri(y / 2) * ROOT_HALF, lambda x, y: square(x) - _LOG_ERF_SLOPE, 0, 2, False
     ),
@@ -111,6 +109,9 @@ MAPS: dict[Operation, Map] = {
     el.ndtri: Map(lifted(el.ndtr), lambda x, y: -square(y) / 2 - LOG_ROOT_2PI),
 }
 LOGIT = Map(lifted(el.sigmoid), lambda x, y: -softplus(y) - softplus(-y))
+ODDS = Map(lambda y: y / (1 + y), lambda x, y: -2 * log1p(y), 0)
+ERFINV = Map(erf, lambda x, y: _LOG_ERF_SLOPE - square(y))
+LOG1MEXP = Map(log_one_minus_exp, lambda x, y: y - x, high=0, is_rising=False)
 COSH = Map(np.arccosh, lambda x, y: -(log(y - 1) + log(y + 1)) / 2, 1)  # of a size
 
 

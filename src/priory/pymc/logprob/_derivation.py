@@ -1,6 +1,8 @@
 """Finds the distribution of an expression of draws, by undoing one operation at a time."""
 
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
 from typing import NoReturn
 
 import numpy as np
@@ -10,7 +12,8 @@ from priory._distributions.base import Distribution, as_real
 from priory._distributions.censored import Censored
 from priory._distributions.composed import NoDensityError, has_atoms
 from priory._distributions.mapped import Function, Map, Monotone, is_joint
-from priory._graph.array import Expression, as_expression
+from priory._graph.array import Expression, apply, as_expression
+from priory._graph.errors import UnsupportedError
 from priory._graph.functions import exp, floor, log
 from priory._graph.node import (
     FLOAT,
@@ -22,6 +25,7 @@ from priory._graph.node import (
     variable,
     walk,
 )
+from priory._graph.numpy_rules import arithmetic
 from priory._graph.ops import elementwise as el
 from priory._graph.ops.indexing import TAKE
 from priory._graph.ops.movement import (
@@ -36,9 +40,36 @@ from priory._graph.ops.movement import (
 )
 from priory._graph.ops.recurrence import RECURRENCE
 from priory._graph.ops.reductions import largest
+from priory._graph.record import Record, walk_records
 from priory.pymc._random import RandomVariable
+from priory.pytensor.scan._drawn import DrawnSteps
 
 _MOVES = ARRANGE, BROADCAST, RESHAPE, SLICE, TAKE
+_LONGEST_FORMULA = 30  # operations in any of those below
+
+
+def _self_product(x: Node) -> Node:
+    return x * x
+
+
+def _odds(p: Node) -> Node:
+    return p / (1 - p)
+
+
+def _real_odds(p: Node) -> Node:
+    return p / (1.0 - p)
+
+
+# Each is a monotone map, or an operation whose result has the same distribution.
+_FORMULAS: dict[Callable[[Node], Node], Map | Callable[[Node], Node]] = {
+    _self_product: el.square,
+    _odds: mapped.ODDS,
+    _real_odds: mapped.ODDS,
+    arithmetic.logit: mapped.LOGIT,
+    arithmetic.erfinv: mapped.ERFINV,
+    arithmetic.log1mexp: mapped.LOG1MEXP,
+    arithmetic.round_half_away_from_zero: el.rint,
+}
 
 
 def _refuse(what: str) -> NoReturn:
@@ -152,7 +183,7 @@ def _compared(inner: Distribution, node: Node, place: int) -> Distribution:
 def _entrywise(inner: Distribution, node: Node, place: int) -> Distribution:
     others = [x for i, x in enumerate(node.inputs) if i != place]
     is_unit = node.op is el.divide and place == 0 and scalar_of(others[0]) == 1
-    if node.op is el.as_float or is_unit:
+    if node.op in (el.as_float, el.stop_gradient) or is_unit:
         return inner
     if inner.is_discrete and node.op in (el.as_int, el.floor, el.rint):
         return inner
@@ -206,8 +237,8 @@ class _Derivation:
             return self._joined(node)
         if node.op is el.where and places[0] > 0:
             return self._switched(node)
-        if len(places) > 1:
-            return self._of_one_draw_twice(node)
+        if len(places) > 1 or node.op is el.where:
+            return self._composite(node)
         (place,) = places
         source = node.inputs[place]
         inner = self.law(source)
@@ -221,25 +252,22 @@ class _Derivation:
         if node.op is RECURRENCE and place == 1:
             factor = as_expression(node.inputs[0])
             return arranged.Accumulated(inner, node.shape, factor, *node.params)
-        if isinstance(node.op, el.Elementwise) and node.op is not el.where:
+        if isinstance(node.op, el.Elementwise):
             return _entrywise(inner, node, place)
         _refuse(f"{node.op.name} of a draw")
 
-    def _of_one_draw_twice(self, node: Node) -> Distribution:
-        """``x * x``, and the two spellings of the logit."""
-        first, second = node.inputs[:2]
-        if node.op is el.multiply and first is second:
-            return _entrywise(self.law(first), el.square(first), 0)
-        p = first.inputs[0] if node.op is el.subtract and first.op is el.log else first
-        is_logit = node is el.log(p) - el.log1p(-p)
-        is_odds = node.op is el.divide and node in (p / (1 - p), p / (1.0 - p))
-        if not (is_logit or is_odds):
-            _refuse(f"{node.op.name} of several draws, or of one draw twice,")
-        inner = self.law(p)
-        if inner.is_discrete or has_atoms(inner):
-            _refuse("the odds of a draw that has point masses")
-        logit = Monotone(inner, mapped.LOGIT, lambda x: log(x / (1 - x)))
-        return logit if is_logit else Monotone(logit, mapped.MAPS[el.exp], exp)
+    def _composite(self, node: Node) -> Distribution:
+        """Recognise a function that is written with several uses of its argument."""
+        candidates = self._below(node)[-_LONGEST_FORMULA:-1]
+        for x, rule in itertools.product(reversed(candidates), _FORMULAS):
+            if rule(x) is not node:
+                continue
+            inner, equivalent = self.law(x), _FORMULAS[rule]
+            if not isinstance(equivalent, Map):
+                return _entrywise(inner, equivalent(x), 0)
+            if not (inner.is_discrete or has_atoms(inner)):
+                return Monotone(inner, equivalent, partial(apply, rule))
+        _refuse(f"{node.op.name} of several draws, or of one draw twice,")
 
     def _moved(self, inner: Distribution, node: Node) -> Distribution:
         source = node.inputs[0]
@@ -278,14 +306,44 @@ class _Derivation:
         return arranged.Switched(as_expression(condition), parts)
 
 
-def law_of(expression: Expression, draws: Sequence[RandomVariable]) -> Distribution:
+class _Path(mapped.Law):
+    """An output of a scan that draws in its step, with a term for each step."""
+
+    def __init__(self, steps: DrawnSteps, leaves: Collection[Node]) -> None:
+        super().__init__(law_of(steps.loop.outputs[steps.which], steps.draws))
+        self.steps, self.leaves = steps, leaves
+        self.has_atoms, self.is_joint = has_atoms(self.inner), True
+
+    def log_density(self, x: Expression) -> Expression:
+        try:
+            terms = self.steps.log_density(x, lambda step, x, draws: law_of(step, draws).log_prob(x))
+        except UnsupportedError as error:
+            raise NoDensityError(error.what, error.way_round) from None
+        if any(node in self.leaves for node in in_order([terms.node])):
+            _refuse("a scan whose inputs are drawn with it")
+        return terms
+
+
+def _paths(expression: Expression, leaves: Collection[Node]) -> dict[Node, Distribution]:
+    order = walk_records([expression], lambda x: isinstance(x, DrawnSteps | RandomVariable))
+    paths = {x.node: x for x in order if isinstance(x, DrawnSteps)}
+    draws = [draw for path in paths.values() for draw in path.draws]
+    if len(set(draws)) < len(draws):
+        _refuse("several outputs of one scan")
+    is_drawn = dependents(in_order(paths), leaves).__contains__
+    return {node: _Path(path, leaves) for node, path in paths.items() if is_drawn(node)}
+
+
+def law_of(expression: Expression, draws: Sequence[Record]) -> Distribution:
     """Return the distribution of an expression, for today's data, given all but the `draws`."""
-    sources = {variable(rv.key, rv.node.shape): rv.whole_distribution() for rv in draws}
-    derivation = _Derivation(expression.node, sources)
-    if expression.node not in derivation.random:
+    leaves = {variable(rv.key, rv.node.shape): rv for rv in draws if isinstance(rv, RandomVariable)}
+    sources = _paths(expression, leaves)
+    for node in walk([expression.node], lambda x: () if x in sources else x.inputs):
+        if node in leaves:
+            sources[node] = leaves[node].whole_distribution()
+    if not sources:
         _refuse("an expression that holds no draw")
-    used = [x for x in in_order([expression.node]) if x in sources]
-    parameters = in_order(x.node for source in used for x in sources[source].parameters)
-    if not sources.keys().isdisjoint(parameters):
+    parameters = in_order(x.node for source in sources.values() for x in source.parameters)
+    if not leaves.keys().isdisjoint(parameters):
         _refuse("a draw whose parameters are drawn with it")
-    return derivation.law(expression.node)
+    return _Derivation(expression.node, sources).law(expression.node)

@@ -1,8 +1,8 @@
 """The distribution of what a function makes from draws, derived again whenever the data change."""
 
 import math
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -13,7 +13,7 @@ from priory._distributions.composed import NoDensityError, has_atoms
 from priory._distributions.custom import Custom, Functions, Layout, is_input, unpadded
 from priory._distributions.mapped import is_joint
 from priory._graph.array import Expression, apply, as_expression
-from priory._graph.node import FLOAT, INT, Node, Shape, constant, placeholder
+from priory._graph.node import FLOAT, INT, Node, Shape, constant, variable
 from priory._graph.numpy_rules import aggregates, shapes
 from priory._graph.ops.elementwise import cast
 from priory._graph.record import Record, walk_records
@@ -24,9 +24,15 @@ from priory.pymc.logprob._derivation import law_of
 Size = tuple[int, ...] | None
 
 
-def _draws_of(expression: Expression, stop: Callable[[Record], bool]) -> list[RandomVariable]:
-    order = walk_records([expression], stop)
-    return [x for x in order if isinstance(x, RandomVariable) and not stop(x)]
+class Made(NamedTuple):
+    """What a recipe gave, and the nameless random variables in it, each after its parameters."""
+
+    expression: Expression
+    draws: list[RandomVariable]
+
+
+def _with_draws(expression: Expression) -> Made:
+    return Made(expression, [x for x in walk_records([expression]) if isinstance(x, RandomVariable)])
 
 
 class Recipe:
@@ -34,34 +40,57 @@ class Recipe:
 
     def __init__(self, function: Callable[..., Any], reached: Sequence[Expression] = ()) -> None:
         self.function, self.reached = function, tuple(reached)
+        self._last: tuple[Hashable, Made] | None = None  # a long scan is slow to write
 
-    def made(self, inputs: Sequence[Node], size: Size) -> tuple[Expression, list[RandomVariable]]:
-        """Return the expression and its draws, from the arguments and then the other inputs."""
-        values = list(map(as_expression, inputs))
-        count = len(values) - len(self.reached)
-        expression = as_expression(self.function(*values[:count], size))
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Recipe, (self.function, self.reached)
+
+    def called(self, inputs: Sequence[Expression], size: Size) -> Expression:
+        """Return the expression, from the arguments and then the other inputs."""
+        count = len(inputs) - len(self.reached)
+        expression = as_expression(self.function(*inputs[:count], size))
         if self.reached:
-            others = dict(zip(self.reached, values[count:], strict=True))
+            others = dict(zip(self.reached, inputs[count:], strict=True))
             expression = Substitution(others)(expression)
-        return expression, _draws_of(expression, lambda record: False)
+        return expression
+
+    def made(self, inputs: Sequence[Node], size: Size) -> Made:
+        key, last = (tuple(inputs), size), self._last
+        if last is None or last[0] != key:
+            last = self._last = key, _with_draws(self.called(list(map(as_expression, inputs)), size))
+        return last[1]
 
     @classmethod
     def traced(
         cls, function: Callable[..., Any], arguments: Sequence[Expression], size: Size
     ) -> "Recipe":
         """Call the function once, to see what it reaches."""
-        result = function(*(as_expression(x.node) for x in arguments), size)
+        nodes = tuple(x.node for x in arguments)
+        result = function(*map(as_expression, nodes), size)
         if not isinstance(result, Expression):
             raise TypeError(
                 f"dist must return a random variable, such as pm.Normal.dist(size=size), and "
                 f"returned {result!r}; a function that returns numbers is passed as random="
             )
         reached = filter(is_input, walk_records([result], is_input))
-        return cls(function, [x for x in reached if isinstance(x, Expression)])
+        recipe = cls(function, [x for x in reached if isinstance(x, Expression)])
+        if not recipe.reached:
+            recipe._last = (nodes, size), _with_draws(result)
+        return recipe
+
+
+def _stand_in(name: str, values: Array, like: Expression) -> Expression:
+    """Return an input whose draws, if they differ, are given to a simulation under a name."""
+    first = unpadded(values[0, ...], like.ndim)
+    if len(values) == 1:
+        return as_expression(cast(constant(first), like.dtype))
+    stand_in = as_expression(variable(name, first.shape, like.dtype))
+    stand_in.name = name
+    return stand_in
 
 
 def _zeros(inputs: Sequence[Node], recipe: Recipe, size: Size) -> Node:
-    return shapes.zeros(recipe.made(inputs, size)[0].node.shape)
+    return shapes.zeros(recipe.made(inputs, size).expression.node.shape)
 
 
 def _scored(
@@ -162,18 +191,15 @@ class Generated(Custom):
         from priory.pymc._simulation import simulate
 
         inputs, known = [], {}
-        for values, given in zip(parameters, self.inputs, strict=False):
-            first = unpadded(values[0, ...], given.ndim)
-            inputs.append(
-                constant(first) if len(values) == 1 else placeholder(first.shape, given.dtype)
-            )
-            if len(values) > 1:
-                known[inputs[-1].params[0]] = values.reshape(len(values), *first.shape)
+        for place, (values, given) in enumerate(zip(parameters, self.inputs, strict=False)):
+            inputs.append(x := _stand_in(f"parameter {place}", values, given))
+            if x.name is not None:
+                known[x.name] = values.reshape(len(values), *x.node.shape)
         count, batch = size[0], size[1:]
         shape = batch + self.event_shape_for([parameters[-1].shape])
-        expression, _ = self.recipe.made(inputs, None if self.size is None else batch)
+        expression = self.recipe.called(inputs, None if self.size is None else batch)
         if expression.node.shape != shape and self.size is None:
-            expression, _ = self.recipe.made(inputs, batch)
+            expression = self.recipe.called(inputs, batch)
         own = expression.node.shape
         if own != shape[len(shape) - len(own) :]:
             raise ValueError(f"its dist function returned shape {own}, not {shape}; use its `size`")
