@@ -122,6 +122,18 @@ def test_censored_and_truncated_rows_far_in_the_tails(n_rows):
     assert priory.check_gradient(model.target(), [0.7, 2003]) < 1e-4
 
 
+def test_the_gradients_of_counts():
+    y = np.resize([0, 1, 6, 2, 0, 6, 4], 20)
+    with pm.Model() as model:
+        psi, mu, alpha = pm.Flat("psi"), pm.Flat("mu") * np.linspace(1, 2, 20), pm.Flat("alpha")
+        pm.HurdlePoisson("a", psi, mu, observed=y)
+        pm.HurdleNegativeBinomial("b", psi, mu, alpha, observed=y)
+        pm.Censored("c", pm.NegativeBinomial.dist(mu, alpha), 0, 6, observed=y)
+        pm.Truncated("d", pm.Poisson.dist(mu), 1, np.resize([7, np.inf], 20), observed=y + 1)
+    for mu in (1e-3, 2, 300):
+        assert priory.check_gradient(model.target(), [0.4, mu, 1.5]) < 1e-5
+
+
 def test_the_cdf_runs_on_censored_rows_alone_and_they_follow_the_data():
     rng = np.random.default_rng(0)
     X, beta, group = rng.normal(size=(90, 2)), np.array([0.5, -1]), rng.integers(2, size=90)

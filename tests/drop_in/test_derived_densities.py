@@ -162,7 +162,7 @@ def test_a_scan_of_counts_and_a_function_of_a_scan():
 
 
 def walk_from(start):
-    return scan(pm.Normal.dist, outputs_info=start, n_steps=3)[0]
+    return scan(lambda x: x + pm.Normal.dist(), outputs_info=start, n_steps=3)[0]
 
 
 def two_outputs():
