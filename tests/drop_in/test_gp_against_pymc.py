@@ -99,7 +99,7 @@ def test_means_spectra_and_bases(theirs):
     assert_same(theirs, build)
     for name in ("expquad", "Matern52", "matern32"):
         arguments = [-2, 7], [0.3, 2.5], name
-        wanted = theirs.gp.approx_hsgp_hyperparams(*arguments)
+        wanted = theirs.gp.hsgp_approx.approx_hsgp_hyperparams(*arguments)
         assert ours.gp.approx_hsgp_hyperparams(*arguments) == wanted
 
 
@@ -145,23 +145,23 @@ def test_processes(theirs):
         *other.logp(variables, sum=False),
         *other.replace_rvs_by_values(other.deterministics),
     ]
+    cases = [
+        (index, is_diagonal) for index in range(len(own_fits)) for is_diagonal in (True, False)
+    ]
+    moments = [x for index, diag in cases for x in other_fits[index]._predict_at(NEW, diag)]
+    outputs += other.replace_rvs_by_values(moments)
     import pytensor
 
-    mode = pytensor.compile.Mode("py", "merge")
+    mode = pytensor.compile.Mode("py", None)
     wanted = pytensor.function(other.value_vars, outputs, mode=mode)(**point)
     names = [x.name for x in (*variables, *other.deterministics)]
     terms = [x.log_prob() if hasattr(x, "log_prob") else x for x in map(own.__getitem__, names)]
     found = ours.gp.util.replace_with_values(terms, point)
+    found += [x for index, diag in cases for x in own_fits[index].predict(NEW, point, diag)]
+    names += ["a prediction"] * len(moments)
     for name, own_value, value in zip(names, found, wanted, strict=True):
         has_more_jitter = is_pymc_5() and name.endswith("_new")
-        assert_allclose(own_value, value, 1e-3 if has_more_jitter else 1e-7, err_msg=name)
-
-    for own_fit, other_fit in zip(own_fits, other_fits, strict=True):
-        for is_diagonal in (True, False):
-            found = own_fit.predict(NEW, point, diag=is_diagonal)
-            wanted = other_fit.predict(NEW, point, diag=is_diagonal, model=other)
-            for own_value, value in zip(found, wanted, strict=True):
-                assert_allclose(own_value, value, rtol=1e-7, atol=1e-9)
+        assert_allclose(own_value, value, 1e-3 if has_more_jitter else 1e-7, 1e-9, err_msg=name)
 
 
 OPTIMISERS = ["sgd", "momentum", "nesterov_momentum", "adagrad", "adagrad_window", "rmsprop"]
@@ -193,15 +193,17 @@ def test_approximations_start_as_pymcs_do(theirs):
 
 def test_stein_steps_follow_pymcs(theirs):
     """These have no noise, so they hold the density, its gradient and the kernel to PyMC's."""
-    for count in (4, 5):
-        particles, found = RNG.standard_normal((count, 4)), []
-        for pm in (ours, theirs):
-            with small_model(pm):
-                svgd = pm.SVGD(count, temperature=1.5)
-                svgd.approx.histogram.set_value(particles)
-                svgd.fit(3, obj_optimizer=pm.sgd(learning_rate=0.05), progressbar=False)
-            found.append(svgd.approx.histogram.get_value())
-        assert_allclose(*found, rtol=1e-8)
+    import pytensor
+
+    particles, found = RNG.standard_normal((4, 4)), []
+    options = {"compile_kwargs": {"mode": pytensor.compile.Mode("py", None)}, "progressbar": False}
+    for pm in (ours, theirs):
+        with small_model(pm):
+            svgd = pm.SVGD(4, temperature=1.5)
+            svgd.approx.histogram.set_value(particles)
+            svgd.fit(3, obj_optimizer=pm.sgd(learning_rate=0.05), **options)
+        found.append(svgd.approx.histogram.get_value())
+    assert_allclose(*found, rtol=1e-8)
 
 
 @pytest.mark.parametrize("name", OPTIMISERS)

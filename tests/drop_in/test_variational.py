@@ -276,3 +276,12 @@ def test_full_rank_converges_on_single_draws():
     for rate in (0.01, 0.001, 0.0001):
         pm.KLqp(approx).fit(15_000, obj_optimizer=pm.adam(learning_rate=rate))
     assert np.all(abs(approx.cov.eval() - COVARIANCE) < 0.08 * np.outer(SD, SD))
+
+
+@pytest.mark.parametrize("count", [2, 3, 4, 5, 6])
+def test_svgd_takes_its_width_from_the_median(count):
+    svgd = pm.SVGD(count, model=regression(), random_seed=0)
+    points = svgd.approx.histogram.get_value()
+    svgd.fit(1)
+    median = np.median(((points[:, None] - points) ** 2).sum(axis=-1))
+    assert svgd.kernel.variance.get_value() == pytest.approx(median / (2 * math.log(count + 1)))

@@ -35,7 +35,8 @@ class _Softplus(Expression):
     """It evaluates with no graph, since a `Tracker` asks at every iteration."""
 
     def eval(self, *inputs: Any) -> Floats:
-        return np.asarray(np.logaddexp(0, self.arguments[0].eval(*inputs)))
+        with np.errstate(invalid="ignore"):
+            return np.asarray(np.logaddexp(0, self.arguments[0].eval(*inputs)))
 
 
 class MeanFieldGroup(Group):

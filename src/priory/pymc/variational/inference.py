@@ -184,7 +184,7 @@ class Inference:
         if np.isfinite(step.state).all():
             return
         step.publish()
-        is_lost = ~np.isfinite(self.approx.mean.eval() + self.approx.std.eval())
+        is_lost = ~np.isfinite([self.approx.mean.eval(), self.approx.std.eval()]).all(axis=0)
         names = [name for name, block in self.approx.ordering.items() if is_lost[block.slice].any()]
         raise FloatingPointError(
             f"NaN or infinity occurred in the optimisation{f' of {names}' if names else ''}; lower "
