@@ -13,8 +13,8 @@ from priory._distributions.bijections import Bijection
 from priory._graph.array import Expression, Operand, apply, as_of_today
 from priory._graph.functions import exp, log, log1p, sqrt, square, where, zeros_like
 from priory._graph.node import Node
-from priory._graph.numpy_rules import matrices
-from priory._graph.ops.movement import along, concatenate
+from priory._graph.numpy_rules import matrices, shapes
+from priory._graph.ops.movement import along, concatenate, with_entry
 from priory._graph.ops.reductions import total
 
 
@@ -58,6 +58,8 @@ def correlation_matrix(entries: Expression, n: int) -> Expression:
 
 
 def _with_zero_sum(free: Node, axis: int) -> Node:
+    if not free.size:  # an axis of length 1 holds only 0
+        return shapes.zeros(with_entry(free.shape, axis % free.ndim, free.shape[axis] + 1))
     root = math.sqrt(free.shape[axis] + 1)
     whole = total(free, [axis], keepdims=True)
     return concatenate([free - whole * (1 / (root + root**2)), whole * (-1 / root)], axis)

@@ -41,7 +41,9 @@ def _adjacency(matrix: Node, is_intrinsic: bool) -> Node:
 
 def as_adjacency(matrix: Operand, is_intrinsic: bool) -> Expression:
     """Return the checked matrix of neighbours, which may be one of SciPy's sparse ones."""
-    return apply(_adjacency, matrix.toarray() if hasattr(matrix, "toarray") else matrix, is_intrinsic)
+    return apply(
+        _adjacency, matrix.toarray() if hasattr(matrix, "toarray") else matrix, is_intrinsic
+    )
 
 
 def _roughness(x: Node, matrix: Node) -> Node:

@@ -14,7 +14,7 @@ from numpy.random import Generator
 
 from priory._base.types import Array
 from priory._distributions import bijections
-from priory._distributions.array_bijections import ZeroSumTransform
+from priory._distributions.array_bijections import ZeroSumTransform, diagonal_of
 from priory._distributions.base import Distribution, as_real, restricted
 from priory._distributions.continuous import LOG_ROOT_2PI
 from priory._distributions.multivariate import (
@@ -29,6 +29,8 @@ from priory._graph.array import Expression, Operand, apply
 from priory._graph.functions import log, solve_triangular, square, zeros_like
 from priory._graph.node import Node, Shape, constant
 from priory._graph.numpy_rules import matrices
+from priory._graph.ops import elementwise as el
+from priory._graph.special import eigh
 
 Values = TypeVar("Values", Expression, Array)
 
@@ -193,16 +195,32 @@ class KroneckerNormal(Distribution):
         log_density = -0.5 * square(standard).sum(axis=-1) - log_norm
         return restricted(log_density, list(map(is_factor, factors)))
 
-    def log_density(self, x: Expression) -> Expression:
-        if not self._has_noise():
-            return self._noiseless_log_density(x - self.mu)
-        from priory._graph.special import eigh
+    def _noisy_log_density(self, residuals: Expression) -> Expression:
+        """The covariance is diagonal in the basis of its eigenvectors.
 
-        eigenvalues, vectors = zip(*map(eigh, self.covariances), strict=True)
-        variances = reduce(_products, eigenvalues) + square(self.sigma)[..., None]
-        rotated = _through_each(np.matmul, [each.mT for each in vectors], x - self.mu)
-        terms = -0.5 * (square(rotated) / variances + log(variances)) - LOG_ROOT_2PI
-        return restricted(terms.sum(axis=-1), [(variances > 0).all(axis=-1)])
+        Those have no derivative where eigenvalues tie, as a smooth kernel's do. So the basis is
+        held still, and the density is expanded to second order in the entries off the diagonal.
+        They are zero, and give the first and second derivatives.
+        """
+        bases = [apply(el.stop_gradient, eigh(each)[1]) for each in self.covariances]
+        rotated = [q.mT @ each @ q for q, each in zip(bases, self.covariances, strict=True)]
+        eigenvalues = reduce(_products, map(diagonal_of, rotated))
+        variances = eigenvalues + square(self.sigma)[..., None]
+        precisions = 1 / variances
+
+        residuals = _through_each(np.matmul, [q.mT for q in bases], residuals)
+        solved = residuals * precisions
+        spilled = _through_each(np.matmul, rotated, solved) - eigenvalues * solved
+        squares = solved * (residuals - spilled) + precisions * square(spilled)
+        coupling = _through_each(np.matmul, list(map(square, rotated)), precisions)
+        logs = log(variances) - 0.5 * precisions * (coupling - square(eigenvalues) * precisions)
+        log_density = -0.5 * squares.sum(axis=-1) - (0.5 * logs + LOG_ROOT_2PI).sum(axis=-1)
+        return restricted(log_density, [(variances > 0).all(axis=-1)])
+
+    def log_density(self, x: Expression) -> Expression:
+        if self._has_noise():
+            return self._noisy_log_density(x - self.mu)
+        return self._noiseless_log_density(x - self.mu)
 
     def support_point(self) -> Expression:
         return self.mu + reduce(_products, [zeros_like(x[..., 0]) for x in self.covariances])

@@ -74,7 +74,9 @@ class RandomWalk(Distribution):
     def support_point(self) -> Expression:
         event = (None,) * len(self.step.event_shape)
         first, step = (
-            (inner.support_point() + zeros(inner.event_shape))[..., None, *[slice(None)] * len(event)]
+            (inner.support_point() + zeros(inner.event_shape))[
+                ..., None, *[slice(None)] * len(event)
+            ]
             for inner in (self.first, self.step)
         )
         n_steps = (self.times + 1).cumsum() - 1
@@ -92,7 +94,12 @@ class AR(Distribution):
     """x[t] is `level` + rho[0] x[t - 1] + rho[1] x[t - 2] + ..., plus normal noise."""
 
     def __init__(
-        self, level: Operand, rho: Expression, sigma: Operand, first: Distribution, times: Expression
+        self,
+        level: Operand,
+        rho: Expression,
+        sigma: Operand,
+        first: Distribution,
+        times: Expression,
     ) -> None:
         self.level, self.rho, self.sigma, self.times = as_real(level), rho, as_real(sigma), times
         self.order = rho.node.shape[-1]
@@ -233,12 +240,16 @@ class EulerMaruyama(Distribution):
         return [self.dt > 0, *self.first.checks()]
 
     def _drift_and_diffusion(self, *values: Expression) -> tuple[Expression, Expression]:
-        drift, diffusion = Substitution(dict(zip(self.stand_ins, values, strict=True)))(self.recorded)
+        drift, diffusion = Substitution(dict(zip(self.stand_ins, values, strict=True)))(
+            self.recorded
+        )
         return drift, diffusion
 
     def log_density(self, x: Expression) -> Expression:
         before, dt = x[..., :-1], self.dt[..., None]
-        drift, diffusion = self._drift_and_diffusion(before, *(a[..., None] for a in self.arguments))
+        drift, diffusion = self._drift_and_diffusion(
+            before, *(a[..., None] for a in self.arguments)
+        )
         terms = _normal_terms(x[..., 1:] - (before + dt * drift), sqrt(dt) * diffusion)
         later = restricted(terms, [diffusion > 0]).sum(axis=-1)
         return supported_density(self.first, x[..., 0]) + later

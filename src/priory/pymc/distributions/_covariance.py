@@ -13,12 +13,12 @@ from priory._graph.array import Expression, Operand, as_of_today
 from priory._graph.functions import sqrt, square
 from priory.pymc._model import Deterministic
 from priory.pymc._random import Lengths, RandomVariable
-from priory.pymc._variable import Variable
 from priory.pymc.distributions._arguments import Option, one_of
 from priory.pymc.distributions._nested import inner_distribution
+from priory.pymc.distributions.distribution import Continuous
 
 
-class _LKJCholeskyCov(Variable):
+class _LKJCholeskyCov(Continuous):
     """The packed factor that `LKJCholeskyCov` adds to a model."""
 
     @staticmethod
@@ -106,7 +106,7 @@ class LKJCholeskyCov:
         return chol, directions @ directions.mT, stds
 
 
-class _LKJCorr(Variable):
+class _LKJCorr(Continuous):
     """The variable that `LKJCorr` adds to a model."""
 
     @staticmethod
@@ -158,7 +158,7 @@ class LKJCorr:
         return correlation_matrix(variable, as_order(n)) if return_matrix else variable
 
 
-class Wishart(Variable):
+class Wishart(Continuous):
     """A symmetric, positive definite matrix, whose mean is ``nu * V``.
 
     Parameters

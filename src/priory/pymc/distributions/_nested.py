@@ -10,7 +10,9 @@ from priory.pymc._variable import Variable
 def inner_distribution(name: str, given: Any, outer_shape: Lengths) -> Distribution:
     """Return what a `.dist()` holds. Its own size counts only where the outer one has no shape."""
     if not isinstance(given, RandomVariable):
-        raise TypeError(f"{name} must be made by .dist(), as pm.Normal.dist(0, 1) is; got {given!r}")
+        raise TypeError(
+            f"{name} must be made by .dist(), as pm.Normal.dist(0, 1) is; got {given!r}"
+        )
     if isinstance(given, Variable):
         raise ValueError(f"{name} is the model's variable {given.label}; make one by .dist()")
     return given.whole_distribution() if outer_shape is None else given.distribution

@@ -16,10 +16,10 @@ from priory._graph.array import Expression, Operand, as_expression
 from priory._graph.functions import zeros
 from priory.pymc._model import Deterministic
 from priory.pymc._random import Lengths
-from priory.pymc._variable import Variable
 from priory.pymc.distributions._arguments import Option, one_of
 from priory.pymc.distributions._covariance import LKJCholeskyCov, LKJCorr, Wishart, WishartBartlett
 from priory.pymc.distributions._nested import last_lengths
+from priory.pymc.distributions.distribution import Continuous, Discrete
 
 __all__ = [
     "CAR",
@@ -59,7 +59,7 @@ def _normal(mu: Operand, lower: bool, method: str, **matrices: Option) -> multiv
     return multivariate.CovarianceMvNormal(as_real(mu), multivariate.as_covariance(matrix))
 
 
-class Dirichlet(Variable):
+class Dirichlet(Continuous):
     """K positive shares that add up to 1 along the last axis.
 
     Parameters
@@ -82,7 +82,7 @@ class Dirichlet(Variable):
         return multivariate.Dirichlet(as_real(a))
 
 
-class MvNormal(Variable):
+class MvNormal(Continuous):
     """A normal vector along the last axis. Pass one of `cov`, `tau` and `chol`.
 
     Parameters
@@ -121,7 +121,7 @@ class MvNormal(Variable):
         return _normal(mu, lower, method, cov=cov, tau=tau, chol=chol)
 
 
-class MvStudentT(Variable):
+class MvStudentT(Continuous):
     """A Student t vector along the last axis. Pass one of `scale`, `tau` and `chol`.
 
     Parameters
@@ -153,7 +153,7 @@ class MvStudentT(Variable):
         return multivariate.MvStudentT(nu, normal)
 
 
-class Multinomial(Variable):
+class Multinomial(Discrete):
     """How many of `n` trials fall in each of K categories, along the last axis.
 
     Parameters
@@ -170,8 +170,6 @@ class Multinomial(Variable):
     0.5
     """
 
-    is_discrete = True
-
     @staticmethod
     def distribution_from(n: Operand, p: Operand) -> Distribution:
         p = as_real(p)
@@ -186,17 +184,15 @@ class Multinomial(Variable):
         return shares.Multinomial(as_real(n), p)
 
 
-class DirichletMultinomial(Variable):
+class DirichletMultinomial(Discrete):
     """A `Multinomial` of `n` trials, whose probabilities are a `Dirichlet` of `a`."""
-
-    is_discrete = True
 
     @staticmethod
     def distribution_from(n: Operand, a: Operand) -> Distribution:
         return shares.DirichletMultinomial(as_real(n), as_real(a))
 
 
-class OrderedMultinomial(Variable):
+class OrderedMultinomial(Discrete):
     """The counts of `n` draws of an ordered logistic variable.
 
     Parameters
@@ -210,8 +206,6 @@ class OrderedMultinomial(Variable):
     compute_p : bool
         Whether the categories' probabilities are the Deterministic ``NAME_probs``.
     """
-
-    is_discrete = True
 
     def __init__(self, name: str, *args: Any, compute_p: bool = True, **options: Any) -> None:
         super().__init__(name, *args, **options)
@@ -229,7 +223,7 @@ class OrderedMultinomial(Variable):
         return shares.Multinomial(as_real(n), p)
 
 
-class StickBreakingWeights(Variable):
+class StickBreakingWeights(Continuous):
     """The K + 1 pieces of a stick, of which each of K breaks takes a Beta(1, `alpha`) share."""
 
     @staticmethod
@@ -240,7 +234,7 @@ class StickBreakingWeights(Variable):
         return shares.StickBreakingWeights(as_real(alpha), zeros(n_breaks + 1))
 
 
-class ZeroSumNormal(Variable):
+class ZeroSumNormal(Continuous):
     """Independent normals of mean 0, given that they add up to zero along each of the last axes.
 
     Parameters
@@ -288,7 +282,7 @@ def _factor(**matrices: Option) -> Expression:
     return multivariate.cholesky_factor(matrix) if name.endswith("cov") else matrix
 
 
-class MatrixNormal(Variable):
+class MatrixNormal(Continuous):
     """A normal matrix whose covariance is the Kronecker product of its rows' and its columns'.
 
     Parameters
@@ -314,7 +308,7 @@ class MatrixNormal(Variable):
         return structured.MatrixNormal(as_real(mu), rows, _factor(colcov=colcov, colchol=colchol))
 
 
-class KroneckerNormal(Variable):
+class KroneckerNormal(Continuous):
     """A normal vector whose covariance is a Kronecker product, plus noise.
 
     Parameters
@@ -354,7 +348,7 @@ class KroneckerNormal(Variable):
         return structured.KroneckerNormal(mu, 0.0 if sigma is None else sigma, covariances)
 
 
-class CAR(Variable):
+class CAR(Continuous):
     """A conditional autoregression: a normal vector of precision ``tau * (D - alpha * W)``.
 
     As in PyMC, the log density leaves out the terms that depend on `W` alone.
@@ -377,7 +371,7 @@ class CAR(Variable):
         return spatial.CAR(as_real(mu), neighbours, as_real(alpha), as_real(tau))
 
 
-class ICAR(Variable):
+class ICAR(Continuous):
     """An intrinsic conditional autoregression: a penalty on the differences between neighbours.
 
     It has no draws.

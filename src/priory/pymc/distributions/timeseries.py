@@ -49,7 +49,9 @@ def _times(steps: Option, shape: Lengths, n_first: int = 1, event_ndim: int = 1)
     return zeros(count.astype(int) + n_first)
 
 
-def _first(init_dist: RandomVariable | None, shape: Lengths, event: Sequence[int] = ()) -> Distribution:
+def _first(
+    init_dist: RandomVariable | None, shape: Lengths, event: Sequence[int] = ()
+) -> Distribution:
     if init_dist is not None:
         return inner_distribution("init_dist", init_dist, shape)
     default = f"MvNormal.dist(0, {_WIDE:g} * I)" if event else f"Normal.dist(0, {_WIDE:g})"
