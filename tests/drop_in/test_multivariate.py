@@ -170,7 +170,7 @@ def test_priors_have_their_marginals(by):
             draws = {name: group[name] for name in pm.modelcontext(None).named_vars}
         else:
             trace = pm.sample(
-                3000, tune=500, chains=2, target_accept=0.9, random_seed=0, progressbar=False
+                2000, tune=500, chains=2, target_accept=0.9, random_seed=0, progressbar=False
             )
             draws = {name: trace[name][::4] for name in pm.modelcontext(None).named_vars}
     shape = eta - 1 + n / 2

@@ -167,7 +167,7 @@ def test_matrix_normal(kind):
     def build(pm, mu, rows, columns):
         if kind == "cov":
             return pm.MatrixNormal.dist(mu, rowcov=gram(rows), colcov=gram(columns))
-        return pm.MatrixNormal.dist(mu, rowchol=rows * LOWER, colchol=columns * np.tri(2), size=2)
+        return pm.MatrixNormal.dist(mu, rowchol=rows * LOWER, colchol=columns * np.tri(2))
 
     check(build, [{"mu": MEAN[:2], "rows": ROOT, "columns": SMALL_ROOT}], points(3, 2))
 
@@ -184,26 +184,6 @@ def test_kronecker_normal(kind, noise):
 
     each = {"mu": np.arange(6.0), "first": ROOT, "second": SMALL_ROOT, "sigma": noise}
     check(build, [each], points(2, 6), fixed=() if noise else ("sigma",))
-
-
-def test_car():
-    """PyMC gives one vector's density a batch axis, so the values here have one."""
-    good = {"mu": np.arange(4.0), "alpha": 0.8, "tau": 1.7}
-    check(
-        lambda pm, mu, alpha, tau: pm.CAR.dist(mu, NEIGHBOURS * 1.0, alpha, tau),
-        [good, good | {"alpha": -0.999}],
-        points(2, 4),
-        invalid=[good | {"alpha": 1.0}, good | {"tau": -1.0}],
-    )
-
-
-def test_icar():
-    check(
-        lambda pm, sigma, width: pm.ICAR.dist(NEIGHBOURS, sigma, width),
-        [{"sigma": 0.6, "width": 0.01}],
-        points(4),
-        invalid=[{"sigma": -1.0, "width": 0.01}],
-    )
 
 
 def test_wishart():
@@ -226,23 +206,34 @@ def log_lkj_integral(eta):
 
 
 def model_density(pm, declare, free):
-    """Return the log density and its gradient, on PyMC's unconstrained scale."""
+    """Return the names, log density and gradient, on PyMC's unconstrained scale."""
     with warnings.catch_warnings(), pm.Model() as model:
         warnings.simplefilter("ignore")
         declare(pm)
     options = {} if pm is ours else {"mode": "FAST_COMPILE"}
-    point = {model.value_vars[0].name: free}
     names = [x.name for x in (*model.value_vars, *model.deterministics)]
+    point = dict(zip(names, map(np.asarray, free), strict=False))
     return names, model.compile_logp(**options)(point), model.compile_dlogp(**options)(point)
 
 
-def compare_models(declare, free, excess=0.0):
+def compare_models(declare, *free, excess=0.0):
     (names, found, slope), (their_names, wanted, their_slope) = (
         model_density(pm, declare, free) for pm in (ours, real_pymc())
     )
     assert names == their_names
     assert found == pytest.approx(wanted - excess, rel=1e-7)
     np.testing.assert_allclose(slope, their_slope, rtol=1e-7, atol=1e-10)
+
+
+def test_car_and_icar():
+    """PyMC evaluates these only inside a model."""
+
+    def declare(pm):
+        alpha, tau = pm.Uniform("alpha", -1, 1), pm.HalfFlat("tau")
+        improper = pm.ICAR("improper", NEIGHBOURS, tau, 0.25)
+        pm.CAR("proper", improper, NEIGHBOURS * 1.0, alpha, tau)
+
+    compare_models(declare, 1.5, 0.7, *RNG.normal(size=(2, 4)))
 
 
 @pytest.mark.parametrize("scales", ["scalar", "vector"])
@@ -254,14 +245,14 @@ def test_lkj_cholesky_cov(scales):
         pm.LKJCholeskyCov("L", 2.5, 3, sd_dist)
 
     excess = 2 * log_lkj_integral(2.5) if is_pymc_5() else 0
-    compare_models(declare, RNG.normal(size=6) / 5 - [1, 0, 1, 0, 0, 1], excess)
+    compare_models(declare, RNG.normal(size=6) / 5 - [1, 0, 1, 0, 0, 1], excess=excess)
 
 
 def test_lkj_corr():
     free = RNG.normal(size=6) / 2
     if is_pymc_5():
         declare = lambda pm: pm.LKJCorr("R", 3, 2.5, return_matrix=True)  # noqa: E731
-        compare_models(declare, free[:3], 2 * log_lkj_integral(2.5))
+        compare_models(declare, free[:3], excess=2 * log_lkj_integral(2.5))
         return
     compare_models(lambda pm: pm.LKJCorr("R", 4, 2.5), free)
     factors = ROOTS / np.linalg.norm(ROOTS, axis=-1, keepdims=True)

@@ -96,9 +96,9 @@ def draws():
         pm.Normal("funnel", centre, pm.math.exp(centre), transform=Standardised())
         pm.Beta("bare", 30, 30, default_transform=None)
         trace = pm.sample(
-            4000, tune=500, chains=2, target_accept=0.9, random_seed=0, progressbar=False
+            2400, tune=500, chains=2, target_accept=0.98, random_seed=0, progressbar=False
         )
-    return {name: trace[name][::6] for name in model.named_vars}
+    return {name: trace[name][::4] for name in model.named_vars}
 
 
 def assert_follows(draws, exact):

@@ -14,7 +14,7 @@ from priory._graph.functions import sqrt, square
 from priory.pymc._model import Deterministic
 from priory.pymc._random import Lengths, RandomVariable
 from priory.pymc.distributions._arguments import Option, one_of
-from priory.pymc.distributions._nested import inner_distribution
+from priory.pymc.distributions._nested import entries_distribution
 from priory.pymc.distributions.distribution import Continuous
 
 
@@ -25,9 +25,7 @@ class _LKJCholeskyCov(Continuous):
     def distribution_from(
         n: int, eta: Operand, sd_dist: RandomVariable, shape: Lengths = None
     ) -> Distribution:
-        # A last length only says how many scales there are, and `n` decides that.
-        is_batch = getattr(sd_dist, "ndim", 0) > 1
-        scales = inner_distribution("sd_dist", sd_dist, shape if is_batch else ())
+        scales = entries_distribution("sd_dist", sd_dist, shape)
         return covariance.LKJCholeskyCov(eta, as_order(n), scales)
 
 
@@ -118,6 +116,9 @@ class _LKJCorr(Continuous):
         if is_packed or (stated[-1:] == (n * (n - 1) // 2,) and stated[-2:] != (n, n)):
             return covariance.LKJCorrelations(eta, n)
         return covariance.LKJFactor(eta, n)
+
+
+_LKJCorr.__name__ = "LKJCorr"  # as errors and a printed model name it
 
 
 class LKJCorr:

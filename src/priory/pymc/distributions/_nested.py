@@ -18,6 +18,12 @@ def inner_distribution(name: str, given: Any, outer_shape: Lengths) -> Distribut
     return given.whole_distribution() if outer_shape is None else given.distribution
 
 
+def entries_distribution(name: str, given: Any, outer_shape: Lengths) -> Distribution:
+    """As `inner_distribution`, for a vector's entries: a size of one axis only counts those."""
+    is_batch = isinstance(given, RandomVariable) and given.ndim > 1
+    return inner_distribution(name, given, outer_shape if is_batch else ())
+
+
 def last_lengths(shape: Lengths, count: int, argument: str) -> tuple[Any, ...]:
     """Return an event's lengths, for a distribution that was not given them as `argument`."""
     if shape is None:

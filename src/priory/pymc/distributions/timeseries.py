@@ -20,7 +20,7 @@ from priory._graph.functions import zeros
 from priory.pymc._random import Lengths, RandomVariable
 from priory.pymc._variable import Variable
 from priory.pymc.distributions._arguments import Option, scale_from
-from priory.pymc.distributions._nested import inner_distribution, last_lengths
+from priory.pymc.distributions._nested import entries_distribution, inner_distribution, last_lengths
 from priory.pymc.distributions.multivariate import MvNormal, MvStudentT
 
 __all__ = [
@@ -49,11 +49,7 @@ def _times(steps: Option, shape: Lengths, n_first: int = 1, event_ndim: int = 1)
     return zeros(count.astype(int) + n_first)
 
 
-def _first(
-    init_dist: RandomVariable | None, shape: Lengths, event: Sequence[int] = ()
-) -> Distribution:
-    if init_dist is not None:
-        return inner_distribution("init_dist", init_dist, shape)
+def _default_start(event: Sequence[int] = ()) -> Distribution:
     default = f"MvNormal.dist(0, {_WIDE:g} * I)" if event else f"Normal.dist(0, {_WIDE:g})"
     warn(
         f"a time series has no init_dist, so its initial distribution is {default}; pass "
@@ -63,6 +59,14 @@ def _first(
     if event:
         return multivariate.MvNormal(as_real(0), as_real(np.sqrt(_WIDE) * np.eye(event[0])))
     return continuous.Normal(as_real(0), as_real(_WIDE))
+
+
+def _first(
+    init_dist: RandomVariable | None, shape: Lengths, event: Sequence[int] = ()
+) -> Distribution:
+    if init_dist is None:
+        return _default_start(event)
+    return inner_distribution("init_dist", init_dist, shape)
 
 
 def _walk(
@@ -226,15 +230,16 @@ class AR(Variable):
             order = as_count("ar_order", np.asarray(as_of_today(ar_order)).item())
         if order < 1 or n_given not in (1, order + n_levels):
             raise ValueError(
-                f"rho has {n_given} entries on its last axis, and needs {max(order, 1) + n_levels}: "
-                "one for each lag, after the constant if there is one"
+                f"rho has {n_given} entries on its last axis, and needs "
+                f"{max(order, 1) + n_levels}: one for each lag, after any constant"
             )
         if n_given == 1:
             rho = rho + np.zeros(order + n_levels)
         level, lags = (rho[..., 0], rho[..., 1:]) if constant else (as_real(0), rho)
         noise, times = scale_from(sigma=sigma, tau=tau), _times(steps, shape, order)
-        # A last length only says how many first values there are, and the order decides that.
-        first = _first(init_dist, shape if getattr(init_dist, "ndim", 0) > 1 else ())
+        if init_dist is None:
+            return timeseries.AR(level, lags, noise, _default_start(), times)
+        first = entries_distribution("init_dist", init_dist, shape)
         return timeseries.AR(level, lags, noise, first, times)
 
 
