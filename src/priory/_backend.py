@@ -22,6 +22,7 @@ class Backend(NamedTuple):
     walk: Callable[..., None]
     proposals: dict[str, Callable[..., Any]]
     glide: Callable[..., None]
+    sweep: Callable[..., None]
     is_native: bool
 
 
@@ -34,6 +35,12 @@ def _glide(*arguments: Any) -> None:
     kernel("nuts").glide(*arguments)
 
 
+def _sweep(*arguments: Any) -> None:
+    from priory._core.compound import sweep
+
+    sweep(*arguments)
+
+
 COMPILED = Backend(
     Density,
     ascent.ascend,
@@ -41,6 +48,7 @@ COMPILED = Backend(
     metropolis.walk,
     proposals_in(metropolis),
     _glide,
+    _sweep,
     is_native=True,
 )
 backend: ContextVar[Backend] = ContextVar("backend", default=COMPILED)
@@ -49,7 +57,17 @@ _DENSITY_OPTIONS = ("gradient", "names", "bounds", "args")
 
 
 def as_target(target: Any, initial: Any, options: dict[str, Any]) -> Target:
-    """Return a target as it is, or make one of a plain function and the options of `Density`."""
+    """Return a continuous target as it is, or make one of a function and `Density`'s options."""
+    if discrete := getattr(target, "_discrete_names", ()):
+        raise TypeError(
+            f"this method needs continuous parameters, and {discrete[0]!r} is discrete; use "
+            "priory.pymc.sample, or sum it out of the model"
+        )
+    return as_any_target(target, initial, options)
+
+
+def as_any_target(target: Any, initial: Any, options: dict[str, Any]) -> Target:
+    """As `as_target`, for a caller that can also take discrete parameters."""
     for name in options:
         if name not in _DENSITY_OPTIONS:
             raise TypeError(f"unexpected keyword argument {name!r}")

@@ -5,6 +5,7 @@ from typing import Any
 
 from priory._base import storage
 from priory._base.types import FilePath
+from priory._inference.compound import Compound
 from priory._inference.laplace import LaplaceFit
 from priory._inference.metropolis import Metropolis
 from priory._inference.nuts import Nuts
@@ -14,7 +15,9 @@ from priory._inference.trace import Trace
 def _restore(archive: storage.Archive) -> Any:
     kind = archive.header["kind"]
     if kind == "trace":
-        return Trace._restore(archive, {"metropolis": Metropolis, "nuts": Nuts})
+        return Trace._restore(
+            archive, {"metropolis": Metropolis, "nuts": Nuts, "compound": Compound}
+        )
     if kind == "laplace":
         return LaplaceFit._restore(archive)
     if kind in ("classifier", "regressor"):

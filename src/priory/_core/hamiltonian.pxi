@@ -1,4 +1,4 @@
-# Hamiltonian dynamics for nuts.pyx. Needs padded.pxi.
+# Hamiltonian dynamics for trajectory.pxi. Needs padded.pxi.
 #
 # The metric is held as a factor F of the inverse mass matrix F'F, and momenta in F's coordinates,
 # where they are standard normal. Kinetic energy and the U-turn test are then plain dot products.

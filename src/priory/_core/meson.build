@@ -24,11 +24,13 @@ lean = [gnu + '-fno-math-errno'] + cc.get_supported_arguments('-fno-plt')
 
 # A step's loops are too short to repay the checks that their vector forms start with.
 tuning = {'metropolis': [gnu + '-fno-tree-vectorize']}
+# Its time goes to the model's terms, so the baseline's vectors do for its trajectories.
+tuning += {'compound': ['-DREAL_BITS=64']}
 
 # Compiled once. Without fused multiply-adds these round as the reference does on every CPU.
 foreach name : [
-  'ascent', 'bounds', 'cpu', 'density', 'hessian', 'memory', 'metropolis', 'normal', 'serial',
-  'target', 'team',
+  'ascent', 'bounds', 'compound', 'cpu', 'density', 'hessian', 'memory', 'metropolis', 'normal',
+  'serial', 'target', 'team',
 ]
   py.extension_module(
     name,
@@ -76,7 +78,7 @@ endforeach
 
 py.install_sources(
   '__init__.py', 'dispatch.py', 'ziggurat.py',
-  'ascent.pyi', 'bounds.pyi', 'cpu.pyi', 'density.pyi', 'hessian.pyi', 'memory.pyi',
-  'metropolis.pyi', 'normal.pyi', 'serial.pyi', 'target.pyi', 'team.pyi',
+  'ascent.pyi', 'bounds.pyi', 'compound.pyi', 'cpu.pyi', 'density.pyi', 'hessian.pyi',
+  'memory.pyi', 'metropolis.pyi', 'normal.pyi', 'serial.pyi', 'target.pyi', 'team.pyi',
   subdir: 'priory/_core',
 )

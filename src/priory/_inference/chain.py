@@ -2,12 +2,13 @@
 
 import bisect
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+from priory._base.parameters import Layout
 from priory._base.target import Evaluator, Target
 from priory._base.threads import helped
 from priory._base.types import Array, Floats, State
@@ -32,10 +33,25 @@ class Sampler:
     ndim: int  # of the scale that it moves on; a draw has as many entries as the target
     warmup: int
     thin: int
+    # Whether warm-up's draws are recorded, before the others. It must be a multiple of `thin`.
+    keeps_warmup: bool = field(default=False, kw_only=True)
 
     name: ClassVar[str]
-    stats: ClassVar[Mapping[str, DTypeLike]]  # recorded with each draw
-    needs_gradient: ClassVar[bool] = False
+    takes_discrete: ClassVar[bool] = False
+
+    @property
+    def stats(self) -> Mapping[str, DTypeLike]:
+        """What is recorded with each draw. A dtype with a shape gives the array more axes."""
+        raise NotImplementedError
+
+    @property
+    def needs_gradient(self) -> bool:
+        return False
+
+    @property
+    def unrecorded(self) -> int:
+        """How many steps come before those whose draws are kept."""
+        return 0 if self.keeps_warmup else self.warmup
 
     @property
     def is_native(self) -> bool:
@@ -92,12 +108,16 @@ class Sampler:
         """Return this sampler's own reasons to distrust a run, each with its remedy."""
         return []
 
+    def watched(self, draws: Floats, layout: Layout) -> tuple[Floats, Layout]:
+        """Return the part of the draws by which mixing is judged."""
+        return draws, layout
+
     def evaluator(self, target: Target) -> Evaluator:
         return target._free_evaluator() if self.is_unconstrained else target._evaluator()
 
     def kept(self, step: int) -> int:
         """Return how many draws have been kept after this many steps."""
-        return max(0, step - self.warmup) // self.thin
+        return max(0, step - self.unrecorded) // self.thin
 
 
 def moment_entries(name: str, ndim: int, full: bool) -> State:
@@ -178,14 +198,19 @@ def advance(
         stats = {name: np.empty(room, dtype) for name, dtype in sampler.stats.items()}
         record = record_from(sampler, step, np.empty((room, target.ndim)), stats)
     halt = np.zeros(1, bool) if halt is None else halt
-    breaks = sampler.breaks
+    breaks, n_earlier = sampler.breaks, sampler.kept(step)
     # NaN and overflow in a user's function are rejections, which the runner reports once.
     with np.errstate(all="ignore"), helped(evaluator, n_threads):
         while step < stop and not halt[0]:
             warming = step < sampler.warmup
             next_break = breaks[bisect.bisect_right(breaks, step)] if warming else stop + 1
             end = min(stop, next_break)
-            sampler.move(evaluator, state, rng, end - step, None if warming else record, halt)
+            room_left = None
+            if step >= sampler.unrecorded:
+                rest = slice(sampler.kept(step) - n_earlier, sampler.kept(end) - n_earlier)
+                stats = {name: values[rest] for name, values in record.stats.items()}
+                room_left = record_from(sampler, step, record.draws[rest], stats)
+            sampler.move(evaluator, state, rng, end - step, room_left, halt)
             state["step"][0] = step = end
             if step == next_break and not halt[0]:
                 sampler.adapt(state, rng)
@@ -195,6 +220,5 @@ def advance(
 
 def record_from(sampler: Sampler, step: int, draws: Floats, stats: dict[str, Array]) -> Record:
     """Return the record for a chunk that starts at `step`."""
-    return Record(
-        draws, stats, sampler.thin, sampler.thin - max(0, step - sampler.warmup) % sampler.thin
-    )
+    since_last = max(0, step - sampler.unrecorded) % sampler.thin
+    return Record(draws, stats, sampler.thin, sampler.thin - since_last)

@@ -171,7 +171,7 @@ class Metropolis(Sampler):
         return sum(int(state["accepted"][0]) for state in states) / (steps * len(states))
 
 
-def _defaults(proposal: str, ndim: int) -> tuple[int, int]:
+def usual_lengths(proposal: str, ndim: int) -> tuple[int, int]:
     """Return the warm-up and thinning that make 4,000 draws worth about 2,500."""
     if proposal == "laplace":
         return 500 + 50 * ndim, ndim
@@ -249,7 +249,7 @@ def metropolis(
         kind, function = "custom", proposal
     else:
         kind, entries = "width", {"width": as_positive_vector("proposal", proposal, ndim)}
-    usual_warmup, usual_thin = _defaults(kind, ndim)
+    usual_warmup, usual_thin = usual_lengths(kind, ndim)
     warmup = usual_warmup if warmup is None else as_count("warmup", warmup, 0)
     thin = usual_thin if thin is None else as_count("thin", thin)
     sampler = Metropolis(ndim, warmup, thin, kind, function, backend.get())

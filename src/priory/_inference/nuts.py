@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from priory._backend import COMPILED, Backend, as_target, backend
 from priory._base.limits import MAX_TREE_DEPTH, check_dense
@@ -27,6 +27,26 @@ _METRIC_SHARE = 0.8  # of warm-up; the rest settles the step size
 # seldom gives two windows the same metric, to this share. When they do, the averaging goes on.
 _SETTLED = 0.03
 
+_STATS = {
+    "lp": np.float64,
+    "energy": np.float64,
+    "acceptance_rate": np.float64,
+    "n_steps": np.int32,
+    "tree_depth": np.int8,
+    "diverging": np.bool_,
+}
+_DETAILS = {
+    "energy_error": np.float64,
+    "max_energy_error": np.float64,
+    "index_in_trajectory": np.int64,
+    "step_size": np.float64,
+}
+
+
+def usual_warmup(ndim: int, metric: str) -> int:
+    """Return the steps in which a metric of this size is learnt."""
+    return max(min(1000, 500 + 10 * ndim), 6 * ndim if metric == "dense" else 0)
+
 
 @dataclass(frozen=True)
 class Nuts(Sampler):
@@ -34,17 +54,10 @@ class Nuts(Sampler):
     max_tree_depth: int
     metric: str
     loops: Backend = field(default_factory=lambda: COMPILED)
+    is_detailed: bool = False  # whether it records all that PyMC does of a trajectory
 
     name = "nuts"
     needs_gradient = True
-    stats: ClassVar = {
-        "lp": np.float64,
-        "energy": np.float64,
-        "acceptance_rate": np.float64,
-        "n_steps": np.int32,
-        "tree_depth": np.int8,
-        "diverging": np.bool_,
-    }
 
     def __post_init__(self) -> None:
         as_choice("metric", self.metric, ("auto", "diagonal", "dense"))
@@ -57,13 +70,18 @@ class Nuts(Sampler):
     def is_native(self) -> bool:
         return self.loops.is_native
 
+    @property
+    def stats(self) -> Mapping[str, DTypeLike]:
+        return {**_STATS, **_DETAILS} if self.is_detailed else _STATS
+
     @cached_property
     def breaks(self) -> Sequence[int]:
         return (*growing_windows(int(_METRIC_SHARE * self.warmup), 6, 1.4), self.warmup)
 
     def settings(self) -> dict[str, Any]:
         own = ("target_accept", "max_tree_depth", "metric")
-        return super().settings() | {name: getattr(self, name) for name in own}
+        detail = {"is_detailed": True} if self.is_detailed else {}
+        return super().settings() | {name: getattr(self, name) for name in own} | detail
 
     def blank_state(self) -> State:
         ndim = self.ndim
@@ -85,7 +103,10 @@ class Nuts(Sampler):
         state["log_density"][0], state["gradient"][:] = evaluator.value_and_gradient(
             state["position"]
         )
-        # Right for a normal target whose mode is a unit away. The first windows correct it.
+        self.guess_scales(state)
+
+    def guess_scales(self, state: State) -> None:
+        """Right for a normal target whose mode is a unit away. The first windows correct it."""
         state["scales"][:] = 1 / np.sqrt(np.maximum(1, np.abs(state["gradient"])))
         state["averaging"][[1, 3]] = math.log(state["step_size"][0])
 
@@ -98,7 +119,7 @@ class Nuts(Sampler):
         record: Record | None,
         halt: Array,
     ) -> None:
-        goal = self.target_accept if record is None else None
+        goal = self.target_accept if state["step"][0] < self.warmup else None
         self.loops.glide(evaluator, state, rng, n_steps, self.max_tree_depth, goal, record, halt)
 
     def adapt(self, state: State, rng: np.random.Generator) -> None:
@@ -177,7 +198,7 @@ def nuts(
     points = initial_points(initial, chains, target.ndim)
     ndim = target._free_ndim
     if warmup is None:
-        warmup = max(min(1000, 500 + 10 * ndim), 6 * ndim * (metric == "dense"))
+        warmup = usual_warmup(ndim, metric)
     sampler = Nuts(
         ndim,
         as_count("warmup", warmup, 0),

@@ -7,7 +7,7 @@ is the checkpoint, which is what an interrupted run returns.
 import bisect
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from typing import Any, NamedTuple
 
@@ -39,6 +39,9 @@ class Chain(NamedTuple):
         return record_from(self.sampler, start, self.draws[kept], stats)
 
 
+Watcher = Callable[[int, Chain, int], None]  # takes a chain's number, it, and its count of draws
+
+
 def _timed(*arguments: Any) -> tuple[State, Record, float]:
     started = time.perf_counter()
     return *advance(*arguments), time.perf_counter() - started
@@ -47,14 +50,22 @@ def _timed(*arguments: Any) -> tuple[State, Record, float]:
 class Run:
     """Takes chains from a common step to step `total`.
 
-    `checkpoint` is their states at a common step. It is valid whatever `finish` raises.
+    `checkpoint` is their states at a common step. It is valid whatever `finish` raises. With
+    `watch`, the chains take turns in this thread, and it is called after each draw.
     """
 
-    def __init__(self, chains: Sequence[Chain], states: Sequence[State], total: int) -> None:
+    def __init__(
+        self,
+        chains: Sequence[Chain],
+        states: Sequence[State],
+        total: int,
+        watch: Watcher | None = None,
+    ) -> None:
+        self.watch = watch
         self.chains, self.total, self.checkpoint = chains, total, list(states)
         self.step = [int(states[0]["step"][0])] * len(chains)
         self.latest = list(states)
-        self.marks = [min(total, self.step[0] + 1)]
+        self.marks = [min(total, self.step[0] + (chains[0].sampler.thin if watch else 1))]
         self.passed: dict[int, dict[int, State]] = {}  # by mark and chain, after the checkpoint
         self.halt = np.zeros(1, bool)
         self.seconds = _LOCAL_SECONDS
@@ -75,7 +86,7 @@ class Run:
             if executor is not None:
                 self.seconds = _REMOTE_SECONDS
                 self._submit_all(executor, local=False)
-            elif n_threads == 1 and not native:
+            elif self.watch or (n_threads == 1 and not native):
                 self._take_turns()
             else:
                 # Even one native chain gets a thread, which leaves this one free to see Ctrl-C.
@@ -107,9 +118,11 @@ class Run:
             self.checkpoint = [arrived[chain] for chain in range(len(self.chains))]
             del self.passed[stop]
         if stop == self.marks[-1] < self.total:
-            growth = min(_GROWTH, self.seconds / max(seconds, 1e-9))
+            growth = 1 if self.watch else min(_GROWTH, self.seconds / max(seconds, 1e-9))
             self.marks.append(min(self.total, stop + max(1, int((stop - start) * growth))))
         self.bar.add(stop - start)
+        if self.watch:
+            self.watch(index, self.chains[index], self.chains[index].sampler.kept(stop))
         return stop < self.total
 
     def _take_turns(self) -> None:

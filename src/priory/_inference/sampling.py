@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from priory._backend import as_target, backend
+from priory._backend import as_any_target, as_target, backend
 from priory._base.alerts import ConvergenceWarning, InterruptedWarning, NaNDensityWarning, warn
 from priory._base.limits import MAX_CHAINS, MAX_COUNT, check_memory
 from priory._base.target import Target
@@ -16,7 +16,7 @@ from priory._base.types import Array, Floats, Seed, State
 from priory._base.validation import as_count, as_finite, private_generators
 from priory._inference.chain import Sampler, store_generator
 from priory._inference.diagnostics import mixing_troubles
-from priory._inference.runner import Chain, Run
+from priory._inference.runner import Chain, Run, Watcher
 from priory._inference.starts import starting_point
 from priory._inference.trace import Trace
 
@@ -63,13 +63,84 @@ def start_chains(
 
 def check_size(sampler: Sampler, target: Target, chains: int, draws: int) -> None:
     """Refuse a trace that cannot fit in memory, or a run that could never end."""
+    recorded = draws + sampler.kept(sampler.warmup)
     per_draw = 8 * target.ndim + sum(np.dtype(kind).itemsize for kind in sampler.stats.values())
     check_memory(
-        chains * draws * per_draw,
+        chains * recorded * per_draw,
         f"a trace of {chains} chains, {draws:,} draws and {target.ndim:,} parameters",
         "ask for fewer draws and a larger thin, which takes as many steps and keeps fewer",
     )
     as_count("warmup + draws * thin", sampler.warmup + draws * sampler.thin, 0, MAX_COUNT)
+
+
+def run_chains(
+    sampler: Sampler,
+    target: Target,
+    states: Sequence[State],
+    draws: int,
+    n_jobs: int | None,
+    executor: Executor | None,
+    progress: bool | None,
+    earlier: Trace | None = None,
+    watch: Watcher | None = None,
+) -> Trace:
+    """Run chains until they have `draws` draws, counting those of an `earlier` trace.
+
+    The trace has fewer if Ctrl-C came first, and more if the sampler keeps its warm-up.
+    """
+    total = sampler.warmup + draws * sampler.thin
+    shape = len(states), sampler.kept(total)
+    values = np.empty((*shape, target.ndim))
+    stats = {name: np.empty(shape, dtype) for name, dtype in sampler.stats.items()}
+    if earlier is not None:
+        n_earlier = earlier.draws.shape[1]
+        values[:, :n_earlier] = earlier.draws
+        for name, column in stats.items():
+            column[:, :n_earlier] = earlier.stats[name]
+    chains = [
+        Chain(sampler, target, values[index], {name: stats[name][index] for name in stats})
+        for index in range(len(states))
+    ]
+    run = Run(chains, states, total, watch)
+    try:
+        run.finish(n_jobs, executor, progress, sampler.name)
+    except KeyboardInterrupt:
+        recorded = sampler.kept(int(run.checkpoint[0]["step"][0]))
+        kept = max(0, recorded - sampler.kept(sampler.warmup))
+        warn(
+            f"interrupted {'' if kept else 'during warm-up, '}with {kept} of {draws} draws in each "
+            "chain; they have not been checked. priory.resume(trace, target) goes on from here",
+            InterruptedWarning,
+        )
+        values = values[:, :recorded]
+        stats = {name: column[:, :recorded] for name, column in stats.items()}
+    return Trace(values, stats, target._layout, sampler, run.checkpoint)
+
+
+def split_warmup(trace: Trace) -> tuple[tuple[Floats, dict[str, Array]], Trace]:
+    """Return the draws and statistics that a trace kept of its warm-up, and the trace without."""
+    n = trace._sampler.kept(trace.warmup)
+    early = trace.draws[:, :n], {name: values[:, :n] for name, values in trace.stats.items()}
+    stats = {name: values[:, n:].copy() for name, values in trace.stats.items()}
+    sampler = replace(trace._sampler, keeps_warmup=False)
+    return early, Trace(trace.draws[:, n:].copy(), stats, trace._layout, sampler, trace._states)
+
+
+def report(trace: Trace, earlier: Trace | None = None, check_mixing: bool = True) -> None:
+    """Warn of any reason to distrust a run that has finished."""
+    if n_nan := trace.n_nan - (earlier.n_nan if earlier is not None else 0):
+        warn(
+            f"the log density was NaN at {n_nan:,} proposed points, which were rejected. If they "
+            "are outside the support, return -inf there or pass bounds=",
+            NaNDensityWarning,
+        )
+    sampler, troubles = trace._sampler, []
+    if check_mixing:
+        troubles = mixing_troubles(*sampler.watched(trace.draws, trace._layout))
+    if troubles := troubles + sampler.troubles(trace.stats):
+        warn(
+            "these draws may not represent the posterior: " + " ".join(troubles), ConvergenceWarning
+        )
 
 
 def sample(
@@ -83,44 +154,10 @@ def sample(
     earlier: Trace | None = None,
     check_mixing: bool = True,
 ) -> Trace:
-    """Run chains until they have `draws` draws, counting those of an `earlier` trace."""
-    shape = len(states), draws
-    values = np.empty((*shape, target.ndim))
-    stats = {name: np.empty(shape, dtype) for name, dtype in sampler.stats.items()}
-    if earlier is not None:
-        n_earlier = earlier.draws.shape[1]
-        values[:, :n_earlier] = earlier.draws
-        for name, column in stats.items():
-            column[:, :n_earlier] = earlier.stats[name]
-    chains = [
-        Chain(sampler, target, values[index], {name: stats[name][index] for name in stats})
-        for index in range(len(states))
-    ]
-    run = Run(chains, states, sampler.warmup + draws * sampler.thin)
-    try:
-        run.finish(n_jobs, executor, progress, sampler.name)
-    except KeyboardInterrupt:
-        kept = sampler.kept(int(run.checkpoint[0]["step"][0]))
-        warn(
-            f"interrupted {'' if kept else 'during warm-up, '}with {kept} of {draws} draws in each "
-            "chain; they have not been checked. priory.resume(trace, target) goes on from here",
-            InterruptedWarning,
-        )
-        stats = {name: column[:, :kept] for name, column in stats.items()}
-        return Trace(values[:, :kept], stats, target._layout, sampler, run.checkpoint)
-
-    trace = Trace(values, stats, target._layout, sampler, run.checkpoint)
-    if n_nan := trace.n_nan - (earlier.n_nan if earlier is not None else 0):
-        warn(
-            f"the log density was NaN at {n_nan:,} proposed points, which were rejected. If they "
-            "are outside the support, return -inf there or pass bounds=",
-            NaNDensityWarning,
-        )
-    troubles = mixing_troubles(values, target._layout) if check_mixing else []
-    if troubles := troubles + sampler.troubles(stats):
-        warn(
-            "these draws may not represent the posterior: " + " ".join(troubles), ConvergenceWarning
-        )
+    """Run chains as `run_chains` does, and check them if they finish."""
+    trace = run_chains(sampler, target, states, draws, n_jobs, executor, progress, earlier)
+    if trace.draws.shape[1] == draws:
+        report(trace, earlier, check_mixing)
     return trace
 
 
@@ -174,6 +211,13 @@ def resume(
     >>> resume(priory.metropolis(target, rng=0), target, draws=500).draws.shape
     (4, 1500, 2)
     """
+    if finish := getattr(type(trace), "_resume", None):  # a result of priory.pymc
+        if proposal is not None or density_options:
+            raise TypeError("proposal= and the options of Density do not go with a model's result")
+        result: Trace = finish(
+            trace, target, draws, n_jobs=n_jobs, executor=executor, progress=progress
+        )
+        return result
     if not isinstance(trace, Trace):
         raise TypeError(f"trace must be a Trace, got {type(trace).__name__}")
     sampler: Any = trace._sampler
@@ -185,7 +229,8 @@ def resume(
     elif proposal is not None:
         raise ValueError("proposal= is only for a trace that was drawn with a proposal function")
     sampler = replace(sampler, **changes)
-    target = as_target(target, np.zeros(sampler.ndim), density_options)
+    read = as_any_target if sampler.takes_discrete else as_target
+    target = read(target, np.zeros(sampler.ndim), density_options)
     if sampler.needs_gradient and not target._has_gradient:
         raise TypeError(f"a trace from {sampler.name} needs a target with a gradient")
     total = trace.draws.shape[1] + as_count("draws", draws)

@@ -39,7 +39,7 @@ class Trace:
     ) -> None:
         self.draws, self.stats = draws, stats
         self._layout, self._sampler, self._states = layout, sampler, list(states)
-        if "step_size" in states[0]:
+        if "step_size" in states[0] and "step_size" not in sampler.stats:
             sizes = np.array([state["step_size"] for state in states])
             self.stats["step_size"] = np.broadcast_to(sizes, draws.shape[:2])
 
@@ -124,10 +124,11 @@ class Trace:
         archive.array("state/position", (chains, sampler.ndim))
         if "state/directions" in archive.arrays:
             check_dense(sampler.ndim, "the chain", "no sampler writes one so large")
-        stats = {
-            name: archive.array(f"stats/{name}", draws.shape[:2], dtype)
-            for name, dtype in sampler.stats.items()
-        }
+        stats = {}
+        for name, kind in sampler.stats.items():
+            dtype, finite = np.dtype(kind), name != "max_energy_error"
+            shape = draws.shape[:2] + dtype.shape
+            stats[name] = archive.array(f"stats/{name}", shape, dtype.base, finite)
         stacked = {
             name: archive.array(f"state/{name}", (chains, *blank.shape), blank.dtype, finite=False)
             for name, blank in sampler.blank_state().items()

@@ -4,7 +4,7 @@ import math
 import threading
 from collections.abc import Mapping, Sequence
 from functools import reduce
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,9 @@ from priory._graph.ops import elementwise as el
 from priory._graph.ops.movement import along, concatenate, flatten, reshape, stack
 from priory._graph.ops.reductions import total
 from priory._graph.program import Density
+
+if TYPE_CHECKING:
+    from priory._models.conditionals import Conditionals
 
 # Beyond this, exp(u) overflows or loses its digits, and a value can no longer leave its bound.
 _LARGEST_FREE = 700.0
@@ -44,6 +47,10 @@ def _sum(terms: Sequence[Node]) -> Node:
     return reduce(el.add, terms) if terms else constant(0.0)
 
 
+def _within(free: Node, limits: Floats) -> Node:
+    return el.where(el.less_equal(el.absolute(free), limits), 0.0, -math.inf)
+
+
 def _blocks(vector: Node, layout: Layout) -> list[Node]:
     return [
         reshape(along(vector, 0, place), shape) if shape else along(vector, 0, place.start)
@@ -67,10 +74,43 @@ class GraphTarget(Target):
         self._value, self._totals = _sum(totals), stack(totals)
         self._inside = _sum([total(factor.inside) for factor in factors.values()])
         self._programs: dict[str, Density] = {}
+        self._by_block: Conditionals | None = None
 
     @property
     def _free_layout(self) -> Layout:
         return self._free_blocks
+
+    @property
+    def _discrete_names(self) -> tuple[str, ...]:
+        return tuple(name for name, unknown in self._unknowns.items() if unknown.is_discrete)
+
+    @property
+    def _is_discrete(self) -> Array:
+        """For each entry of the unconstrained scale."""
+        blocks = [
+            (u.is_discrete, math.prod(u.transform.free_shape)) for u in self._unknowns.values()
+        ]
+        return np.repeat(*zip(*blocks, strict=True))
+
+    def _conditionals(self) -> "Conditionals":
+        """Return the densities of blocks given the rest, for a sampler that takes them in turn."""
+        from priory._models.conditionals import Conditionals
+
+        with _building:
+            if self._by_block is None:
+                self._by_block = Conditionals(*self._of_free_blocks())
+        return self._by_block
+
+    def _of_free_blocks(self) -> tuple[Node, dict[str, Node]]:
+        """Return the log density on the unconstrained scale, and its leaf for each block."""
+        leaves, values, terms = {}, [], []
+        for name, (_, transform, _) in self._unknowns.items():
+            leaves[name] = free = variable((_VECTOR, name), transform.free_shape)
+            values.append(transform.forward(free))
+            if not transform.bounds.is_open:
+                limits = np.where(transform.is_bounded, _LARGEST_FREE, math.inf)
+                terms += [total(_within(free, limits)), total(transform.log_jacobian(free))]
+        return _sum([*self._with_values([self._inside], values), *terms]), leaves
 
     def _evaluator(self) -> Evaluator:
         return self._evaluator_of("user")
@@ -112,7 +152,7 @@ class GraphTarget(Target):
 
         is_bounded = [np.broadcast_to(t.is_bounded, t.free_shape).ravel() for t in transforms]
         limits = np.where(np.concatenate(is_bounded), _LARGEST_FREE, math.inf)
-        value += total(el.where(el.less_equal(el.absolute(free), limits), 0.0, -math.inf))
+        value += total(_within(free, limits))
         point = concatenate(list(map(flatten, values)))
         if not jacobian:
             return Density(value, free, point)
@@ -124,7 +164,7 @@ class GraphTarget(Target):
         return interpret_draws(self._of_vector(nodes), {_VECTOR: points}, len(points))
 
     def _start(self, rng: np.random.Generator) -> Floats:
-        return self._centre + rng.uniform(-1, 1, self._free_ndim)
+        return self._centre + np.where(self._is_discrete, 0, rng.uniform(-1, 1, self._free_ndim))
 
     def _explain_zero(self, x: Floats) -> str:
         values = {u.leaf.params[0]: self._layout.select(x, k) for k, u in self._unknowns.items()}

@@ -17,7 +17,7 @@ from priory._inference import metropolis as _metropolis
 from priory._inference import nuts as _nuts
 from priory._inference import optimize as _optimize
 from priory._inference import sampling as _sampling
-from priory.reference import _ascent, _glide, _walk
+from priory.reference import _ascent, _glide, _sweep, _walk
 from priory.reference._network import Network
 from priory.reference._targets import Density, NormalPosterior
 
@@ -43,6 +43,7 @@ _LOOPS = _Backend(
     _walk.walk,
     _proposals_in(_walk),
     _glide.glide,
+    _sweep.sweep,
     is_native=False,
 )
 _Call = _typing.TypeVar("_Call", bound=_typing.Callable[..., _typing.Any])

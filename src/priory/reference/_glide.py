@@ -20,6 +20,7 @@ class Point(NamedTuple):
     momentum: Floats
     log_density: float
     gradient: Floats
+    place: int = 0  # how many steps it lies after the start
 
     @property
     def energy(self) -> float:
@@ -55,6 +56,7 @@ class Transition:
         momentum = rng.standard_normal(evaluator.ndim)
         self.start = Point(state["position"], momentum, state["log_density"][0], state["gradient"])
         self.n_steps, self.depth, self.acceptance_sum, self.diverging = 0, 0, 0.0, False
+        self.largest_error, self.step_size = 0.0, float(state["step_size"][0])
 
     def rotate(self, vector: Floats) -> Floats:
         return self.state["rotation"] @ vector if self.state["rotated"][0] else vector
@@ -66,7 +68,7 @@ class Transition:
         value, gradient = self.evaluator.value_and_gradient(position)
         self.state["nan"] += math.isnan(value)
         momentum = momentum + 0.5 * step * self.rotate(scales * gradient)
-        return Point(position, momentum, value, gradient)
+        return Point(position, momentum, value, gradient, point.place + (1 if step > 0 else -1))
 
     def merge(self, old: Tree, new: Tree, favour_new: bool) -> Tree:
         log_weight = float(np.logaddexp(old.log_weight, new.log_weight))
@@ -81,6 +83,7 @@ class Transition:
             log_weight = self.start.energy - point.energy
             self.n_steps += 1
             self.acceptance_sum += math.exp(min(0.0, log_weight))
+            self.largest_error = max(self.largest_error, -log_weight, key=abs)
             self.diverging = log_weight < -1000
             return None if self.diverging else Tree(point, point, point.momentum, point, log_weight)
         if (old := self.build(end, depth - 1, step)) is None:
@@ -96,7 +99,7 @@ class Transition:
         while self.depth < max_depth:
             if (1 if self.rng.random() < 0.5 else -1) != sign:
                 tree, sign = tree._replace(first=tree.last, last=tree.first), -sign
-            new = self.build(tree.last, self.depth, sign * self.state["step_size"][0])
+            new = self.build(tree.last, self.depth, sign * self.step_size)
             if new is None:
                 break
             self.depth += 1
@@ -117,6 +120,46 @@ def adapt_step_size(state: State, shortfall: float) -> None:
     state["step_size"][0] = np.exp(log_step)
 
 
+def advance(
+    evaluator: Evaluator,
+    state: State,
+    rng: np.random.Generator,
+    max_depth: int,
+    target_accept: float | None,
+) -> dict[str, float]:
+    """Move the state on by one trajectory, and return its statistics."""
+    transition = Transition(evaluator, state, rng)
+    initial_energy = transition.start.energy
+    draw = transition.run(max_depth)
+    state["position"][:], state["gradient"][:] = draw.position, draw.gradient
+    state["log_density"][0] = draw.log_density
+    acceptance = transition.acceptance_sum / transition.n_steps
+    if target_accept:
+        adapt_step_size(state, target_accept - acceptance)
+        add_point(state, "position", draw.position)
+        add_point(state, "gradient", draw.gradient)
+    return {
+        "energy": draw.energy,
+        "acceptance_rate": acceptance,
+        "n_steps": transition.n_steps,
+        "tree_depth": transition.depth,
+        "diverging": transition.diverging,
+        "energy_error": draw.energy - initial_energy,
+        "max_energy_error": transition.largest_error,
+        "index_in_trajectory": draw.place,
+        "step_size": transition.step_size,
+    }
+
+
+def keep(state: State, stats: dict[str, float], record: Record, index: int | None) -> None:
+    """Record a trajectory, if its draw is kept. A divergence waits for the next that is."""
+    state["diverged"] |= bool(stats["diverging"])
+    if index is not None:
+        for name in stats.keys() & record.stats.keys():
+            record.stats[name][index] = stats[name]
+        record.stats["diverging"][index], state["diverged"][0] = state["diverged"][0], 0
+
+
 def glide(
     evaluator: Evaluator,
     state: State,
@@ -131,27 +174,10 @@ def glide(
     for step in range(1, n_steps + 1):
         if halt[0]:
             return
-        transition = Transition(evaluator, state, rng)
-        draw = transition.run(max_depth)
-        state["position"][:], state["gradient"][:] = draw.position, draw.gradient
-        state["log_density"][0] = draw.log_density
-        acceptance = transition.acceptance_sum / transition.n_steps
-        if target_accept:
-            adapt_step_size(state, target_accept - acceptance)
-            add_point(state, "position", draw.position)
-            add_point(state, "gradient", draw.gradient)
+        stats = advance(evaluator, state, rng, max_depth, target_accept)
         if record is None:
             continue
-        state["diverged"] |= transition.diverging
-        if (index := slot(record, step)) is not None:
-            record.draws[index], log_jacobian = evaluator.to_user_scale(draw.position)
-            for name, value in {
-                "lp": draw.log_density - log_jacobian,
-                "energy": draw.energy,
-                "acceptance_rate": acceptance,
-                "n_steps": transition.n_steps,
-                "tree_depth": transition.depth,
-                "diverging": state["diverged"][0],
-            }.items():
-                record.stats[name][index] = value
-            state["diverged"][0] = 0
+        keep(state, stats, record, index := slot(record, step))
+        if index is not None:
+            record.draws[index], log_jacobian = evaluator.to_user_scale(state["position"])
+            record.stats["lp"][index] = state["log_density"][0] - log_jacobian

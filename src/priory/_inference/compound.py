@@ -1,0 +1,266 @@
+"""NUTS on some blocks, with Gibbs, Metropolis or slice updates of the others between trajectories.
+
+A discrete block whose entries are independent given the rest can be summed out of the trajectory's
+density, and drawn afresh straight after it: a partially collapsed Gibbs sampler (van Dyk and Park,
+2008). The order matters, since no other update may see its old values.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from priory._backend import COMPILED, Backend
+from priory._base.parameters import Layout
+from priory._base.target import Evaluator, Target
+from priory._base.types import Array, Floats, State
+from priory._inference.blocks import MOST_SUMMED_VALUES, Block
+from priory._inference.chain import Record, Sampler
+from priory._inference.nuts import Nuts
+
+_WATCHED_ENTRIES = 32  # of a discrete block; one for each row shows in the parameters above it
+_COUNTS = ("nstep_out", "nstep_in")  # the statistics that are integers
+
+
+class Update(NamedTuple):
+    """All that the loop needs for one block."""
+
+    function: Evaluator  # gives the terms, from the whole position
+    first: Array  # for each term, the first and last site that it may depend on
+    last: Array
+    period: int  # the number of colours
+    offset: int  # of the block in the position
+    starts: Array  # the first entry of each site, and then the block's size
+    low: Floats
+    high: Floats
+    is_whole: bool
+    n_values: int
+    gibbs_every: int
+    repeats: int
+    is_slice: bool
+    tunes: bool
+
+
+@dataclass
+class Plan:
+    """One thread's evaluators for a sweep. As an evaluator itself, it is the joint density."""
+
+    joint: Evaluator
+    updates: list[Update]
+    conditional: Evaluator | None  # gives the gradient and the value for NUTS
+    entries: Array  # that NUTS moves
+    restarts: bool  # whether the updates change what NUTS has evaluated
+    target_accept: float
+    max_tree_depth: int
+
+    @property
+    def ndim(self) -> int:
+        return self.joint.ndim
+
+    def log_density(self, x: Floats) -> float:
+        return self.joint.log_density(x)
+
+    def value_and_gradient(self, x: Floats, rows: Any = None) -> tuple[float, Floats]:
+        return self.joint.value_and_gradient(x, rows)
+
+    def to_user_scale(self, x: Floats) -> tuple[Floats, float]:
+        return self.joint.to_user_scale(x)
+
+
+def _conditionals(target: Target, blocks: Sequence[Block]) -> Any:
+    """Return the capability that `GraphTarget._conditionals` describes."""
+    sizes = [(name, place.stop - place.start) for name, place in target._free_layout.slices.items()]
+    discrete = getattr(target, "_discrete_names", None)
+    is_same = sizes == [(block.name, block.size) for block in blocks]
+    moving = [block for block in blocks if block.method != "fixed"]
+    if not is_same or discrete is None or any(b.is_whole != (b.name in discrete) for b in moving):
+        raise ValueError(
+            "the trace was drawn from another target: it needs that of a priory.pymc model with "
+            f"the variables {', '.join(block.name for block in blocks)}"
+        )
+    return target._conditionals()  # type: ignore[attr-defined]
+
+
+def with_sums(target: Target, blocks: Sequence[Block], candidates: Sequence[str]) -> list[Block]:
+    """Return the blocks, with those candidates summed out for which that is exact and helps."""
+    conditionals = _conditionals(target, blocks)
+    smooth = {k for b in blocks if b.method == "nuts" for k in conditionals.users[b.name]}
+    taken: set[int] = set()
+    chosen = set()
+    for block in sorted(blocks, key=lambda block: -block.size):
+        terms = set(conditionals.users[block.name])
+        is_small = block.name in candidates and 1 < block.n_values <= MOST_SUMMED_VALUES
+        if not is_small or terms & taken or not terms & smooth:
+            continue
+        if conditionals.summed_out(block.name, block.each(block.low), block.n_values) is not None:
+            taken |= terms
+            chosen.add(block.name)
+    return [replace(b, method="summed") if b.name in chosen else b for b in blocks]
+
+
+@dataclass(frozen=True)
+class Compound(Sampler):
+    blocks: tuple[Block, ...]  # in the order of the target's
+    target_accept: float
+    max_tree_depth: int
+    metric: str
+    loops: Backend = field(default_factory=lambda: COMPILED)
+
+    name = "compound"
+    takes_discrete = True
+
+    def __post_init__(self) -> None:
+        blocks = tuple(b if isinstance(b, Block) else Block(**b) for b in self.blocks)
+        object.__setattr__(self, "blocks", blocks)
+        if sum(block.size for block in blocks) != self.ndim:
+            raise ValueError(f"the blocks do not have {self.ndim} entries in all")
+        _ = self.nuts  # which checks its settings
+
+    @cached_property
+    def entries(self) -> Array:
+        is_smooth = [block.method == "nuts" for block in self.blocks]
+        return np.flatnonzero(np.repeat(is_smooth, [block.size for block in self.blocks]))
+
+    @cached_property
+    def nuts(self) -> Nuts | None:
+        """The sampler of the trajectory's entries, whose adaptation shares the state."""
+        if not len(self.entries):
+            return None
+        settings = self.target_accept, self.max_tree_depth, self.metric
+        return Nuts(len(self.entries), self.warmup, self.thin, *settings, is_detailed=True)
+
+    @cached_property
+    def updated(self) -> list[Block]:
+        """The other blocks, in the order of a sweep."""
+        others = (block for block in self.blocks if block.method not in ("nuts", "fixed"))
+        return sorted(others, key=lambda block: block.method != "summed")
+
+    @cached_property
+    def _reported(self) -> dict[str, list[tuple[int, int]]]:
+        """For each statistic of the updates, which of them report it, and in which place."""
+        places: dict[str, list[tuple[int, int]]] = {}
+        for index, block in enumerate(self.updated):
+            for column, name in enumerate(block.stats):
+                if name is not None:
+                    places.setdefault(name, []).append((index, column))
+        return places
+
+    @property
+    def stats(self) -> Mapping[str, DTypeLike]:
+        """A statistic that several updates report has a last axis for them."""
+        stats: dict[str, DTypeLike] = dict(self.nuts.stats) if self.nuts else {"lp": np.float64}
+        for name, places in self._reported.items():
+            kind = np.int64 if name in _COUNTS else np.float64
+            stats[name] = np.dtype((kind, (len(places),))) if len(places) > 1 else kind
+        return stats
+
+    @property
+    def needs_gradient(self) -> bool:
+        return self.nuts is not None
+
+    @property
+    def is_native(self) -> bool:
+        return self.loops.is_native
+
+    @property
+    def breaks(self) -> Sequence[int]:
+        return self.nuts.breaks if self.nuts else super().breaks
+
+    def settings(self) -> dict[str, Any]:
+        own = {name: getattr(self, name) for name in ("target_accept", "max_tree_depth", "metric")}
+        return super().settings() | own | {"blocks": [block.settings() for block in self.blocks]}
+
+    def blank_state(self) -> State:
+        widths = np.concatenate([block.each(block.widths) for block in self.blocks])
+        smooth = self.nuts.blank_state() if self.nuts else {}
+        return smooth | super().blank_state() | {"widths": widths}
+
+    def evaluator(self, target: Target) -> Plan:
+        conditionals, updates = _conditionals(target, self.blocks), []
+        for block in self.updated:
+            terms = conditionals.local_terms(block.name, block.sites)
+            update = Update(
+                function=conditionals.function(terms.program),
+                first=terms.first,
+                last=terms.last,
+                period=terms.period,
+                offset=target._free_layout.slices[block.name].start,
+                starts=block.starts,
+                low=block.each(block.low),
+                high=block.each(block.high),
+                is_whole=block.is_whole,
+                n_values=block.n_values,
+                gibbs_every=block.gibbs_every,
+                repeats=block.repeats(terms.period),
+                is_slice=block.method == "slice",
+                tunes=block.tunes,
+            )
+            updates.append(update)
+        conditional = None
+        summed = {
+            block.name: conditionals.summed_out(block.name, block.each(block.low), block.n_values)
+            for block in self.updated
+            if block.method == "summed"
+        }
+        if any(terms is None for terms in summed.values()):
+            raise ValueError("the trace was drawn from another target, of another structure")
+        if self.nuts:
+            names = tuple(block.name for block in self.blocks if block.method == "nuts")
+            conditional = conditionals.function(conditionals.value_and_gradient(names, summed))
+        settings = self.entries, len(summed) < len(updates), self.target_accept, self.max_tree_depth
+        return Plan(target._free_evaluator(), updates, conditional, *settings)
+
+    def begin(self, state: State, evaluator: Evaluator) -> None:
+        assert isinstance(evaluator, Plan)
+        super().begin(state, evaluator)
+        if self.nuts and evaluator.conditional:
+            state["gradient"][:], _ = evaluator.conditional.to_user_scale(state["position"])
+            self.nuts.guess_scales(state)
+
+    def move(
+        self,
+        evaluator: Evaluator,
+        state: State,
+        rng: np.random.Generator,
+        n_steps: int,
+        record: Record | None,
+        halt: Array,
+    ) -> None:
+        is_warming = bool(state["step"][0] < self.warmup)
+        reports = None if record is None else np.zeros((len(record.draws), len(self.updated), 3))
+        self.loops.sweep(evaluator, state, rng, n_steps, is_warming, record, reports, halt)
+        if record is not None and reports is not None:
+            for name, places in self._reported.items():
+                updates, columns = zip(*places, strict=True)
+                own = record.stats[name]
+                own[...] = reports[:, updates, columns].reshape(own.shape)
+
+    def adapt(self, state: State, rng: np.random.Generator) -> None:
+        if self.nuts:
+            self.nuts.adapt(state, rng)
+
+    def acceptance_rate(self, states: Sequence[State], stats: Mapping[str, Array]) -> float:
+        rates = stats.get("acceptance_rate", stats.get("accept"))
+        return float("nan") if rates is None else float(rates.mean())
+
+    def troubles(self, stats: Mapping[str, Array]) -> list[str]:
+        return self.nuts.troubles(stats) if self.nuts else []
+
+    def watched(self, draws: Floats, layout: Layout) -> tuple[Floats, Layout]:
+        """Noise breaks the ties among whole numbers, which would spoil their ranks."""
+        places: list[int] = []
+        is_whole: list[bool] = []
+        for block in self.blocks:
+            own = range(layout.ndim)[layout.slices[block.name]]
+            has_ties = block.is_whole or block.method == "fixed"
+            if has_ties:
+                own = own[:: -(-len(own) // _WATCHED_ENTRIES)]
+            places += own
+            is_whole += [has_ties] * len(own)
+        chosen = draws[..., places]
+        whole = chosen[..., is_whole]
+        chosen[..., is_whole] = whole + np.random.default_rng(0).random(whole.shape)
+        return chosen, Layout({layout.names[place]: () for place in places})
