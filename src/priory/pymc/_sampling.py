@@ -1,49 +1,128 @@
 """PyMC's call for sampling, on priory's samplers."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
-from priory._base.types import Seed
-from priory._base.validation import as_count, as_generator
+import numpy as np
+
+from priory._base.limits import MAX_CHAINS
+from priory._base.types import Array, Floats
+from priory._base.validation import as_count, as_random_state
 from priory._graph.errors import UnsupportedError, refuse
-from priory._inference.metropolis import metropolis
-from priory._inference.nuts import nuts as run_nuts
+from priory._inference import sampling
+from priory._inference.chain import Sampler
+from priory._inference.compound import Compound
+from priory._inference.starts import fault_at, is_usable
+from priory._models.graph_target import GraphTarget
+from priory.pymc._assignment import STEP_CLASSES, Assignment
+from priory.pymc._callbacks import show_draw
+from priory.pymc._minibatch import refuse_minibatches
 from priory.pymc._model import Model, current_model
 from priory.pymc._posterior import checked_request, result_of_sampling
 from priory.pymc._result import Result
-from priory.pymc._starts import jittered
+from priory.pymc.exceptions import SamplingError
+from priory.pymc.step_methods import NUTS
 
-__all__ = ["NUTS", "Metropolis", "sample"]
+__all__ = ["init_nuts", "sample"]
 
-_METRICS = {
-    **dict.fromkeys(["auto", "jitter+adapt_diag", "jitter+adapt_diag_grad", "adapt_diag"], "auto"),
-    **dict.fromkeys(["jitter+adapt_full", "adapt_full"], "dense"),
+_INITS = (
+    *("auto", "adapt_diag", "jitter+adapt_diag", "jitter+adapt_diag_grad", "adapt_full"),
+    *("jitter+adapt_full", "advi", "advi+adapt_diag", "advi_map", "map", "jitter+map"),
+)
+_NUTS_SAMPLERS = (None, "pymc", "nutpie", "numpyro", "blackjax")
+# What nutpie, NumPyro and BlackJAX call the settings that count here.
+_NUTS_SPELLINGS = {
+    "target_accept": ("target_accept", "target_accept_prob", "target_acceptance_rate"),
+    "max_treedepth": ("max_treedepth", "max_tree_depth", "maxdepth", "max_num_doublings"),
 }
+# Those of their keywords that scripts pass to `sample` itself, and that only choose a back end.
+_BACK_END_OPTIONS = ("chain_method", "postprocessing_backend", "pickle_backend")
+_NUTS_OPTIONS = NUTS._tuning_options | {"target_accept", "max_treedepth"}
 
 
-class Metropolis:
-    """Asks `sample` for priory's adaptive Metropolis, over all free variables at once."""
+def _generator(seed: Any) -> np.random.Generator:
+    try:
+        return as_random_state(seed)
+    except (TypeError, ValueError) as error:
+        raise type(error)(
+            "random_seed must be None, a non-negative integer, a list of them, a Generator or a "
+            f"RandomState; got {seed!r}"
+        ) from None
 
-    def __init__(self, vars: Any = None, *, model: Model | None = None, **options: Any) -> None:
-        refuse(type(self).__name__, options)
-        listed = vars if isinstance(vars, list | tuple | None) else [vars]
-        self.names = None if listed is None else {variable.name for variable in listed}
-        self.settings: dict[str, Any] = {}
+
+def _checked_init(init: Any) -> str:
+    if not isinstance(init, str):
+        raise TypeError(f"init must be a string, got {init!r}")
+    if init.lower() not in _INITS:
+        raise ValueError(f"init={init!r} is unknown; choose from {', '.join(_INITS)}")
+    return init.lower()
 
 
-class NUTS(Metropolis):
-    """Asks `sample` for NUTS, which is also the default."""
+def _nuts_options(sources: Iterable[Mapping[str, Any]], is_external: bool) -> dict[str, Any]:
+    """Return the settings that count. Another library's other keywords only tune its own NUTS."""
+    found: dict[str, Any] = {}
+    for source in sources:
+        given = {**source, **(source.get("nuts_kwargs") or {})}
+        for name, spellings in _NUTS_SPELLINGS.items():
+            for value in (given.pop(key) for key in spellings if key in given):
+                if found.setdefault(name, value) != value:
+                    raise ValueError(f"{name} is given twice, as {found[name]!r} and {value!r}")
+        if given.pop("dense_mass", False) is True:
+            found["is_dense"] = True
+        if not is_external:
+            NUTS(**given)  # which refuses what it does not know
+    return found
 
-    def __init__(
-        self,
-        vars: Any = None,
-        *,
-        target_accept: float = 0.8,
-        max_treedepth: int = 10,
-        **options: Any,
-    ) -> None:
-        super().__init__(vars, **options)
-        self.settings = {"target_accept": target_accept, "max_tree_depth": max_treedepth}
+
+def _uses_prior(model: Model, initvals: Mapping[Any, Any] | None) -> bool:
+    starts = [*(v.declaration.initval for v in model.free_RVs), *dict(initvals or {}).values()]
+    return any(isinstance(start, str) and start == "prior" for start in starts)
+
+
+def _each_chain(initvals: Any, chains: int) -> list[Any]:
+    if not isinstance(initvals, Sequence):
+        return [initvals] * chains
+    if len(initvals) != chains:
+        raise ValueError(f"initvals has {len(initvals)} entries, and there are {chains} chains")
+    return list(initvals)
+
+
+def _starting_points(
+    model: Model,
+    target: GraphTarget,
+    initvals: Sequence[Any],
+    is_jittered: Array,
+    tries: int,
+    smooth: bool,
+    rng: np.random.Generator,
+) -> list[Floats]:
+    """Return each chain's start. The target was made with the first of the `initvals`."""
+    evaluator, points = target._free_evaluator(), []
+    for given in initvals:
+        centre = target._centre
+        if given is not initvals[0] or _uses_prior(model, given):
+            centre = target._bounds.to_free_scale(model._start(given, rng))
+        nearby = (centre + is_jittered * rng.uniform(-1, 1, len(centre)) for _ in range(tries))
+        free = next((x for x in nearby if is_usable(evaluator, x, smooth)), centre)
+        if free is centre and (fault := fault_at(target, evaluator, centre, smooth)):
+            raise SamplingError(
+                f"{fault} at the model's initial point; set initval, or check the model"
+            )
+        points.append(target._bounds.to_user_scale(free))
+    return points
+
+
+def _jittered_entries(sampler: Sampler) -> Array:
+    if not isinstance(sampler, Compound):
+        return np.ones(sampler.ndim, bool)
+    is_continuous = [not b.is_whole and b.method != "fixed" for b in sampler.blocks]
+    return np.repeat(is_continuous, [block.size for block in sampler.blocks])
+
+
+def _tries(init: str, jitter_max_retries: int) -> int:
+    retries = as_count("jitter_max_retries", jitter_max_retries, 0)
+    return 1 + retries if init == "auto" or init.startswith("jitter") else 0
 
 
 def sample(
@@ -52,63 +131,170 @@ def sample(
     tune: int | None = None,
     chains: int | None = None,
     cores: int | None = None,
-    random_seed: Seed = None,
-    progressbar: bool = True,
-    step: Metropolis | Sequence[Metropolis] | None = None,
+    random_seed: Any = None,
+    progressbar: bool | str = True,
+    progressbar_theme: Any = None,
+    quiet: bool = False,
+    step: Any = None,
     var_names: Iterable[str] | None = None,
+    nuts_sampler: str | None = None,
     initvals: Any = None,
     start: Any = None,
     init: str = "auto",
     jitter_max_retries: int = 10,
+    n_init: int = 200_000,
+    trace: Any = None,
+    discard_tuned_samples: bool = True,
+    compute_convergence_checks: bool = True,
+    keep_warning_stat: bool = False,
     return_inferencedata: bool = True,
-    nuts: Mapping[str, Any] | None = None,
     idata_kwargs: Mapping[str, Any] | None = None,
+    nuts: Mapping[str, Any] | None = None,
+    nuts_sampler_kwargs: Mapping[str, Any] | None = None,
+    callback: Callable[..., object] | None = None,
+    mp_ctx: Any = None,
+    blas_cores: int | str | None = "auto",
     model: Model | None = None,
+    backend: str | None = None,
+    compile_kwargs: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> Result:
-    """Draw from the model's posterior, by NUTS unless `step` is ``Metropolis()``.
+    """Draw from the model's posterior.
 
-    By default there are 4 chains, and `tune` follows from the number of parameters. `cores` counts
-    threads. `target_accept` and `max_treedepth` go to NUTS. The result serves as both of PyMC's
-    kinds, whatever `return_inferencedata` says.
+    Continuous variables move by NUTS. Discrete ones are summed out or updated between its
+    trajectories, by Gibbs or Metropolis steps.
+
+    Parameters
+    ----------
+    draws, tune : int
+        The draws to keep from each chain, and the steps of warm-up before them. By default `tune`
+        follows from the number of parameters.
+    chains, cores : int, optional
+        By default four chains, with a thread for each core. The draws do not depend on `cores`.
+    random_seed : int, list of int, Generator or RandomState, optional
+    progressbar, quiet : bool
+    step : step or list of steps, optional
+        For chosen variables. The rest are assigned automatically.
+    var_names : list of str, optional
+        The variables and Deterministics to record.
+    initvals, start : dict or list of dict, optional
+        Starting values by name, for all chains or for each.
+    init : str
+        One of PyMC's names. It decides only whether the starts are jittered, as they are by default
+        and for ``"jitter+..."``, and whether the metric is dense, as for ``"...adapt_full"``.
+    jitter_max_retries : int
+    discard_tuned_samples : bool
+        If false, the result has ``warmup_posterior`` and ``warmup_sample_stats`` too.
+    compute_convergence_checks : bool
+        Whether to warn of divergences and poor mixing.
+    return_inferencedata : bool
+        If false, the result can be used as a MultiTrace.
+    idata_kwargs : dict, optional
+        Such as ``{"log_likelihood": True}``.
+    nuts, nuts_sampler_kwargs : dict, optional
+        `target_accept` and `max_treedepth` count, in any of the back ends' spellings.
+    callback : callable, optional
+        Called as ``callback(trace=, draw=)`` after every draw, in warm-up too. The chains then take
+        turns on one thread. It may raise KeyboardInterrupt to stop them.
+    model : Model, optional
+    nuts_sampler, backend, compile_kwargs, mp_ctx, blas_cores, progressbar_theme, n_init
+        Accepted, as `keep_warning_stat` is. They choose among PyMC's back ends.
+    **options
+        The keywords of `NUTS`, such as `target_accept`; or a dict of keywords for an automatic
+        step, as ``metropolis={"scaling": 5}``.
+
+    Examples
+    --------
+    >>> import priory.pymc as pm
+    >>> counts = [5, 4, 6, 7, 5, 1, 0, 1, 0, 0, 1]
+    >>> with pm.Model():
+    ...     change = pm.DiscreteUniform("change", 1, 10)
+    ...     rates = pm.Exponential("rates", 0.2, shape=2)
+    ...     rate = pm.math.switch(np.arange(11) < change, rates[0], rates[1])
+    ...     _ = pm.Poisson("counts", rate, observed=counts)
+    ...     trace = pm.sample(random_seed=0)
+    >>> print(np.median(trace["change"]))
+    5.0
     """
     model = current_model(model, "sample")
-    settings: dict[str, Any] = {
-        k: options.pop(k) for k in ("target_accept", "max_treedepth") if k in options
-    }
-    settings |= nuts or {}
-    refuse("sample", options | (settings if step is not None else {}))
-    steps = list(step) if isinstance(step, Sequence) else [step or NUTS(**settings)]
-    if len(steps) != 1 or not isinstance(chosen := steps[0], Metropolis):
-        raise UnsupportedError(f"step={step!r}, which is not one Metropolis or NUTS,")
-    if chosen.names not in (None, {variable.name for variable in model.free_RVs}):
-        raise UnsupportedError("a step for only some of the variables")
-    if init not in _METRICS:
-        raise UnsupportedError(f"init={init!r}")
-
-    rng = as_generator(random_seed, "random_seed")
-    chains = as_count("chains", 4 if chains is None else chains)
-    initvals = start if initvals is None else initvals
-    each = initvals if isinstance(initvals, Sequence) else [initvals]
-    if isinstance(initvals, Sequence) and len(initvals) != chains:
-        raise ValueError(f"initvals has {len(initvals)} entries, and there are {chains} chains")
-    target = model._target(each[0])
-    centres = [target._centre, *(target._bounds.to_free_scale(model._start(x)) for x in each[1:])]
-    tries = 0 if init.startswith("adapt") else 1 + as_count("retries", jitter_max_retries, 0)
-    smooth = isinstance(chosen, NUTS)
-    points = [
-        jittered(target, centres[k % len(centres)], rng, tries, smooth) for k in range(chains)
-    ]
-    request = checked_request(model, chains, draws, var_names, return_inferencedata, idata_kwargs)
-    shared: dict[str, Any] = {"draws": draws, "chains": chains, "n_jobs": cores, "rng": rng}
-    shared["progress"] = None if progressbar else False
-    if smooth:
-        trace = run_nuts(
-            target, points, warmup=tune, metric=_METRICS[init], **chosen.settings, **shared
+    refuse_minibatches(model, "pm.sample")
+    if not model.free_RVs:
+        raise SamplingError("the model has no free variable, so there is nothing to sample")
+    if trace is not None:
+        raise UnsupportedError(
+            "trace=, a store for the draws,",
+            "choose variables with var_names=, and save the result with to_netcdf or to_zarr",
         )
-    else:  # each draw, and so each of `tune`, is several steps
-        thin = 4 * target._free_ndim
-        warmup = None if tune is None else thin * as_count("tune", tune, 0)
-        trace = metropolis(target, points, warmup=warmup, thin=thin, **shared)
+    if nuts_sampler not in _NUTS_SAMPLERS:
+        raise ValueError(f"nuts_sampler={nuts_sampler!r} is unknown; choose from {_NUTS_SAMPLERS}")
+    if callback is not None and not callable(callback):
+        raise TypeError(f"callback must be a function, got {callback!r}")
+    init, rng = _checked_init(init), _generator(random_seed)
 
-    return result_of_sampling(model, target, trace, request)
+    by_step = {name: options.pop(name) for name in STEP_CLASSES if name in options}
+    direct = {key: options.pop(key) for key in _NUTS_OPTIONS if key in options}
+    refuse("sample", [key for key in options if key not in _BACK_END_OPTIONS])
+    is_external = nuts_sampler not in (None, "pymc") or nuts_sampler_kwargs is not None
+    by_step["nuts"] = _nuts_options([direct, nuts or {}, nuts_sampler_kwargs or {}], is_external)
+    is_dense = by_step["nuts"].pop("is_dense", False) or init.endswith("adapt_full")
+    assignment = Assignment(model, step, by_step)
+
+    initvals = start if initvals is None else initvals
+    if chains is None:
+        chains = len(initvals) if isinstance(initvals, Sequence) else 4
+    draws, chains = as_count("draws", draws), as_count("chains", chains, 1, MAX_CHAINS)
+    initvals = _each_chain(initvals, chains)
+    target = model._target(initvals[0])
+    shows_warmup = (idata_kwargs or {}).get("save_warmup", not discard_tuned_samples)
+    keeps_warmup = bool(shows_warmup) or callback is not None
+    sampler = assignment.sampler(target, tune, "dense" if is_dense else "auto", keeps_warmup)
+    jitter = _jittered_entries(sampler), _tries(init, jitter_max_retries)
+    points = _starting_points(model, target, initvals, *jitter, sampler.needs_gradient, rng)
+
+    n_shown = draws + (sampler.kept(sampler.warmup) if shows_warmup else 0)
+    request = checked_request(model, chains, n_shown, var_names, return_inferencedata, idata_kwargs)
+    sampling.check_size(sampler, target, chains, draws)
+    states = sampling.start_chains(sampler, target, points, rng)
+    progress = None if progressbar and not quiet else False
+    watch = None if callback is None else partial(show_draw, callback, model)
+    run = sampling.run_chains(sampler, target, states, draws, cores, None, progress, watch=watch)
+    run.stats |= assignment.derived_stats(run)
+    warmup = None
+    if keeps_warmup:
+        warmup, run = sampling.split_warmup(run)
+    if compute_convergence_checks and run.draws.shape[1] == draws:
+        sampling.report(run)
+    return result_of_sampling(model, target, run, request, warmup if shows_warmup else None)
+
+
+def init_nuts(
+    *,
+    init: str = "auto",
+    chains: int = 1,
+    n_init: int = 500_000,
+    model: Model | None = None,
+    random_seed: Any = None,
+    progressbar: bool = True,
+    quiet: bool = False,
+    jitter_max_retries: int = 10,
+    tune: int | None = None,
+    initvals: Any = None,
+    **options: Any,
+) -> tuple[list[dict[str, Array]], NUTS]:
+    """Return a start for each chain and a step, to pass to `sample` as `initvals` and `step`.
+
+    The arguments are as for `sample`, and the other keywords are those of `NUTS`. A start has each
+    free variable on its unconstrained scale, under a name such as ``sigma_log__``.
+    """
+    model = current_model(model, "init_nuts")
+    for variable in model.free_RVs:
+        if variable.is_discrete:
+            raise ValueError(f"init_nuts needs continuous variables, and {variable.label} is not")
+    step = NUTS(model=model, **options)
+    initvals = _each_chain(initvals, as_count("chains", chains, 1, MAX_CHAINS))
+    target = model._target(initvals[0])
+    jitter = np.ones(target._free_ndim, bool), _tries(_checked_init(init), jitter_max_retries)
+    points = _starting_points(model, target, initvals, *jitter, True, _generator(random_seed))
+    free = {v.value_name: v.scale.to_free(v) if v.scale else v for v in model.free_RVs}
+    values = target._values_at([x.node for x in free.values()], np.array(points))
+    return [dict(zip(free, (x[k, ...] for x in values), strict=True)) for k in range(chains)], step

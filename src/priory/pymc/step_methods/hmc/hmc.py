@@ -1,0 +1,18 @@
+"""The step of Hamiltonian Monte Carlo."""
+
+from typing import Any
+
+from priory.pymc.step_methods.hmc.nuts import NUTS
+
+__all__ = ["HamiltonianMC"]
+
+
+class HamiltonianMC(NUTS):
+    """As `NUTS`, which chooses each trajectory's length itself."""
+
+    name = "hmc"
+
+    def __init__(
+        self, vars: Any = None, path_length: float = 2.0, max_steps: int = 1024, **options: Any
+    ) -> None:
+        super().__init__(vars, **options)
