@@ -132,7 +132,7 @@ MISTAKES = {
     "'w' starts at -1": lambda v: (pm.HalfNormal("w", initval=-1), pm.sample()),
     "'w': pass exactly one of sigma, tau": lambda v: pm.Normal("w", sigma=1, tau=1),
     "'v'.*Python's if": lambda v: 1 if v[0] > 0 else 0,
-    "has NaN in row 1": lambda v: v * [1, np.nan, 2],
+    "has NaN in row 1": lambda v: pm.Normal("w", v * [1, np.nan, 2]),
     "'w' is improper": lambda v: (pm.Flat("w"), pm.sample_prior_predictive()),
     "dimension 'city'": lambda v: pm.Normal("w", dims="city"),
     "'y' is observed as 0 in row 0": lambda v: pm.Gamma("y", 2, v[0], observed=GROUP),
@@ -148,7 +148,7 @@ MISTAKES = {
     r"'w': the weights have shape \(2,\)": lambda v: pm.NormalMixture("w", [0.5, 0.5], v),
     "'w' cannot be simulated": lambda v: (pm.Normal("w", 0, v), pm.sample_prior_predictive()),
     "pm.Wishart is not": lambda v: pm.Wishart,
-    "function median": lambda v: np.median(v),
+    "function percentile": lambda v: np.percentile(v, 30),
 }
 
 

@@ -18,6 +18,7 @@ from priory._distributions.composed import NoDensityError
 from priory._distributions.supports import Simplex
 from priory._graph.array import Expression, Operand, as_expression, setting
 from priory._graph.errors import UnsupportedError, refuse
+from priory._graph.gaps import refuse_gaps
 from priory._graph.ops.reductions import total
 from priory._graph.record import Known, Record
 from priory._graph.substitute import Substitution
@@ -302,6 +303,8 @@ class Variable(RandomVariable):
 
     def _check_data(self) -> None:
         """Refuse what the data alone show to be impossible."""
+        given = [] if self.observed is None else [self.observed]
+        refuse_gaps(self.label, [*self.distribution.parameters, *given])
         if self.observed is not None:
             self._check_observations(self.observed.node.value)
         known = [test.node.value for test in self.checks if test.node.is_constant]
