@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from priory._base.types import Array
 from priory._base.validation import as_numbers, first, place
 from priory._graph.array import Source, as_constant, as_of_today
 from priory._graph.errors import UnsupportedError, refuse
@@ -91,13 +90,14 @@ class Data(Printed, Source):
                 model.add_coord(dim, labels[dim], length=length)
         model._register(name, self, dims, "data_vars")
 
-    def get_value(self, borrow: bool = False, return_internal_type: bool = False) -> Array:
-        """Return a copy of the array."""
-        return self.eval()
-
     def set_value(self, new_value: Any, borrow: bool = False) -> None:
         """Replace the array, as `set_data` does."""
         set_data({str(self.name): new_value}, self.model)
+
+    def _freeze(self) -> None:
+        """Fix the array for good. It must be done before any expression uses it."""
+        _ = self.node
+        self.follows_data = False
 
     def _check_shape(self, name: str, held: Node) -> None:
         shape = self.node.shape if self.fixed_shape is None else self.fixed_shape

@@ -43,9 +43,6 @@ class DimensionLength(Source):
         super().__init__(constant(len(dimensions.coords[dim])))
         self.dimensions, self.dim, self.first = dimensions, dim, self.node
 
-    def get_value(self, borrow: bool = False) -> Any:
-        return self.eval()
-
     def set_value(self, new_value: Any, borrow: bool = False) -> None:
         self.dimensions.set_dim(self.dim, new_value)
 

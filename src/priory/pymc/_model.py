@@ -1,24 +1,28 @@
 """A model block, and the target that it makes."""
 
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
 
 from priory._base.target import Target
 from priory._base.types import Floats
 from priory._graph.array import Expression
-from priory._graph.errors import refuse
+from priory._graph.errors import UnsupportedError, refuse
 from priory._graph.node import FLOAT
 from priory._graph.ops.elementwise import cast
 from priory._models.graph_target import Factor, GraphTarget
 from priory.pymc import model_graph, printing
 from priory.pymc._context import OpenWhileBuilt, current_model, open_models, set_open_models
 from priory.pymc._data import Data, set_data
+from priory.pymc._debug import report
 from priory.pymc._dimensions import as_dims
+from priory.pymc._minibatch import refuse_minibatches
+from priory.pymc._model_density import ModelDensity
 from priory.pymc._named import Deterministic, Potential
-from priory.pymc._registry import Registry, check_parameter_count
-from priory.pymc._starts import initial_values
+from priory.pymc._registry import check_parameter_count
+from priory.pymc._values import Point, check_inputs
+from priory.pymc.util import UNSET
 
 if TYPE_CHECKING:
     from graphviz import Digraph
@@ -26,10 +30,8 @@ if TYPE_CHECKING:
 
 __all__ = ["Data", "Deterministic", "Model", "Potential", "as_dims", "current_model", "set_data"]
 
-_ENCLOSING: Any = Ellipsis  # for a model's parent, where None means to have none
 
-
-class Model(Registry, metaclass=OpenWhileBuilt):
+class Model(ModelDensity, metaclass=OpenWhileBuilt):
     """Collects the variables that are declared inside ``with Model():``.
 
     A subclass may declare them in its ``__init__``. ``model["x"]`` and ``model.x`` give one back.
@@ -68,13 +70,13 @@ class Model(Registry, metaclass=OpenWhileBuilt):
         check_bounds: bool = True,
         *,
         coords_mutable: Mapping[str, Any] | None = None,
-        model: "Model | None" = _ENCLOSING,
+        model: "Model | None" = UNSET,
         **options: Any,
     ) -> None:
         refuse("Model", options)
         if not isinstance(name, str | None):
             raise TypeError(f"a model's name must be a string, got {name!r}; labels go in coords=")
-        if model is _ENCLOSING:
+        if model is UNSET:
             model = next((each for each in reversed(open_models()) if each is not self), None)
         if not isinstance(model, Model | None):
             raise TypeError(f"model must be a Model or None, got {model!r}")
@@ -122,31 +124,45 @@ class Model(Registry, metaclass=OpenWhileBuilt):
         """Return `pm.model_to_graphviz` of this model."""
         return model_graph.model_to_graphviz(self, **options)
 
-    def _given_starts(self, initvals: Mapping[Any, Any] | None) -> dict[str, Any]:
-        """Return initial values by the names of their free variables, on the user's scale."""
-        free = {variable.name: variable for variable in self.free_RVs}
-        transformed = {variable.value_name: variable for variable in self.free_RVs}
-        derived = {x.name for x in self.deterministics}
-        given: dict[str, Any] = {}
-        for key, value in ({} if initvals is None else initvals).items():
-            name = getattr(key, "name", key)
-            name = name if name in self.named_vars else self.name_for(name)
-            if name in free:
-                given[name] = value
-            elif name in transformed and (scale := transformed[name].scale):
-                start = value if isinstance(value, str | None) else scale.from_free(value)
-                given.setdefault(str(transformed[name].name), start)
-            elif name not in derived:
-                raise ValueError(
-                    f"there is an initial value for {name!r}, which is no free variable"
-                )
-        return given
+    def copy(self) -> "Model":
+        """Return an equal model, with variables, data and dimensions of its own."""
+        from priory.pymc._rebuilding import rebuilt
+
+        return rebuilt(self)
+
+    __copy__ = copy
+
+    def register_rv(self, rv_var: Expression, name: str, **options: Any) -> Expression:
+        """Declare what ``.dist()`` returned as a variable of the model, and return it.
+
+        The `options` are a variable's: `observed`, `dims`, `initval`, `transform`,
+        `default_transform` and `total_size`.
+        """
+        from priory.pymc._rebuilding import registered
+
+        return registered(self, rv_var, name, options)
+
+    def debug(self, point: Point | None = None, fn: str = "logp", verbose: bool = False) -> None:
+        """Print the variables that are not finite at a point, with their parameters and values.
+
+        Parameters
+        ----------
+        point : dict, optional
+            By default the initial point.
+        fn : {"logp", "dlogp", "random"}
+            Whether to try each variable's log density, the gradient by it, or a draw of it.
+        verbose : bool
+            Whether to list every such value, and not only the first few.
+        """
+        for line in report(self, point, fn, verbose):
+            print(line)
+
+    def profile(self, *args: Any, **options: Any) -> NoReturn:
+        raise UnsupportedError("Model.profile", "time the function that compile_logp returns")
 
     def _start(self, initvals: Mapping[Any, Any] | None = None, rng: Any = None) -> Floats:
         """Return PyMC's initial point, as the target's vector."""
-        given = self._given_starts(initvals)
-        values = initial_values(self.free_RVs, given, np.random.default_rng(rng))
-        return np.concatenate([value.ravel() for value in values])
+        return np.concatenate([value.ravel() for value in self._initial_values(initvals, rng)])
 
     def _target(self, initvals: Any = None, jacobian: bool = True) -> GraphTarget:
         if not self.free_RVs:
@@ -158,7 +174,12 @@ class Model(Registry, metaclass=OpenWhileBuilt):
             terms = cast(potential.node, FLOAT)
             factors[str(potential.name)] = Factor(terms, terms)
         unknowns = {rv.coordinates.name: rv.coordinates.unknown() for rv in self.free_RVs}
+        nodes = {name: factor.log_prob for name, factor in factors.items()}
+        check_inputs(nodes, (x.leaf for x in unknowns.values()), self._unreduced_term)
         return GraphTarget(unknowns, factors, self._start(initvals))
+
+    def _unreduced_term(self, name: str) -> Expression:
+        return self._term(self[name], jacobian=False)
 
     def target(self) -> Target:
         """Return the posterior, for `priory.nuts`, `priory.laplace` and the rest.
@@ -167,4 +188,5 @@ class Model(Registry, metaclass=OpenWhileBuilt):
         ``NAME_interval__``: its share of the way between them, or its distance from the only one.
         A Dirichlet appears with all of its shares.
         """
+        refuse_minibatches(self, "Model.target")
         return self._target()

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from priory._graph.array import Expression, Operand, as_expression
+from priory._graph.gaps import refuse_gaps
 from priory._graph.numpy_rules.arithmetic import identity
 from priory._graph.record import Record
 from priory.pymc._context import current_model
@@ -43,4 +44,6 @@ def Potential(
     name: str, var: Operand, model: "Model | None" = None, dims: Any = None
 ) -> Expression:
     """Add the sum of an expression to the log density."""
+    var = as_expression(var)
+    refuse_gaps(repr(name), [var])
     return _declare("Potential", name, var, model, dims)

@@ -1,7 +1,7 @@
 """The named parts of a model, which the models around it hold too."""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any, Self, SupportsIndex, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
 from priory._base.limits import MAX_PARAMETERS
 from priory._graph.array import Expression
@@ -13,32 +13,6 @@ from priory.pymc.exceptions import ShapeError
 if TYPE_CHECKING:
     from priory.pymc._data import Data
     from priory.pymc._variable import Variable
-
-Member = TypeVar("Member", bound=Expression)
-
-
-class Members(list[Member]):
-    """A list that is searched by identity, since ``==`` of expressions compares their entries."""
-
-    def __contains__(self, wanted: object) -> bool:
-        return any(member is wanted for member in self)
-
-    def index(self, wanted: Member, *span: SupportsIndex) -> int:
-        if wanted not in self:
-            raise ValueError(f"{wanted!r} is not in the list")
-        return list(map(id, self)).index(id(wanted), *span)
-
-    def count(self, wanted: Member) -> int:
-        return sum(member is wanted for member in self)
-
-    def remove(self, wanted: Member) -> None:
-        del self[self.index(wanted)]
-
-    def copy(self) -> "Members[Member]":
-        return Members(self)
-
-    def __add__(self, others: Iterable[Any]) -> "Members[Any]":  # type: ignore[override]
-        return Members([*self, *others])
 
 
 def model_of(record: Record) -> "Registry | None":
@@ -61,11 +35,11 @@ class Registry(Dimensions):
         super().__init__(parent)
         self.name, self._parent = name, parent
         self.named_vars: dict[str, Expression] = {}
-        self.free_RVs: Members[Variable] = Members()
-        self.observed_RVs: Members[Variable] = Members()
-        self.deterministics: Members[Expression] = Members()
-        self.potentials: Members[Expression] = Members()
-        self.data_vars: Members[Data] = Members()
+        self.free_RVs: list[Variable] = []
+        self.observed_RVs: list[Variable] = []
+        self.deterministics: list[Expression] = []
+        self.potentials: list[Expression] = []
+        self.data_vars: list[Data] = []
         self._dims: dict[str, tuple[Any, ...]] = {}
         # What is known to use no other model's variables.
         self._owned: set[Record] = parent._owned if parent else set()
@@ -91,14 +65,14 @@ class Registry(Dimensions):
         return "::".join(reversed([model.name for model in self._outwards() if model.name]))
 
     @property
-    def basic_RVs(self) -> "Members[Variable]":
+    def basic_RVs(self) -> "list[Variable]":
         """The free variables, then the observed ones."""
         return self.free_RVs + self.observed_RVs
 
     @property
-    def unobserved_RVs(self) -> Members[Expression]:
+    def unobserved_RVs(self) -> list[Expression]:
         """The free variables, then the deterministics."""
-        return self.free_RVs + self.deterministics
+        return [*self.free_RVs, *self.deterministics]
 
     @property
     def named_vars_to_dims(self) -> dict[str, tuple[Any, ...]]:
@@ -137,6 +111,10 @@ class Registry(Dimensions):
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *filter(str.isidentifier, map(self.name_of, self.named_vars))]
 
+    def _factors(self) -> list[Any]:
+        """Return the random variables and the potentials, which each add to the log density."""
+        return [*self.basic_RVs, *self.potentials]
+
     def _outwards(self) -> Iterator[Self]:
         model: Self | None = self
         while model is not None:
@@ -160,7 +138,7 @@ class Registry(Dimensions):
     def _check_new_dim(self, name: str) -> None:
         super()._check_new_dim(name)
         root = self.root
-        if name in root.named_vars and root.named_vars[name] not in root.data_vars:
+        if name in root.named_vars and all(data.name != name for data in root.data_vars):
             raise ValueError(_shared_name(name))
 
     def _check_room_for(self, variable: "Variable") -> None:

@@ -1,6 +1,7 @@
 """PyMC's errors and warnings."""
 
 from priory._base.alerts import PrioryWarning
+from priory._distributions.truncated_draws import TruncationError
 
 __all__ = [
     "BlockModelAccessError",
@@ -43,10 +44,6 @@ class IncorrectArgumentsError(ValueError):
 
 class TraceDirectoryError(ValueError):
     """A folder does not hold a trace."""
-
-
-class TruncationError(RuntimeError):
-    """No draw fell between a truncated distribution's bounds."""
 
 
 class NotConstantValueError(ValueError):

@@ -133,9 +133,13 @@ def str_for_model(model: Registry, formatting: str = "plain", include_params: bo
      y ~ Normal(f(mu), 1)
     """
     is_latex = _is_latex(formatting)
-    every = model.data_vars + model.unobserved_RVs + model.observed_RVs + model.potentials
+    every = [*model.data_vars, *model.unobserved_RVs, *model.observed_RVs, *model.potentials]
     rows = [
-        (_text(x.name, is_latex), _relation(x, is_latex), _right_side(x, is_latex, include_params))
+        (
+            _text(str(x.name), is_latex),
+            _relation(x, is_latex),
+            _right_side(x, is_latex, include_params),
+        )
         for x in every
     ]
     if not rows:

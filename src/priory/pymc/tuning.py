@@ -5,33 +5,196 @@ from typing import Any
 
 import numpy as np
 
-from priory._base.types import Array
-from priory._graph.errors import refuse
-from priory._inference.optimize import find_map
-from priory._inference.starts import is_usable
-from priory.pymc._model import Model, current_model
-from priory.pymc._posterior import named_values
-from priory.pymc._starts import jittered
+from priory._base.types import Array, Seed
+from priory._base.validation import as_count, as_random_state
+from priory._graph.record import walk_records
+from priory.pymc._context import current_model
+from priory.pymc._minibatch import refuse_minibatches
+from priory.pymc._mode import ModeSearch, Settings
+from priory.pymc._model import Model
+from priory.pymc._values import Point, ValueVariable
+from priory.pymc.util import get_var_name, makeiter
 
-__all__ = ["find_MAP"]
+__all__ = ["find_MAP", "find_hessian", "guess_scaling"]
+
+# They choose how PyMC computes or shows the search, and not what it finds.
+_BACK_END_OPTIONS = ("backend", "compile_kwargs", "gradient_backend", "use_hess", "use_hessp")
+
+
+def _either(name: str, value: Any, other_name: str, other: Any) -> Any:
+    if value is not None and other is not None:
+        raise ValueError(f"find_MAP was given both {name} and {other_name}; pass one")
+    return other if value is None else value
+
+
+def _chosen(model: Model, vars: Any) -> list[ValueVariable]:
+    """Return the value variables to move. Any other expression stands for those that it uses."""
+    if vars is None:
+        chosen = model.continuous_value_vars
+    else:
+        listed = [model[x] if isinstance(x, str) else x for x in makeiter(vars)]
+        free = set(model.free_RVs)
+        used = set(walk_records(listed, stop=free.__contains__))
+        chosen = [model._value(x) for x in model.free_RVs if x in used or model._value(x) in used]
+    if not chosen:
+        raise ValueError(
+            "the model has no free variable that is continuous; name discrete ones in vars="
+            if vars is None
+            else f"vars={vars!r} holds none of the model's free variables"
+        )
+    return chosen
 
 
 def find_MAP(
-    start: Mapping[Any, Any] | None = None,
-    *,
+    start: Mapping[Any, Any] | str | None = None,
+    vars: Any = None,
+    method: Any = "L-BFGS-B",
+    return_raw: bool = False,
+    include_transformed: bool = True,
     progressbar: bool = True,
+    progressbar_theme: Any = None,
+    maxeval: int | None = None,
     model: Model | None = None,
+    *,
+    initvals: Mapping[Any, Any] | None = None,
+    seed: Seed = None,
+    random_seed: Seed = None,
+    jitter: bool | None = None,
+    jitter_max_retries: int = 10,
+    use_grad: bool | None = None,
+    compute_hessian: bool = False,
+    return_inferencedata: bool = False,
+    idata_kwargs: Mapping[str, Any] | None = None,
     **options: Any,
-) -> dict[str, Array]:
-    """Return each free variable and deterministic at the mode of the posterior."""
-    refuse("find_MAP", options)
+) -> Any:
+    """Return each free variable and deterministic at a mode of the posterior, with no Jacobian.
+
+    It warns if the search does not converge, or if the density has no maximum.
+
+    Parameters
+    ----------
+    start, initvals : dict, optional
+        Initial values. As in PyMC 6, the first argument may also be the `method`.
+    vars : list of variables, optional
+        Those to move; by default the continuous ones. The others stay at their initial values.
+        Discrete ones move an entry at a time.
+    method : str
+        "L-BFGS-B" and "BFGS" run priory's quasi-Newton search, unless there are `options`. Any
+        other method of `scipy.optimize.minimize`, or "basinhopping", runs in SciPy.
+    return_raw : bool
+        Whether to return a pair, of the point and SciPy's `OptimizeResult`.
+    include_transformed : bool
+        Whether the point also has names such as ``sigma_log__``.
+    maxeval : int, optional
+        A limit on SciPy's evaluations, or on the iterations of priory's search.
+    model : Model, optional
+    seed, random_seed : int or Generator, optional
+    jitter : bool
+        Whether to start up to 1 away on the unconstrained scale, in `jitter_max_retries` tries.
+    use_grad : bool, optional
+        With False, SciPy is given no gradient.
+    return_inferencedata : bool
+        Whether to return the point as a posterior of one draw, with the groups "fit" and
+        "optimizer_result". `idata_kwargs` is as for `sample`.
+    compute_hessian : bool
+        Whether "fit" holds the inverse of minus the Hessian, as "covariance_matrix".
+    **options
+        For SciPy, such as `tol`, `options` or `maxiter`.
+
+    Examples
+    --------
+    >>> import priory.pymc as pm
+    >>> with pm.Model():
+    ...     _ = pm.Binomial("heads", 10, pm.Beta("p", 1, 1), observed=7)
+    ...     print(pm.find_MAP()["p"].round(4))
+    0.7
+    """
     model = current_model(model, "find_MAP")
-    derived = {node.name for node in model.deterministics}
-    start = {key: value for key, value in (start or {}).items() if key not in derived}
-    target = model._target(start, jacobian=False)
-    centre, rng = target._centre, np.random.default_rng(0)
-    initial = jittered(target, centre, rng, 0, False)
-    if not is_usable(target._free_evaluator(), centre, True):  # a kink, say
-        initial = jittered(target, centre, rng, 10, True)
-    mode = find_map(target, initial, rng=0).x
-    return named_values([*model.free_RVs, *model.deterministics], target, mode)
+    refuse_minibatches(model, "find_MAP")
+    if isinstance(start, str):
+        start, method = None, start
+    seed = _either("seed", seed, "random_seed", random_seed)
+    rng = as_random_state(0 if seed is None and not jitter else seed)
+    budget = None if maxeval is None else as_count("maxeval", maxeval)
+    tries = 1 + as_count("jitter_max_retries", jitter_max_retries, 0) if jitter else 0
+    options = {key: value for key, value in options.items() if key not in _BACK_END_OPTIONS}
+
+    chosen = _chosen(model, vars)
+    first = model._initial_point(_either("start", start, "initvals", initvals), rng)
+    search = ModeSearch(model, chosen, first)
+    if compute_hessian and search.discrete:
+        raise ValueError("compute_hessian needs continuous variables; leave discrete ones out")
+    search.run(Settings(method, budget, use_grad, options), rng, tries)
+
+    if return_inferencedata:
+        from priory.pymc._mode_result import mode_as_result
+
+        found = mode_as_result(search, method, compute_hessian, idata_kwargs)
+    else:
+        include_transformed = (idata_kwargs or {}).get("include_transformed", include_transformed)
+        found = _named_values(model, search.point, include_transformed, rng)
+    if not return_raw:
+        return found
+    from scipy.optimize import OptimizeResult
+
+    return found, OptimizeResult(search.details)
+
+
+def _named_values(
+    model: Model, point: Point, include_transformed: bool, rng: Seed
+) -> dict[str, Array]:
+    named = {str(x.name): x for x in model.unobserved_value_vars}
+    if not include_transformed:
+        named = {name: x for name, x in named.items() if name in model.named_vars}
+    compute = model.compile_fn(list(named.values()), inputs=model.value_vars, random_seed=rng)
+    return dict(zip(named, compute(point), strict=True))
+
+
+def find_hessian(
+    point: Mapping[Any, Any],
+    vars: Any = None,
+    model: Model | None = None,
+    negate_output: bool = True,
+) -> Array:
+    """Return minus the Hessian of the log density, on the unconstrained scale with its Jacobian.
+
+    For the curvature on the variables' own scale, pass the model that
+    `pymc.model.transform.conditioning.remove_value_transforms` makes.
+
+    Parameters
+    ----------
+    point : dict
+        It has a value for each of the model's `value_vars`, as the result of `find_MAP` does.
+    vars : list of variables, optional
+        Those to differentiate by, each flattened; by default the continuous ones.
+    model : Model, optional
+    negate_output : bool
+        With False, the Hessian itself.
+
+    Examples
+    --------
+    >>> import priory.pymc as pm
+    >>> with pm.Model():
+    ...     _ = pm.Normal("x", 0, 0.5)
+    ...     print(pm.find_hessian(pm.find_MAP()))
+    [[4.]]
+    """
+    model = current_model(model, "find_hessian")
+    refuse_minibatches(model, "find_hessian")
+    by_name = {get_var_name(key): value for key, value in point.items()}
+    hessian: Array = model.compile_d2logp(vars, negate_output=negate_output)(by_name)
+    return hessian
+
+
+def guess_scaling(
+    point: Mapping[Any, Any],
+    vars: Any = None,
+    model: Model | None = None,
+    scaling_bound: float = 1e-8,
+) -> Array:
+    """Return a precision for each unconstrained entry: the size of the Hessian's diagonal.
+
+    The standard deviations that it implies are kept between `scaling_bound` and its inverse.
+    """
+    precisions = abs(np.diag(find_hessian(point, vars, model)))
+    return np.clip(precisions, scaling_bound**2, scaling_bound**-2)

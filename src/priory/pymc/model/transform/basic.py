@@ -1,0 +1,13 @@
+"""Leaves out the parts of a model that its observations do not need."""
+
+from priory._graph.record import walk_records
+from priory.pymc._model import Model
+from priory.pymc._rebuilding import rebuilt
+
+__all__ = ["prune_vars_detached_from_observed"]
+
+
+def prune_vars_detached_from_observed(model: Model) -> Model:
+    """Return a model of only the observed variables, the potentials, and what they depend on."""
+    needed = set(walk_records([*model.observed_RVs, *model.potentials]))
+    return rebuilt(model, order=[x for x in model.named_vars.values() if x in needed])
