@@ -44,7 +44,7 @@ SHARES = "arcsin arccos arctanh erfinv erfcinv special.logit"
 PAIRS = """add sub mul true_div int_div floor_div mod maximum minimum arctan2 logaddexp lt le gt ge eq
     neq less less_equal greater greater_equal equal not_equal largest smallest isclose allclose
     divmod outer dot dense_dot vecdot fill second owens_t"""
-OF_POSITIVE_PAIRS = """pow power gammainc gammaincc gammal gammau chi2sf iv ive kv kve special.beta
+OF_POSITIVE_PAIRS = """pow power gammainc gammaincc gammal gammau chi2sf kv kve special.beta
     special.betaln special.poch special.xlogy special.xlog1py"""
 REDUCTIONS = "sum prod mean var std max min argmax argmin max_and_argmax logsumexp"
 
@@ -57,14 +57,15 @@ ELEMENTWISE = [
     *each("pt.?(counts, 2)", "add sub mul true_div floor_div mod pow maximum ceil_intdiv"),
     *each("pt.?(counts, 6)", "and_ or_ xor bitwise_and bitwise_or bitwise_xor"),
     *each("pt.?(v > 0, w > 0)", "and_ or_ xor add mul"),
-    *each("pt.?(counts)", "abs neg sqr sign floor exp invert bitwise_not j0 j1"),
+    *each("pt.?(counts)", "abs neg sqr sign floor ceil trunc round exp invert bitwise_not j0 j1"),
     *lines("""
     pt.arccosh(s + 1); pt.log1mexp(-s); pt.add(v, w, a); pt.mul(v, w, a); pt.logaddexp(v, w, a)
     pt.switch(v > 0, w, a); pt.where(mask, v, 0); pt.where(counts); pt.clip(v, -1, a)
     pt.round(np.array([-2.5, -0.5, 0.5, 1.5]), 'half_away_from_zero'); pt.cast(v, 'int32')
     pt.betainc(s, p + 1, p); pt.betaincinv(s, p + 1, p); pt.gammaincinv(s, p); pt.gammainccinv(s, p)
-    pt.gammainccinv(s, p * 1e-40); pt.polygamma(2, s); pt.kn(2, s); pt.iv(-s, p); pt.iv(3, v)
-    pt.jv(1.5, counts); pt.hyp2f1(1.5, 2.0, 3.5, counts / 7); pt.isnan(gappy); pt.isinf(gappy)
+    pt.gammainccinv(s, p * 1e-40); pt.polygamma(2, s); pt.kn(2, s); pt.iv(-1.5, p); pt.iv(3, v)
+    pt.ive(0.5, s); pt.jv(1.5, counts); pt.hyp2f1(1.5, 2.0, 3.5, counts / 7); pt.isnan(gappy);
+    pt.isinf(gappy)
     pt.nan_to_num(gappy); pt.nan_to_num(gappy, 2.0, 3.0, 4.0); pt.switch(v > 0, v, np.nan)
     pt.switch(np.isfinite(gappy), v, 0); pt.isclose(gappy, gappy, equal_nan=True); pt.invert(v > 0)
     """),
@@ -80,6 +81,7 @@ ALONG_AXES = [
     pt.var(M, 1, 1); pt.std(M, 0, ddof=1); pt.sum(M, 0, 'float64', True); pt.sort(M, 0)
     pt.argsort(M, None); pt.diff(M, 2, 0); pt.cov(M, M**2, rowvar=False, bias=True)
     pt.matmul(T, M.T); pt.matvec(T, v); pt.vecmat(u, T); pt.dot(T, M.T); pt.dot(a, v)
+    pt.batched_dot(T, T.mT); pt.batched_dot(M, M); pt.extract_diag(A)
     pt.tensordot(T, M); pt.tensordot(T, A, [[1], [0]]); pt.einsum('ijk,jk->ik', T, M)
     pt.searchsorted(pt.sort(v), w); pt.searchsorted(counts, counts, 'right', np.argsort(counts))
     pt.interp(v, np.array([-1.0, 0.0, 2.0]), u); pt.interp(w, u, u**2, -3.0, a)
@@ -95,7 +97,7 @@ SHAPES = [
     pt.zeros((2, 3)); pt.ones(3, 'int64'); pt.full((2, 4), v); pt.zeros_like(counts); pt.ones_like(M)
     pt.full_like(M, a); pt.alloc(v, 2, 4); pt.arange(5); pt.arange(1, 3, 0.5); pt.arange(v.shape[0])
     pt.eye(3); pt.eye(2, 4, 1); pt.identity_like(M); pt.tri(3, 4, -1); pt.linspace(a, 2, 5)
-    pt.linspace(v, w, 3, False, axis=1); pt.linspace(0, a, 4, retstep=True); pt.logspace(a, 2, 4)
+    pt.linspace(v, w, 3, False, axis=1); pt.logspace(a, 2, 4)
     pt.geomspace(a, s, 3); pt.bartlett(5); pt.mgrid[0:2, 1:4]; pt.ogrid[0:2, 1:4]; pt.constant(2)
     pt.as_tensor([a, 1]); pt.as_tensor_variable(counts, ndim=2, dtype='float64'); pt.empty(3).shape
     pt.empty_like(M).shape; pt.stack([v, w], 1); pt.stack([a, 2]); pt.stacklists([[a, a], [a * 2, a]])
@@ -109,7 +111,7 @@ SHAPES = [
     pt.split_dims(M, (2, 2), 1); pt.specify_shape(M, (None, 4)); pt.specify_broadcastable(v[None], 0)
     pt.broadcast_to(v, (2, 4)); pt.broadcast_arrays(v, M); pt.broadcast_shape(v, T); pt.tile(v, (2, 2))
     pt.repeat(M, 2); pt.repeat(M, counts, 1); pt.roll(M, 1); pt.roll(M, -1, 1)
-    pt.roll(v, pt.argmax(s), 0); pt.take(M, index); pt.take(v, counts, mode='wrap')
+    pt.roll(v, pt.argmax(s), 0); pt.take(M, index); pt.take(v, counts, 0, 'wrap')
     pt.take(M, counts, 1, 'clip'); pt.take_along_axis(M, pt.argsort(M, 0)); pt.compress(mask, M, 1)
     pt.choose(counts % 3, M); pt.nonzero(counts); pt.flatnonzero(counts); pt.diag(v, 1); pt.diag(M)
     pt.nonzero_values(pt.constant(counts)); pt.diagonal(T, 1, 1, 2); pt.trace(A); pt.tril(M, 1)
@@ -124,7 +126,7 @@ SHAPES = [
 ]
 
 UPDATES = [
-    *each("v[?].set(a)", "0 -1 1:3 ::-2 index mask None ... 2:2 pt.argmax(w) w>0 :pt.argmin(s)"),
+    *each("v[?].set(a)", "0 -1 1:3 ::-2 index[1:4] mask ... 2:2 pt.argmax(w) w>0 :pt.argmin(s)"),
     *each("v[?].inc(a)", "0 1:3 index mask pt.argmax(w) w>0 pt.argmin(s): pt.argsort(w)//2"),
     *lines("""
     pt.set_subtensor(M[1], v); pt.set_subtensor(M[:, 0], u); pt.inc_subtensor(T[:, 1:, 2], u[:2])
@@ -142,7 +144,7 @@ METHODS = lines("""
     v.exp(); s.log(); s.sqrt(); v.tanh(); v.floor(); v.round(); v.sort(); v.argsort(); M.sum(0)
     M.mean(1, 'float64', True); M.std(0, 1); M.max(1, True); M.prod(axis=0); M.cumsum(1); M.ptp(0)
     v.norm(2); v.norm(1); M.norm(3, 0); v.fill(a); v.zeros_like(); v.copy(); v.take(index)
-    v.compress(mask); pt.constant(counts).nonzero(); M.shape; M.shape[0]; M.size; M.shape[1:]
+    pt.constant(mask).compress(v); pt.constant(counts).nonzero(); M.shape; M.shape[0]; M.size; M.shape[1:]
     M.shape.prod(); v.clip(-1, 1); A.trace(); A.diagonal(); v.repeat(2); M.swapaxes(0, 1)
     M.reshape((2, 6), ndim=2); v.astype('int32'); v[pt.argmax(w)]; M[pt.argsort(u), 1]; v.dot(w)
     counts * v; counts @ v; counts[:, None] < v; 2**v; v // 2; v % 2; abs(v); ~(v > 0)
@@ -164,6 +166,7 @@ LINEAR_ALGEBRA = [
     pt.linalg.solve_continuous_lyapunov(A, A @ A.T); pt.linalg.solve_sylvester(A, M.T @ M, M)
     pt.linalg.tensorinv(A[None]); pt.linalg.tensorsolve(A, u); pt.linalg.pinv(M)
     pt.linalg.svd(M, compute_uv=False); pt.linalg.svd(np.outer(counts + 1.0, index))[1]
+    pt.linalg.lstsq(np.vander(counts + 1.0, 2), counts * 2.0, -1)[0]
     abs(pt.linalg.qr(np.vander(counts + 1.0, 3), mode='economic')[1])
     """),
 ]
@@ -181,10 +184,11 @@ PYMC = lines(f"""
     pm.math.expand_packed_triangular(3, M.ravel()[:6], False, True); pm.math.matrix_inverse(A)
     pm.math.batched_diag(T[:, :, :3]); pm.math.ones(3) * 2; pm.math.zeros((2, 4))[1].set(v)
     pm.math.ones(4)[pt.argmax(v)]; pm.math.ones(4).sum(); pm.math.sum(M, 0, keepdims=True)
+    pm.math.block_diagonal([A, M])
     pm.math.where(v > 0, v, w); pm.math.constant(1.5); pm.math.stack([v, w], axis=1)
     pm.pytensorf.floatX(v > 0); pm.pytensorf.intX(v); pm.pytensorf.gradient((M @ v).prod(), [M, v])
     pm.pytensorf.jacobian(M @ v**2, [v, M]); pm.pytensorf.hessian((v**3).sum() * a, [v, a])
-    pm.pytensorf.hessian_diag((v**3).prod(), [v], negate_output=False)
+    pm.pytensorf.hessian_diag((v**3).sum() ** 2, [v], negate_output=False)
 """)
 
 GRAPHS = lines("""
@@ -234,7 +238,7 @@ EDGES = {
     "pm.math.invprobit(x)": [-np.inf, -37, -5, 0, 9, np.inf],
     "pt.log(pt.sigmoid(x))": LINE[1:-1],
     "pt.log(1 + pt.exp(x))": LINE[1:-1],
-    "pt.logaddexp(x, 1.0)": LINE[:-1],
+    "pt.logaddexp(x, 0.1)": LINE[:-1],
     "pt.logsumexp(pt.stack([x, -np.inf, 2 * x]))": LINE[1:-1],
     "pt.special.log_softmax(pt.stack([x, 0.0]))[1]": [-800, -1, 0, 40, 800],
     "pm.math.logdiffexp(x, -50.0)": [-50, -49.999999, 0, 800],

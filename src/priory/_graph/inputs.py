@@ -157,11 +157,20 @@ class Evaluation:
         others = [record for record in self.order if record not in given]
         if missing := [x for x in others if isinstance(x, Input)]:
             raise ValueError(f"the input {missing[0]!r} is needed, and has not been given")
+        self.watched: list[Any] = [x for x in others if hasattr(x, "report")]  # by `Print`
+        self.outputs += self.watched
         self.shared = [x for x in others if isinstance(x, Source)]
         self.is_random = any(x.is_random for x in others)
         self._graphs: dict[tuple[Node, ...], _Graph | None] = {}
 
     def __call__(self, values: Sequence[Any]) -> list[Array]:
+        results = self._computed(values)
+        count = len(results) - len(self.watched)
+        for watched, value in zip(self.watched, results[count:], strict=True):
+            watched.report(value)
+        return results[:count]
+
+    def _computed(self, values: Sequence[Any]) -> list[Array]:
         held = [_as_value_of(x, value) for x, value in zip(self.inputs, values, strict=True)]
         if self.is_random:
             new = Substitution(dict(zip(self.inputs, map(as_expression, held), strict=True)))
@@ -194,8 +203,9 @@ class Evaluation:
         return order, roots
 
     def _drawn(self, outputs: Sequence[Expression]) -> list[Array]:
-        (output,) = outputs
-        return [output.eval()]
+        """Draw the one output of `eval`. Nothing that is watched can share its draw."""
+        self.watched.clear()
+        return [outputs[0].eval()]
 
 
 def evaluated(expression: Expression, values: Mapping[Any, Any]) -> Array:

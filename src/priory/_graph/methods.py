@@ -128,10 +128,9 @@ class Methods(Record):
     ) -> "Expression":
         return self._record(subscripts.take, indices, axis, mode=mode)
 
-    def compress(self, condition: "Operand", axis: int | None = None) -> "Expression":
-        from priory._graph.array import apply
-
-        return apply(searching.compress, condition, self, axis)
+    def compress(self, a: "Operand", axis: int | None = None) -> "Expression":
+        """Return the entries of `a` where this is true. In NumPy the two change places."""
+        return self._record(searching.compress, a, axis)
 
     def fill(self, value: "Operand") -> "Expression":
         return self._record(_filled, value)
@@ -142,7 +141,7 @@ class Methods(Record):
         return rows if return_matrix else tuple(rows[axis] for axis in range(self.ndim))
 
     def nonzero_values(self) -> "Expression":
-        return self.compress(self.ravel())
+        return self.ravel().compress(self)
 
     def sort(self, axis: int | None = -1, kind: Any = None, order: None = None) -> "Expression":
         """Return a sorted copy."""

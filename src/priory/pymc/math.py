@@ -96,7 +96,6 @@ from priory.pytensor.tensor import (
     repeat,
     reshape,
     round,
-    sgn,
     sigmoid,
     sin,
     sinh,
@@ -173,6 +172,7 @@ softmax, log_softmax = (_also_named(f, "x") for f in (_pt.special.softmax, _pt.s
 stack, concatenate = (_also_named(f, "arrays") for f in (_pt.stack, _pt.concatenate))
 dot, matmul = (_also_named(f, "a", "b") for f in (_pt.dot, _pt.matmul))
 power, logaddexp = (_also_named(f, "a", "b") for f in (_pt.power, _pt.logaddexp))
+sgn = _also_named(_pt.sgn, "x")
 where = _also_named(_pt.where, "condition", "if_true", "if_false")
 invlogit, invprobit = sigmoid, _unary("ndtr")
 

@@ -13,7 +13,7 @@ __all__ = ["Print", "debugprint", "pp", "pprint", "pydotprint"]
 
 
 class Printed(Expression):
-    """Its input, which is shown whenever `eval` or a function computes it."""
+    """Its input, which is shown whenever it is computed from values of inputs."""
 
     printer: "Print"
 
@@ -27,11 +27,6 @@ class Printed(Expression):
         for name in self.printer.attrs:
             shown = getattr(value, name)
             print(self.printer.message, name, "=", shown() if callable(shown) else shown)
-
-    def eval(self, inputs_to_values: Any = None, **options: Any) -> Array:
-        from priory._graph.inputs import evaluated
-
-        return evaluated(self, inputs_to_values or {})
 
 
 class Print:

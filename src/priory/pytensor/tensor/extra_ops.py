@@ -174,8 +174,8 @@ def bartlett(M: int) -> Node:
 def _spaced(start: Node, stop: Node, num: int, endpoint: bool, axis: int) -> Node:
     ndim = max(start.ndim, stop.ndim)
     steps = np.arange(num).reshape(num, *(1,) * ndim)
-    last = max(1, num - 1) if endpoint else num
-    points = el.where(steps == last, stop, start + (stop - start) / max(last, 1) * steps)
+    last = max(1, num - 1 if endpoint else num)
+    points = el.where(steps == last, stop, start + (stop - start) / last * steps)
     return shapes.moveaxis(points, 0, axis)
 
 

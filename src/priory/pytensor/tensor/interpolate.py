@@ -62,14 +62,14 @@ def interpolate1d(
 ) -> Callable[[Operand], Expression]:
     """Return the function through the points (`x`, `y`).
 
-    `method` is "linear", "nearest", "first", "last" or "mean". Unless a line is to `extrapolate`,
+    `method` is "linear", "nearest", "first", "last" or "mean". Unless it is to `extrapolate`,
     the function is `left_pad` and `right_pad` outside the points; by default, the end values.
     """
     if method not in _METHODS:
         raise ValueError(f"method must be one of {_METHODS}, got {method!r}")
     order = as_expression(x).argsort()
     knots, values = as_expression(x)[order], as_expression(y)[order]
-    left = values[0] if left_pad is None else left_pad
-    right = values[-1] if right_pad is None else right_pad
-    ends = (None, None) if extrapolate and method == "linear" else (left, right)
+    left = values[0] if left_pad is None or extrapolate else left_pad
+    right = values[-1] if right_pad is None or extrapolate else right_pad
+    ends = (None, None) if extrapolate and method in ("linear", "mean") else (left, right)
     return lambda points: apply(_between, points, knots, values, method, *ends)

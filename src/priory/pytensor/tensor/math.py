@@ -70,11 +70,11 @@ and_, or_, xor = bitwise_and, bitwise_or, bitwise_xor = tuple(
 )
 invert = bitwise_not = unary("invert")
 abs, neg, reciprocal, sqrt = map(unary, ("absolute", "negative", "reciprocal", "sqrt"))
-sign = sgn = unary("sign")
+sign = unary("sign")
 sqr = square = unary("square")
 real = conj = conjugate = unary("positive")
 imag = unary(shapes.zeros_like)
-floor, ceil, trunc = map(unary, ("floor", "ceil", "trunc"))
+trunc = unary("trunc")
 round_half_to_even = unary(arithmetic.round_by)
 round_half_away_from_zero = unary(arithmetic.round_half_away_from_zero)
 isnan, isinf, isfinite = map(unary, ("isnan", "isinf", "isfinite"))
@@ -105,6 +105,23 @@ def switch(
 ) -> Expression:
     """Choose entry by entry. A branch that is not taken cannot spoil the value or its gradient."""
     return named(apply(arithmetic.where, condition, if_true, if_false), name)
+
+
+@recorded
+def floor(x: Node) -> Node:
+    """Round down, to a float."""
+    return el.floor(x)
+
+
+@recorded
+def ceil(x: Node) -> Node:
+    """Round up, to a float."""
+    return -el.floor(-x)
+
+
+def sgn(a: Operand) -> Expression:
+    """As `sign`."""
+    return sign(a)
 
 
 def clip(x: Operand, low: Operand, high: Operand) -> Expression:
