@@ -88,10 +88,6 @@ def test_a_distribution_matches_scipy(name, parameters, exact, x):
     assert_allclose((draws[:, None] <= points).mean(axis=0), exact.cdf(points), atol=0.02)
 
 
-WITH_CDF = """Normal HalfNormal LogNormal TruncatedNormal Cauchy HalfCauchy Laplace Exponential
-Uniform Bernoulli"""
-
-
 @pytest.mark.parametrize(("name", "parameters", "exact", "x"), DISTRIBUTIONS)
 def test_a_nameless_distribution_is_pointwise(name, parameters, exact, x):
     kind, x = getattr(pm, name), np.array([*x, -9, 9.5], float)
@@ -102,8 +98,7 @@ def test_a_nameless_distribution_is_pointwise(name, parameters, exact, x):
     assert_allclose(distribution.log_prob(x).eval(), expected, rtol=1e-11)
     assert np.isfinite(distribution.log_prob(distribution.support_point()).eval())
     assert distribution.batch_shape == distribution.event_shape == ()
-    if name in WITH_CDF.split():
-        assert_allclose(distribution.log_cdf(x).eval(), exact.logcdf(x), rtol=1e-9, atol=1e-15)
+    assert_allclose(np.exp(distribution.log_cdf(x).eval()), exact.cdf(x).clip(0), rtol=1e-9)
 
 
 def test_a_signature_has_the_distributions_arguments():

@@ -18,7 +18,7 @@ from priory._graph.program import Density
 
 SHARES = np.array([1e-9, 0.013, 0.31, 0.5, 0.77, 0.9993, -0.1, 1.1])
 GRADIENT_SLACK = 100  # PyTensor sums series for some derivatives, to about eight digits
-DIFFERENCE_STEP, DIFFERENCE_TOLERANCE = 1e-5, 1e-4
+DIFFERENCE_STEP, DIFFERENCE_TOLERANCE = 2e-6, 1e-4
 
 
 def real_pymc():
@@ -76,12 +76,7 @@ def compare(build, parameters, values, *, edges=(), invalid=(), fixed=(), **opti
     groups = defaultdict(list)
     for is_valid, sets in ((True, parameters), (False, invalid)):
         for each in sets:
-            free = {
-                key: np.asarray(x, float)
-                for key, x in each.items()
-                if key not in fixed and np.asarray(x).dtype.kind == "f"
-            }
-            held = {key: x for key, x in each.items() if key not in free}
+            held, free = split_floats(each, fixed)
             layout = tuple((key, x.shape) for key, x in free.items())
             groups[layout, repr(held)].append((held, free, is_valid))
     with warnings.catch_warnings(), np.errstate(all="ignore"):
@@ -97,6 +92,29 @@ def compare(build, parameters, values, *, edges=(), invalid=(), fixed=(), **opti
                     pair.compare_refusal(free, values[0])
 
 
+def split_floats(parameters, fixed):
+    """Return the parameters that are passed as they are, and those that are symbolic."""
+    free = {
+        key: np.asarray(x, float)
+        for key, x in parameters.items()
+        if key not in fixed and np.asarray(x).dtype.kind == "f"
+    }
+    return {key: x for key, x in parameters.items() if key not in free}, free
+
+
+def compiled_sum(function, build, held, example, value_shape):
+    """Compile the sum of ``function(rv, value)``, by the value and then the free parameters."""
+    shapes = [value_shape, *(x.shape for x in example.values())]
+    ends = np.cumsum([0, *(int(np.prod(shape)) for shape in shapes)]).tolist()
+    flat = variable("x", (ends[-1],))
+    value, *parts = (
+        as_expression(flat)[start:end].reshape(shape)
+        for start, end, shape in zip(ends, ends[1:], shapes, strict=False)
+    )
+    rv = build(ours, **held, **dict(zip(example, parts, strict=True)))
+    return Density(total(function(rv, value).node), flat).evaluator()
+
+
 class _Pair:
     """One distribution in both libraries, as functions of its float parameters."""
 
@@ -110,7 +128,7 @@ class _Pair:
         with pytensor.config.change_flags(cast_policy="numpy+floatX"):
             self._compile_theirs(example, value)
         self.programs = {
-            name: self._compile_ours(name, example, value.shape)
+            name: compiled_sum(getattr(ours, name), build, held, example, value.shape)
             for name in ("logp", "logcdf")
             if name in self.theirs
         }
@@ -147,19 +165,8 @@ class _Pair:
                     self.their_slopes[name] = compiled(slopes, x)
         if "support_point" not in self.skip:
             self.their_start = compiled(support_point(self.rv))
-        self.their_shape = compiled(self.rv.shape)
-
-    def _compile_ours(self, name, example, value_shape):
-        """Return the sum and its gradient, as a sampler would compute them."""
-        shapes = [value_shape, *(x.shape for x in example.values())]
-        ends = np.cumsum([0, *(int(np.prod(shape)) for shape in shapes)]).tolist()
-        flat = variable("x", (ends[-1],))
-        value, *parts = (
-            as_expression(flat)[start:end].reshape(shape)
-            for start, end, shape in zip(ends, ends[1:], shapes, strict=False)
-        )
-        rv = self.build(ours, **self.held, **dict(zip(example, parts, strict=True)))
-        return Density(total(getattr(ours, name)(rv, value).node), flat).evaluator()
+        static = self.rv.type.shape  # which needs no draw
+        self.their_shape = compiled(self.rv.shape) if None in static else lambda *_: static
 
     def _agree(self, found, wanted, slack=1):
         found, wanted = np.asarray(found, float), np.asarray(wanted, float)
@@ -201,6 +208,9 @@ class _Pair:
             points = SHARES if name == "icdf" else [*values, *edges]
             for index, value in enumerate(map(np.asarray, points)):
                 found = getattr(ours, name)(rv, value).eval()
+                if name == "icdf" and self.is_discrete and not 0 <= value <= 1:
+                    assert np.isnan(found).all()  # without a compiler, PyMC cannot cast its NaN
+                    continue
                 wanted = theirs(value, *free.values())
                 is_overruled = self._settle(name, found, wanted, value, free)
                 if name == "icdf":
@@ -221,7 +231,8 @@ class _Pair:
         first = value.size if self.is_discrete or "value gradient" in self.skip else 0
         for i in range(first, point.size):
             assert np.isfinite(slope[i]), f"{where}: the gradient is {slope}"
-            if self._agree(slope[i], wanted[i], GRADIENT_SLACK):
+            is_rounding = 0 < abs((slope[i] - wanted[i]) * point[i]) < 1e-14
+            if is_rounding or self._agree(slope[i], wanted[i], GRADIENT_SLACK):
                 continue
             message = f"{where}: entry {i} of the gradient is {slope[i]}, and PyMC's {wanted[i]}"
             assert is_overruled or not np.isfinite(wanted[i]), message
@@ -242,10 +253,11 @@ class _Pair:
 
 def assert_is_slope(function, point, i, slope, message):
     """Compare with a central difference, unless a step leaves the support."""
-    step = DIFFERENCE_STEP * (abs(point[i]) or 1)
-    ahead, behind = (function(point + h * (np.arange(point.size) == i)) for h in (step, -step))
-    if np.isfinite(ahead) and np.isfinite(behind):
-        difference, noise = (ahead - behind) / (2 * step), 1e-13 * (1 + abs(ahead)) / step
+    step, direction = DIFFERENCE_STEP * (abs(point[i]) or 1), np.arange(point.size) == i
+    around = np.array([function(point + k * step * direction) for k in (-2, -1, 1, 2)])
+    if np.isfinite(around).all():
+        difference = around @ [1, -8, 8, -1] / (12 * step)
+        noise = 1e-13 * (1 + abs(around[0])) / step
         is_close = abs(slope - difference) <= DIFFERENCE_TOLERANCE * abs(difference) + noise
         assert is_close, f"{message}; by differences {difference}"
 

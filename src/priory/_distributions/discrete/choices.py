@@ -9,11 +9,8 @@ import numpy as np
 from numpy.random import Generator
 
 from priory._base.types import Array
-from priory._distributions.base import Distribution, TwoTailed, as_real
+from priory._distributions.base import Distribution, as_real
 from priory._distributions.discrete.base import ROUNDING, Discrete, step_reaching
-from priory._distributions.logs import (
-    Tails,
-)
 from priory._distributions.scalar_supports import Point
 from priory._distributions.supports import (
     Integers,
@@ -125,7 +122,7 @@ def draw_categories(rng: Generator, size: Shape, p: Array) -> Array:
 
 
 @dataclass(eq=False)
-class Categorical(TwoTailed, Discrete):
+class Categorical(Discrete):
     p: Expression
 
     core_ndims = (1,)
@@ -150,9 +147,11 @@ class Categorical(TwoTailed, Discrete):
             return apply(chosen, log(self.p), x)
         return log(apply(chosen, self.p, x))
 
-    def log_tails(self, x: Expression) -> Tails:
-        up_to, onwards = self.p.cumsum(axis=-1), self.p[..., ::-1].cumsum(axis=-1)[..., ::-1]
-        return log(apply(chosen, up_to, x)), log(apply(chosen, onwards, x + 1))
+    def inner_log_cdf(self, x: Expression) -> Expression:
+        return log(apply(chosen, self.p.cumsum(axis=-1), x))
+
+    def inner_log_survival(self, x: Expression) -> Expression:
+        return log(apply(chosen, self.p[..., ::-1].cumsum(axis=-1)[..., ::-1], x + 1))
 
     def inner_quantile(self, share: Expression) -> Expression:
         edges = self.p.cumsum(axis=-1)[..., :-1]
