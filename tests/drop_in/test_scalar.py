@@ -53,6 +53,7 @@ def test_a_quantile_inverts_the_cdf(case):
 
 
 @every_case
+@pytest.mark.long
 def test_the_compiled_survival_and_its_gradient(case):
     """This is what a censored or truncated model runs."""
     programs = {}

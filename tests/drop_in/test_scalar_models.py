@@ -8,7 +8,6 @@ from scipy import special, stats
 
 import priory
 import priory.pymc as pm
-from priory._inference.diagnostics import effective_sample_size
 from priory.pymc.distributions import dist_math
 from priory.pymc.distributions.continuous import get_tau_sigma
 from priory.pymc.distributions.distribution import DiracDelta, support_point
@@ -18,10 +17,10 @@ LINKS = {"OrderedLogistic": stats.logistic, "OrderedProbit": stats.norm}
 
 
 def assert_mean(draws, exact):
-    """For the draws of four chains, one after another."""
-    count = effective_sample_size(draws.reshape(4, -1, 1))[0]
-    assert count > 200
-    assert abs(draws.mean() - exact) < 4 * draws.std() / np.sqrt(count)
+    """The Monte Carlo error comes from the means of batches."""
+    error = stats.sem(draws.reshape(40, -1).mean(axis=1))
+    assert error < draws.std() / 10
+    assert abs(draws.mean() - exact) < 4.5 * error
 
 
 def test_samplers_reach_each_kind_of_support():

@@ -90,7 +90,7 @@ CALLS = {
     "multigammaln": (2.5, 3),
     "log_i0": (np.array([0.3, 1.0, 90.0]),),  # PyMC's series is rough around 5
     "check_icdf_value": (X, Y),
-    "check_parameters": (X, X > 0, True),
+    "check_parameters": (X, X > 0, np.array(True)),
 }
 
 

@@ -263,7 +263,7 @@ class LogitNormal(Normal):
         return sigmoid(self.mu)
 
     def random(self, rng: Generator, size: Shape, mu: Array, sigma: Array) -> Array:
-        return 1 / (1 + np.exp(-rng.normal(mu, sigma, size)))
+        return 1 / (1 + np.exp(-super().random(rng, size, mu, sigma)))
 
 
 @dataclass(eq=False)

@@ -71,7 +71,7 @@ class LogNormal(Normal):
         return exp(self.mu + minimum(square(self.sigma) / 2, _LARGEST_LOG_SHIFT))
 
     def random(self, rng: Generator, size: Shape, mu: Array, sigma: Array) -> Array:
-        return rng.lognormal(mu, sigma, size)
+        return np.exp(super().random(rng, size, mu, sigma))
 
 
 @dataclass(eq=False)
@@ -99,7 +99,7 @@ class Exponential(Distribution):
         return 1 / self.rate
 
     def random(self, rng: Generator, size: Shape, rate: Array) -> Array:
-        return rng.exponential(1 / rate, size)
+        return rng.standard_exponential(size) / rate
 
 
 @dataclass(eq=False)
@@ -135,7 +135,7 @@ class Gamma(TwoPositive):
         return self.alpha / self.beta
 
     def random(self, rng: Generator, size: Shape, alpha: Array, beta: Array) -> Array:
-        return rng.gamma(alpha, 1 / beta, size)
+        return rng.standard_gamma(alpha, size) / beta
 
 
 class InverseGamma(TwoPositive):
@@ -161,7 +161,7 @@ class InverseGamma(TwoPositive):
         return self.beta / where(self.alpha > 1, self.alpha - 1, self.alpha + 1)
 
     def random(self, rng: Generator, size: Shape, alpha: Array, beta: Array) -> Array:
-        return beta / rng.gamma(alpha, size=size)
+        return beta / rng.standard_gamma(alpha, size)
 
 
 class Weibull(TwoPositive):
@@ -191,7 +191,7 @@ class Weibull(TwoPositive):
         return self.beta * exp(minimum(gammaln(1 + 1 / self.alpha), _LARGEST_LOG_SHIFT))
 
     def random(self, rng: Generator, size: Shape, alpha: Array, beta: Array) -> Array:
-        return beta * rng.weibull(alpha, size)
+        return beta * rng.standard_exponential(size) ** (1 / alpha)
 
 
 @dataclass(eq=False)

@@ -48,6 +48,13 @@ _LINEAR_WITHIN = 1e-9  # of its centre, where a Student's cdf is a straight line
 _SERIES_BELOW = 1e-3  # the share under which three terms give a half normal's quantile
 
 
+def placed(standard: Array, mu: Array, sigma: Array) -> Array:
+    """Stretch and shift fresh draws in place, which beats NumPy's drawing with arrays."""
+    standard *= sigma
+    standard += mu
+    return standard
+
+
 @dataclass(eq=False)
 class Flat(Distribution):
     def log_density(self, x: Expression) -> Expression:
@@ -125,7 +132,7 @@ class Normal(Symmetric):
         return ndtri(share)
 
     def random(self, rng: Generator, size: Shape, mu: Array, sigma: Array) -> Array:
-        return rng.normal(mu, sigma, size)
+        return placed(rng.standard_normal(size), mu, sigma)
 
 
 def _student_size_tails(z: Expression, nu: Expression) -> Tails:
@@ -163,7 +170,7 @@ class StudentT(Symmetric):
         return -_student_size_quantile(1 - 2 * share, 2 * share, self.nu)
 
     def random(self, rng: Generator, size: Shape, mu: Array, sigma: Array, nu: Array) -> Array:
-        return mu + sigma * rng.standard_t(nu, size)
+        return placed(rng.standard_t(nu, size), mu, sigma)
 
 
 def _tangent(part: Expression, rest: Expression) -> Expression:
@@ -182,7 +189,7 @@ class Cauchy(Symmetric):
         return -_tangent(1 - 2 * share, 2 * share)
 
     def random(self, rng: Generator, size: Shape, mu: Array, sigma: Array) -> Array:
-        return mu + sigma * rng.standard_cauchy(size)
+        return placed(rng.standard_cauchy(size), mu, sigma)
 
 
 class Laplace(Symmetric):
@@ -196,7 +203,7 @@ class Laplace(Symmetric):
         return log(2 * share)
 
     def random(self, rng: Generator, size: Shape, mu: Array, sigma: Array) -> Array:
-        return rng.laplace(mu, sigma, size)
+        return placed(rng.laplace(size=size), mu, sigma)
 
 
 class Logistic(Symmetric):
@@ -211,7 +218,7 @@ class Logistic(Symmetric):
         return log(share) - log1p(-share)
 
     def random(self, rng: Generator, size: Shape, mu: Array, sigma: Array) -> Array:
-        return rng.logistic(mu, sigma, size)
+        return placed(rng.logistic(size=size), mu, sigma)
 
 
 class Half(TwoTailed):

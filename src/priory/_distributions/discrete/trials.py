@@ -68,7 +68,9 @@ class Bernoulli(Discrete):
         return (self.p >= 0.5).astype(INT)
 
     def random(self, rng: Generator, size: Shape, p: Array) -> Array:
-        return rng.binomial(1, p, size)
+        """These are the draws of NumPy's binomial with one trial, which is far slower."""
+        is_unlikely = rng.random(size) > np.maximum(p, 1 - p)
+        return (is_unlikely != (p > 0.5)).astype(INT)
 
 
 @dataclass(eq=False)
