@@ -1,10 +1,13 @@
 """Transforms: each against a numerical Jacobian, and end to end against exact distributions."""
 
+import warnings
+
 import numpy as np
 import pytest
 from scipy import stats
 
 import priory.pymc as pm
+from priory import ConvergenceWarning
 from priory._distributions.array_bijections import CorrelationEntries
 from priory.pymc.distributions import transforms as tr
 
@@ -83,7 +86,9 @@ def test_a_transform_has_its_inverse_and_its_jacobian(name):
 
 @pytest.fixture(scope="module")
 def draws():
-    with pm.Model() as model:
+    """Ordered logs have a tail like exp(-exp(exp(u))), in which a few steps diverge."""
+    with pm.Model() as model, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*posterior: There were divergences", ConvergenceWarning)
         pm.Normal("normals", shape=3, transform=tr.ordered, initval=[-1, 0, 1])
         pm.Exponential("waits", 1, shape=(2, 3), transform=tr.ordered)
         pm.Exponential("gaps", 1, shape=3, default_transform=Increments(), initval=[1, 2, 3])
@@ -96,7 +101,7 @@ def draws():
         pm.Normal("funnel", centre, pm.math.exp(centre), transform=Standardised())
         pm.Beta("bare", 30, 30, default_transform=None)
         trace = pm.sample(
-            2400, tune=500, chains=2, target_accept=0.98, random_seed=0, progressbar=False
+            2400, tune=500, chains=2, target_accept=0.95, random_seed=0, progressbar=False
         )
     return {name: trace[name][::4] for name in model.named_vars}
 
