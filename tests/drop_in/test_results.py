@@ -321,7 +321,7 @@ def everything(pm):
         pm.Dirichlet("w", np.ones(3))
         pm.MvNormal("pairs", pm.modelcontext(None)["level"], np.eye(2), observed=np.ones((3, 2)))
         options = {"progressbar": False, "random_seed": 0}
-        idata = pm.sample(5, tune=5, chains=1, compute_convergence_checks=False, **options)
+        idata = pm.sample(5, tune=5, chains=1, **options)
         prior = pm.sample_prior_predictive(4)
         pm.compute_log_likelihood(idata, progressbar=False)
         pm.stats.compute_log_prior(idata, progressbar=False)
