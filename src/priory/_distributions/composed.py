@@ -7,6 +7,7 @@ import numpy as np
 
 from priory._base.types import Array
 from priory._distributions.base import Distribution, as_real, restricted
+from priory._distributions.discrete import Binomial, NegativeBinomial, Poisson
 from priory._distributions.expanded import Expanded
 from priory._distributions.logs import LOG_2, log_one_minus_exp
 from priory._distributions.supports import Interval
@@ -43,6 +44,11 @@ def has_atoms(distribution: Distribution) -> bool:
     return not distribution.is_discrete and getattr(unexpanded(distribution), "has_atoms", False)
 
 
+def is_fixed_at(x: Expression, value: float) -> bool:
+    """Whether every entry has one value, whatever the unknowns and the data are."""
+    return x.node.is_constant and not x.follows_data and bool(np.all(x.node.value == value))
+
+
 def unchecked_log_prob(distribution: Distribution, x: Expression) -> Expression:
     """Return `log_prob` for parameters that are in range."""
     return restricted(distribution.log_density(x), distribution.support.tests(x))
@@ -54,6 +60,14 @@ def log_difference(larger: Expression, smaller: Expression) -> Expression:
     return larger + log_one_minus_exp(gap)
 
 
+def _log_survival(distribution: Distribution, x: Expression) -> Expression:
+    """For the usual counts, 1 less the probability of zero is as exact and far quicker."""
+    is_usual = isinstance(unexpanded(distribution), Poisson | NegativeBinomial | Binomial)
+    if is_usual and is_fixed_at(x, 0):
+        return restricted(log_one_minus_exp(distribution.log_density(x)), distribution.checks())
+    return distribution.log_survival(x)
+
+
 def log_mass(distribution: Distribution, low: Operand | None, high: Operand | None) -> Expression:
     """Return the log probability of more than `low` and at most `high`. None is no bound.
 
@@ -61,7 +75,7 @@ def log_mass(distribution: Distribution, low: Operand | None, high: Operand | No
     """
     if low is None:
         return as_real(0) if high is None else distribution.log_cdf(high)
-    above = distribution.log_survival(low)
+    above = _log_survival(distribution, as_real(low))
     if high is None:
         return above
     is_upper = above < -LOG_2
@@ -124,11 +138,6 @@ class Modified(Distribution):
         return [*self.inner.batch_shapes_for(shapes[:count]), *shapes[count:]]
 
 
-def _is_open(bound: Expression, infinity: float) -> bool:
-    is_fixed = bound.node.is_constant and not bound.follows_data
-    return is_fixed and bool(np.all(bound.node.value == infinity))
-
-
 class Bounded(Modified):
     """A distribution that is confined to the values from `lower` to `upper`. None is no bound."""
 
@@ -136,8 +145,8 @@ class Bounded(Modified):
         self.inner = inner
         self.lower = as_real(-np.inf if lower is None else lower)
         self.upper = as_real(np.inf if upper is None else upper)
-        self.has_lower = not _is_open(self.lower, -np.inf)
-        self.has_upper = not _is_open(self.upper, np.inf)
+        self.has_lower = not is_fixed_at(self.lower, -np.inf)
+        self.has_upper = not is_fixed_at(self.upper, np.inf)
 
     @property
     def own_parameters(self) -> tuple[Expression, ...]:

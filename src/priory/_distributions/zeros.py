@@ -12,7 +12,6 @@ from priory._distributions.composed import (
     on_entries,
     unchecked_log_prob,
 )
-from priory._distributions.logs import log_one_minus_exp
 from priory._distributions.piecewise import piecewise
 from priory._distributions.supports import Support
 from priory._distributions.truncated import MAX_REJECTIONS
@@ -81,9 +80,7 @@ class Hurdle(_WithZeros):
         self.max_n_steps = max_n_steps
 
     def _given_positive(self, log_prob: Expression) -> Expression:
-        if not self.is_discrete:
-            return log_prob
-        return log_prob - log_one_minus_exp(self.inner.log_density(as_real(0)))
+        return log_prob - log_mass(self.inner, 0, None) if self.is_discrete else log_prob
 
     def log_density(self, x: Expression) -> Expression:
         positive = self._given_positive(unchecked_log_prob(self.inner, x))
