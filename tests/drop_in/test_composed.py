@@ -212,6 +212,13 @@ def test_rejection_serves_where_there_is_no_cdf_and_gives_up_when_told():
         pm.draw(pm.Truncated.dist(pm.Gamma.dist(2, 1), upper=-1))
 
 
+def test_a_components_shape_gives_way_to_that_of_the_whole():
+    part = pm.Gamma.dist(2, 1, shape=3)
+    assert pm.draw(pm.Censored.dist(part, 1, 2)).shape == (3,)
+    assert pm.draw(pm.Truncated.dist(part, 1, 2, size=5)).shape == (5,)
+    assert pm.draw(pm.Mixture.dist(W, [part, part], shape=(2, 4))).shape == (2, 4)
+
+
 def normal(**options):
     return pm.Normal.dist(**options)
 

@@ -15,9 +15,20 @@ COUNTS = {"values": [0, 1, 3, 6, 40], "edges": [-1, 2, 7]}
 
 @pytest.mark.parametrize(
     "name",
-    "Mixture NormalMixture ZeroInflatedPoisson ZeroInflatedBinomial ZeroInflatedNegativeBinomial "
-    "HurdlePoisson HurdleNegativeBinomial HurdleGamma HurdleLogNormal Censored Truncated "
-    "CustomDist".split(),
+    [
+        "Mixture",
+        "NormalMixture",
+        "ZeroInflatedPoisson",
+        "ZeroInflatedBinomial",
+        "ZeroInflatedNegativeBinomial",
+        "HurdlePoisson",
+        "HurdleNegativeBinomial",
+        "HurdleGamma",
+        "HurdleLogNormal",
+        "Censored",
+        "Truncated",
+        "CustomDist",
+    ],
 )
 def test_signature(name):
     compare_signature(name)
@@ -50,7 +61,12 @@ def test_mixtures_of_scalars():
     good = {"w": ROWS, "mu": np.array([-2, 1.0]), "tau": np.array([4, 0.2])}
     compare(normals, [good], **REALS, invalid=[good | {"w": ROWS - 0.2}])
     sets = [{"w": W, "mu": np.array([0, 1, 9.0]), "rate": 2.0}]
-    compare(kinds, sets, **REALS, exact={"logp": exact_kinds, "logcdf": partial(exact_kinds, f="logcdf")})
+    compare(
+        kinds,
+        sets,
+        **REALS,
+        exact={"logp": exact_kinds, "logcdf": partial(exact_kinds, f="logcdf")},
+    )
     compare(nested, [{"mu": np.array([0, 1.0])}], **REALS)
     compare(counts, [{"mu": 7.0, "p": 0.3}], **COUNTS)
 

@@ -106,6 +106,19 @@ def test_events_that_are_vectors(axes):
     assert len(np.unique(pm.draw(rv, 4))) == 24
 
 
+def test_an_event_that_is_not_stated_is_found():
+    def dist(mu, size):
+        return np.exp(pm.MvNormal.dist(mu, np.eye(2), shape=size))
+
+    rv = pm.CustomDist.dist([0, 5], dist=dist, shape=(3, 2))
+    noise = np.log(draws := pm.draw(rv, 200, random_seed=0)) - [0, 5]
+    assert stats.kstest(noise.ravel(), "norm").pvalue > 1e-4
+    expected = (stats.norm.logpdf(noise) - np.log(draws)).sum(axis=-1)
+    assert_allclose(pm.logp(rv, draws).eval(), expected)
+    with pytest.raises(pm.UnsupportedError, match="signature="):
+        pm.Mixture.dist(np.ones(3) / 3, rv)
+
+
 def test_counts_and_starting_points():
     table = pm.math.log([0.2, 0.3, 0.5])
     rv = pm.CustomDist.dist(

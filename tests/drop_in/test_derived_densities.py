@@ -155,7 +155,9 @@ def test_a_scan_that_draws_in_its_step():
 
 def test_a_scan_of_counts_and_a_function_of_a_scan():
     counts, _ = scan(lambda n: pm.Binomial.dist(n, 0.5), outputs_info=np.int64(9), n_steps=3)
-    assert_allclose(pm.logp(counts, [5, 2, 2]).eval(), stats.binom.logpmf([5, 2, 2], [9, 5, 2], 0.5))
+    assert_allclose(
+        pm.logp(counts, [5, 2, 2]).eval(), stats.binom.logpmf([5, 2, 2], [9, 5, 2], 0.5)
+    )
     x = np.array([2, 1, 3.0])
     expected = stats.norm.logpdf(np.diff(np.log(x), prepend=0)) - np.log(x)
     assert_allclose(pm.logp(np.exp(walk_from(0.0)), x).eval(), expected)

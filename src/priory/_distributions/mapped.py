@@ -11,7 +11,14 @@ import numpy as np
 
 from priory._distributions.base import Distribution, restricted
 from priory._distributions.composed import log_mass
-from priory._distributions.logs import LOG_2, LOG_ROOT_2PI, ROOT_HALF, log_one_minus_exp, logaddexp, ndtri
+from priory._distributions.logs import (
+    LOG_2,
+    LOG_ROOT_2PI,
+    ROOT_HALF,
+    log_one_minus_exp,
+    logaddexp,
+    ndtri,
+)
 from priory._distributions.supports import REAL, Integers, Support
 from priory._graph.array import Expression, lifted
 from priory._graph.errors import UnsupportedError

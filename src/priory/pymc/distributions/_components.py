@@ -1,14 +1,16 @@
 """Reads the distributions that another is made from."""
 
 from priory._distributions.base import Distribution
-from priory._distributions.composed import unexpanded
 from priory._graph.array import Expression
 from priory._graph.errors import UnsupportedError
-from priory.pymc._random import RandomVariable
+from priory.pymc._random import Lengths, RandomVariable
 
 
-def component_of(argument: str, given: object) -> Distribution:
-    """Return the distribution of what `.dist()` returned."""
+def component_of(argument: str, given: object, *stated: Lengths) -> Distribution:
+    """Return the distribution of what `.dist()` returned.
+
+    Its own `shape` or `size` gives way to any that is `stated` for the whole.
+    """
     if not isinstance(given, RandomVariable):
         advice = "; wrap it in pm.CustomDist.dist(dist=)" if isinstance(given, Expression) else ""
         raise ValueError(
@@ -20,9 +22,10 @@ def component_of(argument: str, given: object) -> Distribution:
             f"{argument} is {given!r}, which was already registered in a model; pass a "
             f"distribution with no name, such as pm.{given.kind}.dist(...)"
         )
-    if getattr(unexpanded(given.distribution), "is_joint", False):
+    if getattr(given.distribution, "is_joint", False):
         raise UnsupportedError(
             f"{given!r} as a component, while its entries depend on each other,",
             "state its event with signature=",
         )
-    return given.whole_distribution()
+    is_resized = any(lengths is not None for lengths in stated)
+    return given.distribution if is_resized else given.whole_distribution()

@@ -9,6 +9,7 @@ from priory._distributions import censored
 from priory._distributions.base import Distribution
 from priory._graph.array import Expression
 from priory._graph.errors import UnsupportedError
+from priory.pymc._random import Lengths
 from priory.pymc._variable import Variable
 from priory.pymc.distributions._arguments import Option
 from priory.pymc.distributions._components import component_of
@@ -36,9 +37,14 @@ class Censored(Variable):
 
     @staticmethod
     def distribution_from(
-        dist: Expression, lower: Option = -np.inf, upper: Option = np.inf
+        dist: Expression,
+        lower: Option = -np.inf,
+        upper: Option = np.inf,
+        *,
+        shape: Lengths = None,
+        size: Lengths = None,
     ) -> Distribution:
-        inner = component_of("dist", dist)
+        inner = component_of("dist", dist, shape, size)
         if inner.event_shape:
             raise UnsupportedError("censoring a multivariate distribution")
         distribution = censored.Censored(inner, lower, upper)

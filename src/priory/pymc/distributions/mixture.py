@@ -13,6 +13,7 @@ from priory._distributions.truncated import MAX_REJECTIONS
 from priory._distributions.zeros import Hurdle, ZeroInflated
 from priory._graph.array import Expression, Operand
 from priory.pymc._model import Model
+from priory.pymc._random import Lengths
 from priory.pymc._variable import UNSET, Declaration, Variable
 from priory.pymc.distributions._arguments import Option
 from priory.pymc.distributions._components import component_of
@@ -57,11 +58,15 @@ class Mixture(Variable):
 
     @staticmethod
     def distribution_from(
-        w: Operand, comp_dists: Expression | Sequence[Expression]
+        w: Operand,
+        comp_dists: Expression | Sequence[Expression],
+        *,
+        shape: Lengths = None,
+        size: Lengths = None,
     ) -> Distribution:
         if not isinstance(comp_dists, list | tuple):
-            return mixture.Mixture(w, component_of("comp_dists", comp_dists))
-        components = [component_of("each of comp_dists", each) for each in comp_dists]
+            return mixture.Mixture(w, component_of("comp_dists", comp_dists, shape, size))
+        components = [component_of("each of comp_dists", each, shape, size) for each in comp_dists]
         if not components:
             raise ValueError("comp_dists is empty")
         if len(components) > 1:

@@ -13,6 +13,7 @@ from priory._distributions.continuous import Normal
 from priory._distributions.expanded import Expanded
 from priory._graph.array import Expression
 from priory._graph.errors import UnsupportedError
+from priory.pymc._random import Lengths
 from priory.pymc._variable import Variable
 from priory.pymc.distributions._arguments import Option
 from priory.pymc.distributions._components import component_of
@@ -47,8 +48,11 @@ class Truncated(Variable):
         lower: Option = None,
         upper: Option = None,
         max_n_steps: int = truncated.MAX_REJECTIONS,
+        *,
+        shape: Lengths = None,
+        size: Lengths = None,
     ) -> Distribution:
-        inner = component_of("dist", dist)
+        inner = component_of("dist", dist, shape, size)
         if inner.event_shape:
             raise UnsupportedError("truncating a multivariate distribution")
         if has_atoms(inner):

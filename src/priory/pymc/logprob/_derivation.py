@@ -316,7 +316,9 @@ class _Path(mapped.Law):
 
     def log_density(self, x: Expression) -> Expression:
         try:
-            terms = self.steps.log_density(x, lambda step, x, draws: law_of(step, draws).log_prob(x))
+            terms = self.steps.log_density(
+                x, lambda step, x, draws: law_of(step, draws).log_prob(x)
+            )
         except UnsupportedError as error:
             raise NoDensityError(error.what, error.way_round) from None
         if any(node in self.leaves for node in in_order([terms.node])):

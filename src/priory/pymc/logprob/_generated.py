@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
 from numpy.random import Generator
 
 from priory._base.types import Array
@@ -32,7 +31,9 @@ class Made(NamedTuple):
 
 
 def _with_draws(expression: Expression) -> Made:
-    return Made(expression, [x for x in walk_records([expression]) if isinstance(x, RandomVariable)])
+    return Made(
+        expression, [x for x in walk_records([expression]) if isinstance(x, RandomVariable)]
+    )
 
 
 class Recipe:
@@ -57,7 +58,10 @@ class Recipe:
     def made(self, inputs: Sequence[Node], size: Size) -> Made:
         key, last = (tuple(inputs), size), self._last
         if last is None or last[0] != key:
-            last = self._last = key, _with_draws(self.called(list(map(as_expression, inputs)), size))
+            last = self._last = (
+                key,
+                _with_draws(self.called(list(map(as_expression, inputs)), size)),
+            )
         return last[1]
 
     @classmethod
@@ -128,6 +132,7 @@ class Generated(Custom):
         recipe: Recipe,
     ) -> None:
         self.recipe, self.inputs = recipe, (*arguments, *recipe.reached)
+        self.stated_event_ndim = len(layout.event)
         self.zeros = apply(_zeros, self.inputs, recipe, size)
         if self.zeros.ndim < len(layout.event):
             raise ValueError(
@@ -143,9 +148,10 @@ class Generated(Custom):
             pass  # it can still be drawn from
         else:
             is_discrete, self.has_atoms = law.is_discrete, has_atoms(law)
-            if len(law.event_shape) > len(layout.event):
-                layout = layout._replace(event=law.event_shape)
             self.is_joint = is_joint(law) and not layout.event
+            if len(law.event_shape) > len(layout.event):  # which axes are a batch is then unknown
+                layout = Layout(tuple(x.ndim for x in arguments), law.event_shape)
+                self.is_joint = True
         super().__init__(label, functions, arguments, layout, size, is_discrete)
 
     @property
@@ -195,10 +201,10 @@ class Generated(Custom):
             inputs.append(x := _stand_in(f"parameter {place}", values, given))
             if x.name is not None:
                 known[x.name] = values.reshape(len(values), *x.node.shape)
-        count, batch = size[0], size[1:]
-        shape = batch + self.event_shape_for([parameters[-1].shape])
+        count, shape = size[0], size[1:] + self.event_shape_for([parameters[-1].shape])
+        batch = shape[: len(shape) - self.stated_event_ndim]
         expression = self.recipe.called(inputs, None if self.size is None else batch)
-        if expression.node.shape != shape and self.size is None:
+        if expression.node.shape != shape and self.size is None and not self.is_joint:
             expression = self.recipe.called(inputs, batch)
         own = expression.node.shape
         if own != shape[len(shape) - len(own) :]:

@@ -1,11 +1,12 @@
 """The transforms of `pymc.distributions.transforms`, under the names that they have here."""
 
-from priory.pymc.distributions.transforms import Chain as ChainedTransform
 from priory.pymc.distributions.transforms import (
+    ChainedTransform,
     CircularTransform,
     IntervalTransform,
     LogOddsTransform,
     LogTransform,
+    RVTransform,
     SimplexTransform,
     Transform,
 )
@@ -16,6 +17,7 @@ __all__ = [
     "IntervalTransform",
     "LogOddsTransform",
     "LogTransform",
+    "RVTransform",
     "SimplexTransform",
     "Transform",
 ]
