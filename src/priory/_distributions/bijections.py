@@ -4,7 +4,6 @@ They are PyMC's transforms, and so `forward` leads away from the support.
 """
 
 import copy
-import math
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
@@ -195,7 +194,7 @@ class Simplex(Bijection):
 
     def log_jac_det(self, value: Operand, *inputs: Any) -> Expression:
         logs = self._log_shares(value)
-        return logs.sum(axis=-1) + math.log(logs.node.shape[-1])
+        return logs.sum(axis=-1) + log(logs.shape[-1])
 
 
 class SumTo1(Bijection):

@@ -12,6 +12,7 @@ from priory._graph.rewrite import algebra, tails
 from priory._graph.rewrite.fusion import fuse_products
 from priory._graph.rewrite.likelihoods import join_outcomes, multinormal_gradient
 from priory._graph.rewrite.loops import roll_loops
+from priory._graph.rewrite.multinormal import fewer_vectors
 from priory._graph.rewrite.normal import sufficient_statistics
 from priory._graph.rewrite.rows import count_equal_rows
 from priory._graph.rewrite.rules import Rewriter, Rules, merged
@@ -33,7 +34,7 @@ def rewrite_density(value: Node) -> tuple[Node, Node]:
     terms, tests = split(simplify([roll_loops(value)])[0])
     shorter = []
     for term in terms:
-        shorter += sufficient_statistics(term) or [count_equal_rows(term)]
+        shorter += sufficient_statistics(term) or [count_equal_rows(fewer_vectors(term))]
     inside = add_up([multinormal_gradient(term) for term in join_outcomes(shorter)])
 
     passed = [count_equal_rows(Term(ONE, np.ones(()), test)).summed() for test in tests]
