@@ -210,6 +210,17 @@ def test_a_small_scale_or_a_mode_on_a_bound_gives_no_warning():
     assert pm.find_MAP(model=schools(True, lambda: pm.InverseGamma("tau", 3, 5)))["tau"] > 0.1
 
 
+def test_kinks_at_the_mode_of_a_small_scale_give_no_warning():
+    rng = np.random.default_rng(6)
+    x = rng.normal(size=(60, 6))
+    y = 1e-5 * (x[:, 0] + rng.normal(size=60))
+    with pm.Model():
+        slopes = pm.Laplace("slopes", 0, 1e-6, shape=6)
+        pm.Laplace("y", x @ slopes, pm.HalfFlat("b"), observed=y)
+        mode = pm.find_MAP()
+    assert_allclose(mode["b"], abs(y - x @ mode["slopes"]).mean(), rtol=1e-2)
+
+
 def test_the_curvature_on_a_variables_own_scale():
     with pm.Model() as model:
         p = pm.Uniform("p", 0, 1)

@@ -29,7 +29,8 @@ _FEWEST_ITERATIONS = 12  # one for each round of `ascend_from`
 _NEGLIGIBLE = 1e-6  # a change of the log density
 _AT_A_BOUND = 20.0  # an unconstrained value that is within 2e-9 of a bound, and not yet on it
 _FAR_OUT = 7.0  # one that is within a thousandth of a bound, or beyond a thousand
-_STEEP = 0.1  # the rise of the log density, over one of its own widths, that no maximum has
+_STEEP = 0.1  # a change of the log density, over an unconstrained unit or an entry's own width
+_NECK = 1e-4  # that width, as a share of the entry: far less than a kink in a density leaves
 _FURTHEST_STEP = 256  # of a discrete entry in one move
 
 
@@ -176,22 +177,24 @@ class ModeSearch:
         return x
 
     def _running_away(self, target: GraphTarget, x: Floats) -> str | None:
-        """Return a variable that is far out, and matters there, if the density is still steep."""
+        """Return a variable that has run far out, if the density has not levelled off there."""
         evaluator = target._free_evaluator()
         value, slopes = evaluator.value_and_gradient(x)
         blocks = self._transformed_blocks(target)
         for name in sorted(blocks, key=lambda name: -abs(x[blocks[name]]).max()):
-            block, nearer = blocks[name], x.copy()
-            is_far = abs(x[block]) > _FAR_OUT
-            nearer[block] -= np.sign(x[block]) * is_far
-            if not is_far.any() or abs(evaluator.log_density(nearer) - value) < _STEEP:
+            outwards = np.zeros(len(x))
+            outwards[blocks[name]] = (np.sign(x) * (abs(x) > _FAR_OUT))[blocks[name]]
+            last_rise = value - evaluator.log_density(x - outwards)
+            if not abs(last_rise) > _STEEP:  # a mode on the bound
                 continue
+            if slopes @ outwards > last_rise / 2 > 0:
+                return name
+            # A search may also stall in a funnel's neck, which is narrow and has steep walls.
             with np.errstate(all="ignore"):
                 spans = widths(target, evaluator, x)
-                if (np.sign(x[block]) * slopes[block] * spans[block] * is_far > _STEEP).any():
-                    return name
-                if (abs(slopes) * spans > _STEEP).any():
-                    return name
+                is_pinched = (spans < _NECK * abs(x)) & (abs(slopes) * spans > _STEEP)
+            if (outwards < 0).any() and is_pinched.any():
+                return name
         return None
 
     def _move_discrete(self) -> bool:

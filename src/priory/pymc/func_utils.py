@@ -53,7 +53,7 @@ def find_constrained_prior(
     >>> round(found["sigma"], 3)
     1.0
     """
-    from scipy.optimize import minimize
+    from scipy.optimize import least_squares, minimize
 
     mass = as_positive("mass", mass, below=1)
     below = (1 - mass) / 2 if mass_below_lower is None else mass_below_lower
@@ -76,9 +76,20 @@ def find_constrained_prior(
 
         return at
 
+    x = start / units
+    if len(x) > 1 and below > 0 and below + mass < 1:
+        # Where a tail is empty its probability has no slope, but its logarithm has.
+        logs = as_expression([prior.log_cdf(lower), prior.log_survival(upper)]).node
+        wanted = np.log([below, 1 - mass - below])
+
+        def log_misses(x: Floats) -> Floats:
+            return np.arcsinh(interpret([logs], {"parameters": x})[0] - wanted)
+
+        if np.isfinite(log_misses(x)).all():
+            x = least_squares(log_misses, x).x
     constraint = {"type": "eq", "fun": part(1), "jac": part(3)}
     options = {"tol": _SEARCH_TOLERANCE} | options
-    found = minimize(part(0), start / units, jac=part(2), constraints=constraint, **options)
+    found = minimize(part(0), x, jac=part(2), constraints=constraint, **options)
     if not abs(miss := part(1)(found.x)) < _MASS_TOLERANCE:
         raise ValueError(
             f"Optimization of parameters failed: the interval's probability is {mass + miss:.4g}, "
