@@ -8,11 +8,11 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from priory._base.parameters import Layout
 from priory._base.target import Evaluator, Target
 from priory._base.threads import helped
 from priory._base.types import Array, Floats, State
 from priory._core.memory import aligned_copy
+from priory._inference.diagnostics import chosen_entries, mixing_troubles, varying_entries
 
 _ANY_SEED = np.random.SeedSequence(0)  # for a generator whose state is about to be replaced
 
@@ -108,9 +108,10 @@ class Sampler:
         """Return this sampler's own reasons to distrust a run, each with its remedy."""
         return []
 
-    def watched(self, draws: Floats, layout: Layout) -> tuple[Floats, Layout]:
-        """Return the part of the draws by which mixing is judged."""
-        return draws, layout
+    def mixing_troubles(self, target: Target, draws: Floats, states: Sequence[State]) -> list[str]:
+        """Return a sentence if the draws show that the chains have not mixed."""
+        places = np.flatnonzero(varying_entries(target._bounds))
+        return mixing_troubles(*chosen_entries(draws, target._layout, places))
 
     def evaluator(self, target: Target) -> Evaluator:
         return target._free_evaluator() if self.is_unconstrained else target._evaluator()

@@ -14,11 +14,11 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from priory._backend import COMPILED, Backend
-from priory._base.parameters import Layout
 from priory._base.target import Evaluator, Target
 from priory._base.types import Array, Floats, State
 from priory._inference.blocks import MOST_SUMMED_VALUES, Block
 from priory._inference.chain import Record, Sampler
+from priory._inference.diagnostics import chosen_entries, mixing_troubles, varying_entries
 from priory._inference.nuts import Nuts
 
 _WATCHED_ENTRIES = 32  # of a discrete block; one for each row shows in the parameters above it
@@ -249,18 +249,37 @@ class Compound(Sampler):
     def troubles(self, stats: Mapping[str, Array]) -> list[str]:
         return self.nuts.troubles(stats) if self.nuts else []
 
-    def watched(self, draws: Floats, layout: Layout) -> tuple[Floats, Layout]:
-        """Noise breaks the ties among whole numbers, which would spoil their ranks."""
-        places: list[int] = []
-        is_whole: list[bool] = []
+    def mixing_troubles(self, target: Target, draws: Floats, states: Sequence[State]) -> list[str]:
+        layout, is_watched = target._layout, varying_entries(target._bounds)
+        is_whole = np.zeros(layout.ndim, bool)
         for block in self.blocks:
-            own = range(layout.ndim)[layout.slices[block.name]]
-            has_ties = block.is_whole or block.method == "fixed"
-            if has_ties:
-                own = own[:: -(-len(own) // _WATCHED_ENTRIES)]
-            places += own
-            is_whole += [has_ties] * len(own)
-        chosen = draws[..., places]
-        whole = chosen[..., is_whole]
-        chosen[..., is_whole] = whole + np.random.default_rng(0).random(whole.shape)
-        return chosen, Layout({layout.names[place]: () for place in places})
+            own = layout.slices[block.name]
+            is_whole[own] = block.is_whole
+            if block.method == "fixed":
+                is_watched[own] = False
+            elif block.is_whole:
+                is_watched[own] = np.arange(block.size) % -(-block.size // _WATCHED_ENTRIES) == 0
+        chosen, names = chosen_entries(draws, layout, np.flatnonzero(is_watched))
+        # Noise breaks the ties among whole numbers, which would spoil their ranks.
+        noise = is_whole[is_watched] * np.random.default_rng(0).random(chosen.shape)
+        return self._locked(target, draws, states[0]) or mixing_troubles(chosen + noise, names)
+
+    def _locked(self, target: Target, draws: Floats, state: State) -> list[str]:
+        """Look for discrete blocks that never moved because each entry holds the others."""
+        evaluator, locked = target._free_evaluator(), []
+        for block in self.updated:
+            if not block.is_whole or block.size > _WATCHED_ENTRIES or max(block.site_sizes) > 1:
+                continue
+            if np.ptp(draws[..., target._layout.slices[block.name]], axis=(0, 1)).any():
+                continue
+            steps = np.eye(block.size, self.ndim, target._free_layout.slices[block.name].start)
+            neighbours = state["position"] + np.concatenate([steps, -steps])
+            if not np.isfinite([evaluator.log_density(x) for x in neighbours]).any():
+                locked.append(block)
+        if sum(block.size for block in locked) < 2:
+            return []
+        return [
+            f"No entry of {', '.join(block.name for block in locked)} ever moved, since each "
+            "change of one alone has zero density. If they can change together, sample fewer "
+            "variables and derive the others with a Deterministic."
+        ]

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from priory._base.parameters import Layout
-from priory._base.types import Floats
+from priory._base.parameters import Bounds, Layout
+from priory._base.types import Array, Floats
 
 _LOOK_AT = 2048  # draws over all chains, evenly spaced
 _BATCHES = 8  # in each chain; more if there are few chains
@@ -59,9 +59,27 @@ def measure(draws: Floats) -> Floats:
     return np.concatenate(results, axis=1)
 
 
+def varying_entries(bounds: Bounds) -> Array:
+    """Return which entries a sampler can move. A map may fix some, as a correlation's diagonal."""
+    is_varying = np.ones(len(bounds.lower), bool)
+    for block in bounds.mapped:
+        a, b = block.to_user_scale(np.random.default_rng(0).uniform(-1, 1, (2, block.free_size)))
+        is_varying[block.entries] = ~np.isclose(a, b, rtol=1e-12, atol=1e-14)
+    return is_varying
+
+
+def chosen_entries(draws: Floats, layout: Layout, places: Array) -> tuple[Floats, Layout]:
+    """Return the draws of some entries, which are given in order, and their names."""
+    if len(places) == layout.ndim:
+        return draws, layout
+    return draws[..., places], Layout({layout.names[place]: () for place in places})
+
+
 def mixing_troubles(draws: Floats, layout: Layout) -> list[str]:
     """Return a sentence if the chains stick, disagree, drift or are worth too few draws."""
     n_draws = draws.shape[1]
+    if not layout.ndim:
+        return []
     if n_draws < 2 * _BATCHES:
         return [f"A chain of {n_draws} draws is too short to check; ask for more draws."]
     between, split, effective = measure(draws)

@@ -15,7 +15,6 @@ from priory._base.target import Target
 from priory._base.types import Array, Floats, Seed, State
 from priory._base.validation import as_count, as_finite, private_generators
 from priory._inference.chain import Sampler, store_generator
-from priory._inference.diagnostics import mixing_troubles
 from priory._inference.runner import Chain, Run, Watcher
 from priory._inference.starts import starting_point
 from priory._inference.trace import Trace
@@ -126,7 +125,7 @@ def split_warmup(trace: Trace) -> tuple[tuple[Floats, dict[str, Array]], Trace]:
     return early, Trace(trace.draws[:, n:].copy(), stats, trace._layout, sampler, trace._states)
 
 
-def report(trace: Trace, earlier: Trace | None = None, check_mixing: bool = True) -> None:
+def report(trace: Trace, target: Target, earlier: Trace | None = None, check_mixing: bool = True) -> None:
     """Warn of any reason to distrust a run that has finished."""
     if n_nan := trace.n_nan - (earlier.n_nan if earlier is not None else 0):
         warn(
@@ -136,7 +135,7 @@ def report(trace: Trace, earlier: Trace | None = None, check_mixing: bool = True
         )
     sampler, troubles = trace._sampler, []
     if check_mixing:
-        troubles = mixing_troubles(*sampler.watched(trace.draws, trace._layout))
+        troubles = sampler.mixing_troubles(target, trace.draws, trace._states)
     if troubles := troubles + sampler.troubles(trace.stats):
         warn(
             "these draws may not represent the posterior: " + " ".join(troubles), ConvergenceWarning
@@ -157,7 +156,7 @@ def sample(
     """Run chains as `run_chains` does, and check them if they finish."""
     trace = run_chains(sampler, target, states, draws, n_jobs, executor, progress, earlier)
     if trace.draws.shape[1] == draws:
-        report(trace, earlier, check_mixing)
+        report(trace, target, earlier, check_mixing)
     return trace
 
 

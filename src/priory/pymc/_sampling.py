@@ -263,7 +263,7 @@ def sample(
     if keeps_warmup:
         warmup, run = sampling.split_warmup(run)
     if compute_convergence_checks and run.draws.shape[1] == draws:
-        sampling.report(run)
+        sampling.report(run, target)
     return result_of_sampling(model, target, run, request, warmup if shows_warmup else None)
 
 
