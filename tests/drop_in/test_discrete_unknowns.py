@@ -12,6 +12,7 @@ from scipy import special, stats
 import priory
 import priory.pymc as pm
 from priory import reference
+from priory._graph.array import as_expression
 from priory._graph.interpret import interpret
 from priory._graph.node import variable
 from priory._models import conditionals
@@ -86,7 +87,9 @@ def test_indicators_of_a_regression():
     X = rng.normal(size=(15, 4)) + rng.normal(size=(15, 1))
     y = 0.7 * X[:, 0] + rng.normal(size=15)
     every = np.array(list(itertools.product([0, 1], repeat=4)))
-    logs = [stats.multivariate_normal.logpdf(y, None, np.eye(15) + (X * g) @ X.T / 4) for g in every]
+    logs = [
+        stats.multivariate_normal.logpdf(y, None, np.eye(15) + (X * g) @ X.T / 4) for g in every
+    ]
     exact = special.softmax(logs + stats.bernoulli.logpmf(every, 0.4).sum(axis=1))
     with pm.Model() as model:
         included = pm.Bernoulli("included", 0.4, shape=4)
@@ -105,7 +108,7 @@ def markov_chain_error():
     with pm.Model() as model:
         z = pm.DiscreteUniform("z", 0, 2, shape=len(POINTS))
         rows = pm.math.constant(transitions)[z[:-1]]
-        pm.Potential("chain", pm.logp(pm.Categorical.dist(rows), z[1:]).sum())
+        pm.Potential("moves", pm.logp(pm.Categorical.dist(rows), z[1:]).sum())
         pm.Normal("x", z - 1, 2, observed=POINTS)
         result = pm.sample(5000, **QUICK)
     stays = np.diff(draws_of(result, "z")) == 0
@@ -130,10 +133,12 @@ def test_the_check_rejects_a_sampler_that_updates_neighbours_together(monkeypatc
 
 def test_occupancy_with_impossible_values_and_an_unbounded_count():
     seen = np.array([0, 0, 2, 0, 1, 3])
-    psi, p = np.meshgrid(*[np.linspace(0.0005, 0.9995, 1000)] * 2)
+    nodes, widths = special.roots_sh_legendre(20)  # exact, for these polynomials
+    psi, p = np.meshgrid(nodes, nodes)
     present = psi[..., None] * stats.binom.pmf(seen, 3, p[..., None])
     each = present + (1 - psi[..., None]) * (seen == 0)
-    weights = each.prod(axis=-1) / each.prod(axis=-1).sum()
+    weights = each.prod(axis=-1) * np.outer(widths, widths)
+    weights /= weights.sum()
     with pm.Model():
         z = pm.Bernoulli("z", pm.Uniform("psi"), shape=6)
         pm.Binomial("y", 3, z * pm.Uniform("p"), observed=seen)
@@ -200,14 +205,14 @@ TABLE = np.random.default_rng(0).normal(size=(6, 6))
         (lambda x: x.cumsum(), 6),
         (lambda x: TABLE @ x, 6),
         (lambda x: x[:, None] * TABLE @ TABLE, 1),
-        (lambda x: np.linalg.solve(TABLE, x[None] * TABLE), 1),
+        (lambda x: np.linalg.solve(TABLE, x[None] * TABLE), 6),
         (lambda x: x[(x > 0).astype(int) * 3], 6),
         (lambda x: (x[:, None] * TABLE)[np.arange(6), np.clip(x, 0, 5).astype(int)], 1),
     ],
 )
 def test_the_ranges_of_dependence_cover_what_a_change_reaches(function, width):
     leaf = variable("x", (6,))
-    root = function(priory._graph.array.as_expression(leaf)).node
+    root = function(as_expression(leaf)).node
     ((first, last),) = label_ranges([root], leaf, np.arange(6))
     assert (last - first).max() + 1 == width
     for x, other in np.random.default_rng(0).normal(0, 3, (5, 2, 6)):

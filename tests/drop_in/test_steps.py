@@ -115,7 +115,9 @@ def test_automatic_steps_take_their_keywords(model):
     assert (trace.stats["scaling"] == 3).all()
 
 
-@pytest.mark.parametrize("seed", [int, lambda n: [n, 7], np.random.default_rng, np.random.RandomState])
+@pytest.mark.parametrize(
+    "seed", [int, lambda n: [n, 7], np.random.default_rng, np.random.RandomState]
+)
 def test_a_seed_repeats_a_run_that_starts_from_the_prior(model, seed):
     a, b, c = (
         pm.sample(**SHORT | {"random_seed": seed(n)}, initvals={"level": "prior"})["level"]

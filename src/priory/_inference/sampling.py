@@ -125,7 +125,9 @@ def split_warmup(trace: Trace) -> tuple[tuple[Floats, dict[str, Array]], Trace]:
     return early, Trace(trace.draws[:, n:].copy(), stats, trace._layout, sampler, trace._states)
 
 
-def report(trace: Trace, target: Target, earlier: Trace | None = None, check_mixing: bool = True) -> None:
+def report(
+    trace: Trace, target: Target, earlier: Trace | None = None, check_mixing: bool = True
+) -> None:
     """Warn of any reason to distrust a run that has finished."""
     if n_nan := trace.n_nan - (earlier.n_nan if earlier is not None else 0):
         warn(
