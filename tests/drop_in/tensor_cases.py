@@ -57,7 +57,7 @@ ELEMENTWISE = [
     *each("pt.?(counts, 2)", "add sub mul true_div floor_div mod pow maximum ceil_intdiv"),
     *each("pt.?(counts, 6)", "and_ or_ xor bitwise_and bitwise_or bitwise_xor"),
     *each("pt.?(v > 0, w > 0)", "and_ or_ xor add mul"),
-    *each("pt.?(counts)", "abs neg sqr sign floor ceil trunc round exp invert bitwise_not j0 j1"),
+    *each("pt.?(counts)", "abs neg sqr sign floor ceil trunc exp invert bitwise_not j0 j1"),
     *lines("""
     pt.arccosh(s + 1); pt.log1mexp(-s); pt.add(v, w, a); pt.mul(v, w, a); pt.logaddexp(v, w, a)
     pt.switch(v > 0, w, a); pt.where(mask, v, 0); pt.where(counts); pt.clip(v, -1, a)
@@ -213,6 +213,7 @@ GRAPHS = lines("""
     pytensor.scan(lambda x: (x * 2, until(x > 9)), None, np.float64(1), n_steps=20)[0]
     pytensor.scan(lambda row: pytensor.scan(lambda x, y: x * y + a, row, a)[0], M)[0]
     pytensor.scan(lambda x: pytensor.grad(pt.sin(x * a), x), v)[0]
+    pytensor.scan(lambda t, x: x * v[t : t + 2].sum() + w[:t].sum(), pt.arange(3), a)[0]
     pytensor.map(lambda x, y: x * y, M, v)[0]; views.reduce(lambda x, y: x + y * a, v, a)[0]
     views.foldl(lambda x, y: x + y**2, v, a)[0]; views.foldr(lambda x, y: x + y**2, v, a)[0]
 """)

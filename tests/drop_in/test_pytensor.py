@@ -68,6 +68,8 @@ def test_updates_givens_and_defaults():
     assert [add(2), add(), add(step=4)] == [{"before": 0}, {"before": 2}, {"before": 3}]
     assert pytensor.function([step], total * 2, givens={total: step})(5) == 10
     assert total.get_value() == 7
+    total.default_update = total * 2
+    assert [pytensor.function([], total)() for _ in range(2)] == [7, 14]
 
 
 def test_a_random_function_draws_anew_and_together():
@@ -112,7 +114,10 @@ def test_print_shows_values_and_dprint_the_steps(capsys):
     assert capsys.readouterr().out == "gap __str__ = [1. 2.]\n"
     assert_allclose(y.eval({x: [5]}), 0.25)
     assert capsys.readouterr().out == "gap __str__ = [4.]\n"
-    assert [line.split()[0] for line in pytensor.dprint(x.exp(), file="str").splitlines()] == ["exp", "input"]
+    assert [line.split()[0] for line in pytensor.dprint(x.exp(), file="str").splitlines()] == [
+        "exp",
+        "input",
+    ]
 
 
 def test_flags_change_for_a_while():
@@ -228,7 +233,11 @@ def test_the_density_of_a_scan_that_draws():
 
 def test_a_shape_is_a_tuple_of_ints_and_has_eval():
     x = pt.constant(MATRIX, name="x")
-    assert (json.dumps(x.shape), x.shape + (1,), hash(x.shape)) == ("[3, 4]", (3, 4, 1), hash((3, 4)))  # noqa: RUF005
+    assert (json.dumps(x.shape), x.shape + (1,), hash(x.shape)) == (
+        "[3, 4]",
+        (3, 4, 1),
+        hash((3, 4)),
+    )  # noqa: RUF005
     assert (x.shape[0].eval(), x.size.eval(), list(x.shape.eval()), len(x)) == (3, 12, [3, 4], 3)
     assert (x.type.shape, x.type.dtype, x.name, str(x)) == ((3, 4), "float64", "x", "x")
     assert isinstance(x, pt.TensorConstant)
@@ -275,6 +284,7 @@ def test_nan_is_refused_only_where_it_gets_through():
     with pm.Model():
         slope = pm.Normal("slope")
         refuse_gaps("'y'", [pt.switch(pt.isnan(gappy), 0, slope * gappy), pt.log(-slope)])
+        pm.Normal("z", pt.switch(slope > 9, slope, np.nan))
         with pytest.raises(ValueError, match="'y' uses an array that has NaN in row 1"):
             pm.Normal("y", slope * gappy, observed=[1, 2, 3])
     value, slope = compiled(lambda x: pt.switch(np.isnan(gappy), 0, x * gappy), 2.0)
@@ -283,7 +293,10 @@ def test_nan_is_refused_only_where_it_gets_through():
 
 def test_functions_that_pytensor_cannot_check():
     x = pt.constant(ROW)
-    assert_allclose(pt.interp(x * 9, [3, 1, 2], [5, 6, 8], period=4).eval(), np.interp(ROW * 9, [3, 1, 2], [5, 6, 8], period=4))
+    assert_allclose(
+        pt.interp(x * 9, [3, 1, 2], [5, 6, 8], period=4).eval(),
+        np.interp(ROW * 9, [3, 1, 2], [5, 6, 8], period=4),
+    )
     assert_allclose(pt.linspace(0, 2, 5, retstep=True)[1].eval(), 0.5)
     assert_allclose(pt.linalg.expm(MATRIX[:, :3] * 60).eval(), linalg.expm(MATRIX[:, :3] * 60))
     assert_allclose(special.iv(1.5, x**2).eval(), special.iv(1.5, ROW**2))
@@ -296,7 +309,8 @@ def test_functions_that_pytensor_cannot_check():
     "path",
     """tensor.basic.zeros tensor.math.dot tensor.shape.specify_shape tensor.slinalg.cholesky
     tensor.nlinalg.matrix_inverse tensor.subtensor.set_subtensor tensor.variable.TensorVariable
-    tensor.type.TensorType tensor.sharedvar.TensorSharedVariable tensor.sort.sort ifelse.ifelse
+    tensor.type.TensorType tensor.sharedvar.TensorSharedVariable tensor.sort.sort
+    tensor.random.op.RandomVariable ifelse.ifelse
     graph.basic.Apply graph.op.Op graph.replace.clone_replace compile.builders.OpFromGraph
     compile.sharedvalue.SharedVariable scan.utils.until gradient.grad_not_implemented""".split(),
 )

@@ -31,6 +31,7 @@ OTHER_ARGUMENTS = {
     "eigh": {"UPLO"},
     "eigvalsh": {"b"},
     "log1mexp": {"negative_input"},
+    "function": {"no_default_updates"},
     "qr": {"pivoting", "lwork"},
     **{name: {"end", "steps"} for name in ("linspace", "logspace", "geomspace")},
 }
@@ -76,7 +77,9 @@ def outputs_of(case, library, inputs):
         if library is OURS or not re.search(IN_ONE_VERSION, case):
             raise
         pytest.skip("this version of PyMC lacks the function")
-    is_several = isinstance(returned, list | tuple) and not re.search(r"shape(\[1:\]|\(.*\))?$", case)
+    is_several = isinstance(returned, list | tuple) and not re.search(
+        r"shape(\[1:\]|\(.*\))?$", case
+    )
     return [library["pt"].as_tensor(x) for x in (returned if is_several else [returned])]
 
 
@@ -134,7 +137,9 @@ def test_value_and_gradient(real, case):
     if not values:
         return
     inputs = {key: pt.tensor(key, shape=(None,) * x.ndim) for key, x in values.items()}
-    ours = pytensor.function([*inputs.values()], outputs_of(case, OURS, inputs), on_unused_input="ignore")
+    ours = pytensor.function(
+        [*inputs.values()], outputs_of(case, OURS, inputs), on_unused_input="ignore"
+    )
     assert_same(ours(**values), expected, tolerance)
 
     weights = weights_for(expected)
@@ -146,7 +151,9 @@ def test_value_and_gradient(real, case):
     total = sum(y[w > 0] @ w[w > 0] for y, w in zip(expected, weights, strict=True))
     assert_allclose(value, total, rtol=tolerance, atol=1e-11)
     arguments = function, list(symbols.values()), outputs, list(values.values()), weights
-    assert_allclose(slope, their_gradient(real, case, *arguments), rtol=max(1e-6, 30 * tolerance), atol=1e-8)
+    assert_allclose(
+        slope, their_gradient(real, case, *arguments), rtol=max(1e-6, 30 * tolerance), atol=1e-8
+    )
 
 
 @pytest.mark.parametrize("case", EDGES)
@@ -176,6 +183,8 @@ def differing_arguments(theirs, ours):
     own = inspect.signature(ours).parameters
     for place, wanted in enumerate(inspect.signature(theirs).parameters.values()):
         if wanted.kind in (wanted.VAR_POSITIONAL, wanted.VAR_KEYWORD):
+            continue
+        if "constant_value" in theirs.__name__ and place:  # these steer a search of the graph
             continue
         if wanted.name in OTHER_ARGUMENTS.get(theirs.__name__, ()):
             continue

@@ -291,6 +291,8 @@ class WithNaN(Expression):
 class Source(Expression):
     """Data that can be replaced. Every expression of them follows."""
 
+    default_update: Operand | None = None  # what they become after each call of a function
+
     def __init__(self, held: Node) -> None:
         super().__init__(arithmetic.identity, (held,))
         self.follows_data = True

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, TextIO
 
 from priory._graph.node import Node, Operation
+from priory._graph.numpy_rules.arithmetic import identity
 from priory._graph.record import Known, Record
 
 
@@ -16,6 +17,10 @@ def _operands(arguments: Iterable[Any]) -> Iterator[Record | Node]:
             yield from _operands([argument.record] if type(argument) is Known else argument)
 
 
+def _is_input(record: Record) -> bool:
+    return record.function is identity and not record.inputs
+
+
 def _label(item: Record | Node) -> str:
     if isinstance(item, Node):
         return str(item.value) if item.is_constant and not item.shape else repr(item)
@@ -23,7 +28,7 @@ def _label(item: Record | Node) -> str:
         return str(getattr(item, "kind", "random"))
     rule = item.function
     name = rule.name if isinstance(rule, Operation) else getattr(rule, "__name__", "function")
-    return name.strip("_") if item.inputs or name != "identity" else "input"
+    return "input" if _is_input(item) else name.strip("_")
 
 
 def debugprint(
@@ -48,7 +53,7 @@ def debugprint(
         if isinstance(item, Record):
             line += f" {item.type}" if print_type and hasattr(item, "type") else ""
             line += f" {item.name!r}" if item.name else ""
-            if is_new and level + 1 != depth:
+            if is_new and level + 1 != depth and not _is_input(item):
                 law = getattr(item, "distribution", None)
                 below = law.parameters if law else (*item.arguments, *item.options.values())
                 stack += [(x, level + 1) for x in reversed(list(_operands(below)))]

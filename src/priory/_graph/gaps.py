@@ -6,8 +6,10 @@ import numpy as np
 
 from priory._base.types import Array
 from priory._graph.array import Expression, WithNaN
-from priory._graph.interpret import interpret
-from priory._graph.node import Node, constant
+from priory._graph.node import VARIABLE, Node, constant, in_order, placeholder
+from priory._graph.numpy_rules.arithmetic import fmax
+from priory._graph.ops.elementwise import where
+from priory._graph.ops.movement import broadcast
 from priory._graph.record import Record, replay, walk_records
 
 
@@ -37,10 +39,18 @@ def _undefined(
 
     def stand_in(record: Record, nodes: Mapping[Record, Node]) -> Node | None:
         if record.is_random:
-            node = record.node
-            return constant(np.full(node.shape, 0.5).astype(node.dtype))
+            return placeholder(record.node.shape, record.node.dtype)
         return given.get(record) if isinstance(record, WithNaN) else None
 
     nodes = replay(order, stand_in)
-    values = interpret([nodes[x] for x in expressions], {})
-    return np.concatenate([np.isnan(value).ravel() for value in values])
+    roots = [nodes[x] for x in expressions]
+    values: dict[Node, Node] = {}
+    for node in in_order(roots):
+        inputs = [values[below] for below in node.inputs]
+        if node.op is VARIABLE:
+            values[node] = constant(np.full(node.shape, 0.5).astype(node.dtype))
+        elif node.op is where and not node.inputs[0].is_constant:  # either branch may be taken
+            values[node] = broadcast(fmax(*inputs[1:]), node.shape)
+        else:
+            values[node] = node.with_inputs(inputs)
+    return np.concatenate([np.isnan(values[x].value).ravel() for x in roots])

@@ -15,7 +15,7 @@ _LARGEST_INT = 2.0**63
 
 def as_dtype(dtype: DTypeLike) -> DType:
     """Return the one of the three dtypes that holds this one."""
-    kind = np.dtype(dtype).kind
+    kind = "f" if isinstance(dtype, str) and dtype == "floatX" else np.dtype(dtype).kind
     if kind not in "biuf":
         raise TypeError(f"an array in a model holds real numbers, not {np.dtype(dtype)}")
     return BOOL if kind == "b" else FLOAT if kind == "f" else INT

@@ -10,6 +10,7 @@ from priory._base.types import Array
 from priory._graph.array import Expression, Operand, Source, as_expression
 from priory._graph.describe import debugprint
 from priory._graph.inputs import Evaluation
+from priory._graph.record import walk_records
 from priory.pytensor.configdefaults import config
 from priory.pytensor.graph.replace import Replacements, clone_replace
 
@@ -61,6 +62,7 @@ class Function:
         updates: Replacements | None = None,
         givens: Replacements | None = None,
         rng: Any = None,
+        no_default_updates: bool | Sequence[Source] | None = None,
     ) -> None:
         if not isinstance(inputs, list | tuple):
             raise TypeError(f"the inputs of a function must be a list, got {inputs!r}")
@@ -72,6 +74,9 @@ class Function:
         listed = [outputs] if self._is_single else outputs.values() if self._keys else outputs or ()
         self.outputs = [as_expression(x.variable if type(x) is Out else x) for x in listed]
         changes = dict(updates or {})
+        if no_default_updates is not True:
+            skipped = set(no_default_updates or ())
+            changes = _with_default_updates(changes, self.outputs, skipped)
         self._updated = [_as_shared(x) for x in changes]
         wanted = clone_replace([*self.outputs, *map(as_expression, changes.values())], givens)
         self._evaluation = _Seeded([x.variable for x in self.inputs], wanted)
@@ -103,6 +108,21 @@ class Function:
         return debugprint(self, **options)
 
 
+def _with_default_updates(
+    changes: dict[Expression, Operand], outputs: Sequence[Expression], skipped: set[Source]
+) -> dict[Expression, Operand]:
+    """Add the `default_update` of each shared variable that is used."""
+    while True:
+        used = walk_records([*outputs, *map(as_expression, changes.values())])
+        shared = [
+            x for x in used if isinstance(x, Source) and x not in changes and x not in skipped
+        ]
+        more = {x: x.default_update for x in shared if x.default_update is not None}
+        if not more:
+            return changes
+        changes = {**changes, **more}  # type: ignore[dict-item]
+
+
 def _as_shared(x: Any) -> Source:
     if not isinstance(x, Source):
         raise TypeError(f"only a shared variable can be updated, not {x!r}")
@@ -115,7 +135,7 @@ def function(
     mode: Any = None,
     updates: Replacements | None = None,
     givens: Replacements | None = None,
-    no_default_updates: bool = False,
+    no_default_updates: bool | Sequence[Source] | None = None,
     accept_inplace: bool = False,
     name: str | None = None,
     rebuild_strict: bool = True,
@@ -139,7 +159,7 @@ def function(
 
     The other arguments concern PyTensor's back ends, and make no difference.
     """
-    made = Function(inputs, outputs, updates, givens)
+    made = Function(inputs, outputs, updates, givens, no_default_updates=no_default_updates)
     check_inputs_are_used(made, on_unused_input)
     return made
 

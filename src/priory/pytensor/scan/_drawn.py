@@ -15,10 +15,10 @@ from priory.pytensor.scan._loop import Loop, entry_of
 StepDensity = Callable[[Expression, Expression, list[Record]], Expression]
 
 
-def _stacked(steps: Sequence[Node], n_steps: int) -> Node:
+def stacked(steps: Sequence[Node], n_steps: int) -> Node:
     if n_steps != len(steps):
         raise ValueError(
-            f"a scan that draws in its step was written with {len(steps)} steps, and now has "
+            f"a scan that had to be unrolled was written with {len(steps)} steps, and now has "
             f"{n_steps}; write it again for the new length"
         )
     return shapes.stack(steps)
@@ -40,7 +40,7 @@ class DrawnSteps(Expression):
     def __init__(
         self, steps: Sequence[Expression], loop: Loop, which: int, draws: list[Record]
     ) -> None:
-        whole = apply(_stacked, steps, loop.n_steps)
+        whole = apply(stacked, steps, loop.n_steps)
         super().__init__(whole.function, whole.arguments)
         self.loop, self.which, self.draws = loop, which, draws
 

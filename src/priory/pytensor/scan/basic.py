@@ -10,7 +10,7 @@ from priory._graph.array import Expression, apply, as_expression
 from priory._graph.errors import UnsupportedError
 from priory._graph.record import Record, walk_records
 from priory.pytensor.scan import _loop
-from priory.pytensor.scan._drawn import unrolled
+from priory.pytensor.scan._drawn import stacked, unrolled
 from priory.pytensor.scan._loop import Carried, Loop
 from priory.pytensor.scan.utils import until
 
@@ -49,7 +49,9 @@ def _recurrent(info: Any) -> _Recurrent | None:
     return _Recurrent(tuple(initial[lag] for lag in range(-min(taps))), taps)
 
 
-def _parsed(returned: Any) -> tuple[list[Expression], Expression | None]:
+def _parsed(
+    returned: Any, infos: Sequence[_Recurrent | None]
+) -> tuple[list[Expression], Expression | None]:
     """Return a step's outputs, and the condition that ends the loop."""
     outputs: list[Expression] = []
     condition = None
@@ -63,6 +65,11 @@ def _parsed(returned: Any) -> tuple[list[Expression], Expression | None]:
                 )
         else:
             outputs += map(as_expression, _listed(part))
+    if infos and len(infos) != len(outputs):
+        raise ValueError(
+            f"a step of scan returns {len(outputs)} outputs, and outputs_info has {len(infos)}; "
+            "put None there for an output that is not carried"
+        )
     return outputs, condition
 
 
@@ -94,31 +101,59 @@ def _recorded(
             before = tuple(apply(_loop.state_like, x, dtype, os.urandom(16)) for x in initial)
             carried.append(Carried(place, before, initial))
             arguments += [before[tap] for tap in taps]
-        outputs, condition = _parsed(fn(*arguments, *shared))
-        if infos and len(infos) != len(outputs):
-            raise ValueError(
-                f"a step of scan returns {len(outputs)} outputs, and outputs_info has "
-                f"{len(infos)}; put None there for an output that is not carried"
-            )
+        outputs, condition = _parsed(fn(*arguments, *shared), infos)
         wider = {
             place: np.promote_types(old, outputs[place].dtype) for place, old in dtypes.items()
         }
         if wider == dtypes:
             break
         dtypes = wider
-    for place, dtype in dtypes.items():
-        if outputs[place].dtype != dtype:
-            outputs[place] = outputs[place].astype(dtype)
+    for place, output in enumerate(outputs):
+        if output.dtype != dtypes.get(place, output.dtype):
+            outputs[place] = output.astype(dtypes[place])
 
     # A variable from outside the step is the same in a second call. One of its own is not.
     if draws := _nameless_draws(outputs, [*arguments, *shared]):
-        again = set(walk_records(_parsed(fn(*arguments, *shared))[0]))
+        again = set(walk_records(_parsed(fn(*arguments, *shared), infos)[0]))
         draws = [x for x in draws if x not in again]
     return (
         Loop(tuple(outputs), tuple(carried), entries, tuple(sequences), n_steps),
         condition,
         draws,
     )
+
+
+def _histories(loop: Loop, condition: Expression | None, draws: list[Record]) -> list[Expression]:
+    if draws and condition is not None:
+        raise UnsupportedError("until in a scan that draws", "take n_steps, and cut the result")
+    if draws:
+        return [*unrolled(loop, draws)]
+    outputs = [loop.history(x) for x in loop.outputs]
+    if condition is None:
+        return outputs
+    has_ended = loop.history(condition)
+    return [apply(_loop.up_to_first, x, has_ended) for x in outputs]
+
+
+def _turn_by_turn(
+    fn: Callable[..., Any],
+    sequences: Sequence[Expression],
+    infos: Sequence[_Recurrent | None],
+    shared: Sequence[Any],
+    n_steps: Expression,
+) -> list[Expression]:
+    """Call the step for each turn, since it needs the numbers of its data, as ``x[:t]`` does."""
+    past = {place: (list(info.initial), info.taps) for place, info in enumerate(infos) if info}
+    turns, conditions = [], []
+    for turn in range(int(n_steps.eval())):
+        earlier = [values[tap] for values, taps in past.values() for tap in taps]
+        outputs, condition = _parsed(fn(*(x[turn] for x in sequences), *earlier, *shared), infos)
+        for place, (values, _) in past.items():
+            values.append(outputs[place])
+        turns.append(outputs)
+        conditions += [] if condition is None else [condition]
+    histories = [apply(stacked, steps, n_steps) for steps in zip(*turns, strict=True)]
+    return [apply(_loop.up_to_first, x, conditions) for x in histories] if conditions else histories
 
 
 def scan(
@@ -174,15 +209,11 @@ def scan(
     count = apply(_loop.count_steps, arrays, n_steps)
     infos = list(map(_recurrent, _listed(outputs_info)))
     shared = list(map(as_expression, _listed(non_sequences)))
-    loop, condition, draws = _recorded(fn, arrays, infos, shared, count)
-
-    if draws and condition is not None:
-        raise UnsupportedError("until in a scan that draws", "take n_steps, and cut the result")
-    outputs: list[Expression] = [*(unrolled(loop, draws) if draws else [])]
-    if not draws:
-        outputs = [loop.history(x) for x in loop.outputs]
-    if condition is not None:
-        has_ended = loop.history(condition)
-        outputs = [apply(_loop.up_to_first, x, has_ended) for x in outputs]
+    try:
+        recorded = _recorded(fn, arrays, infos, shared, count)
+    except UnsupportedError:
+        outputs = _turn_by_turn(fn, arrays, infos, shared, count)
+    else:
+        outputs = _histories(*recorded)
     result = outputs[0] if len(outputs) == 1 and not return_list else outputs or None
     return (result, {}) if return_updates else result

@@ -47,6 +47,16 @@ def _variadic(rule: Rule, what: str) -> Callable[..., Expression]:
     return function
 
 
+def _of_a(name: str) -> Callable[..., Expression]:
+    """As `unary`, where PyTensor calls the array `a`."""
+
+    def function(a: Operand) -> Expression:
+        return apply(arithmetic.UFUNCS[name], a)
+
+    function.__name__, function.__doc__ = name, f"As `numpy.{name}`."
+    return function
+
+
 def _of_data(name: str) -> Callable[..., Expression]:
     def function(*arguments: Operand) -> Expression:
         return apply(transcendental.of_data, name, arguments)
@@ -70,21 +80,20 @@ and_, or_, xor = bitwise_and, bitwise_or, bitwise_xor = tuple(
 )
 invert = bitwise_not = unary("invert")
 abs, neg, reciprocal, sqrt = map(unary, ("absolute", "negative", "reciprocal", "sqrt"))
-sign = unary("sign")
+sign, sgn = unary("sign"), _of_a("sign")
 sqr = square = unary("square")
 real = conj = conjugate = unary("positive")
 imag = unary(shapes.zeros_like)
-trunc = unary("trunc")
 round_half_to_even = unary(arithmetic.round_by)
 round_half_away_from_zero = unary(arithmetic.round_half_away_from_zero)
-isnan, isinf, isfinite = map(unary, ("isnan", "isinf", "isfinite"))
+isnan, isinf, isfinite = map(_of_a, ("isnan", "isinf", "isfinite"))
 isposinf, isneginf = unary(arithmetic.isposinf), unary(arithmetic.isneginf)
 exp, exp2, expm1 = map(unary, ("exp", "exp2", "expm1"))
 log, log1p, log2, log10 = map(unary, ("log", "log1p", "log2", "log10"))
 sin, cos, tan, sinh, cosh, tanh = map(unary, ("sin", "cos", "tan", "sinh", "cosh", "tanh"))
 arcsin, arccos, arctan = map(unary, ("arcsin", "arccos", "arctan"))
 arcsinh, arccosh, arctanh = map(unary, ("arcsinh", "arccosh", "arctanh"))
-deg2rad, rad2deg = unary("deg2rad"), unary("rad2deg")
+deg2rad, rad2deg = _of_a("deg2rad"), _of_a("rad2deg")
 sigmoid = expit = unary("expit")
 softplus = log1pexp = unary(el.softplus)
 log1mexp = unary(arithmetic.log1mexp)
@@ -119,9 +128,10 @@ def ceil(x: Node) -> Node:
     return -el.floor(-x)
 
 
-def sgn(a: Operand) -> Expression:
-    """As `sign`."""
-    return sign(a)
+@recorded
+def trunc(x: Node) -> Node:
+    """Round towards zero, to a float."""
+    return arithmetic.trunc(el.cast(x, FLOAT))
 
 
 def clip(x: Operand, low: Operand, high: Operand) -> Expression:

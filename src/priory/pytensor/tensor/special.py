@@ -5,10 +5,10 @@ from priory._graph.node import Node
 from priory._graph.numpy_rules import aggregates, arithmetic
 from priory._graph.numpy_rules.shapes import Axes
 from priory.pytensor._recording import binary, missing_from, recorded, unary
-from priory.pytensor.tensor.math import gamma, gammaln, log, logsumexp, neg, sum
+from priory.pytensor.tensor.math import gamma, gammaln, log, logaddexp, logsumexp, neg, sum
 
 __all__ = [
-    "beta", "betaln", "factorial", "gamma", "gammaln", "log", "log_softmax", "logit", "logsumexp",
+    "beta", "betaln", "factorial", "gamma", "gammaln", "log", "log_softmax", "logaddexp", "logit", "logsumexp",
     "neg", "poch", "softmax", "sum", "xlog1py", "xlogy",
 ]  # fmt: skip
 
