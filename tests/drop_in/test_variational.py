@@ -9,6 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import priory.pymc as pm
+import priory.pytensor.tensor as pt
+from priory import pytensor
 from priory._base.alerts import ConvergenceWarning, PrioryWarning
 
 RNG = np.random.default_rng(0)
@@ -285,3 +287,21 @@ def test_svgd_takes_its_width_from_the_median(count):
     svgd.fit(1)
     median = np.median(((points[:, None] - points) ** 2).sum(axis=-1))
     assert svgd.kernel.variance.get_value() == pytest.approx(median / (2 * math.log(count + 1)))
+
+
+def test_sample_node_takes_its_size_and_data_later(full_rank):
+    count, weights = pt.iscalar("count"), pt.vector("weights")
+    draws = full_rank.sample_node(weights @ full_rank.model["beta"], size=count)
+    found = pytensor.function([count, weights], draws)(5000, [0, 2, 0])
+    assert found.shape == (5000,)
+    assert found.mean() == pytest.approx(2 * full_rank.mean.eval()[1], abs=0.2 * SD[1])  # 7 errors
+
+
+@pytest.mark.parametrize("optimizer", [pm.adam, pm.adagrad_window])
+def test_an_optimiser_minimises_any_loss(optimizer):
+    weights = pytensor.shared(np.zeros(2))
+    updates = optimizer(((weights - [1, -2]) ** 2).sum(), [weights], learning_rate=0.1)
+    step = pytensor.function([], updates=updates)
+    for _ in range(200):
+        step()
+    assert_allclose(weights.get_value(), [1, -2], atol=0.01)

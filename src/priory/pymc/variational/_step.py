@@ -1,12 +1,12 @@
 """One compiled iteration of an optimiser, which updates its own state from fresh noise."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from priory._base.types import Floats
+from priory._base.types import Array, Floats
 from priory._base.validation import as_finite
 from priory._core.dispatch import kernel
 from priory._graph.array import Expression, Source, as_expression
@@ -47,8 +47,8 @@ class Parameter(Source):
         """Return a copy of the value."""
         return self.cell.array.copy()
 
-    def eval(self, *inputs: object) -> Floats:
-        return self.get_value()
+    def eval(self, inputs_to_values: Mapping[Any, Any] | None = None, **options: Any) -> Array:
+        return super().eval(inputs_to_values) if inputs_to_values else self.get_value()
 
     def set_value(self, value: ArrayLike, borrow: bool = False) -> None:
         """Replace the value by another of its shape."""
@@ -76,8 +76,8 @@ class Window(Parameter):
         self.cell.array[self.oldest] = row
         self.oldest = (self.oldest + 1) % len(self.cell.array)
 
-    def replace(self, held: Node) -> None:
-        self.push(held.value)
+    def set_value(self, value: ArrayLike, borrow: bool = False) -> None:
+        self.push(as_finite(self.label, value))
         data_changed()
 
 
@@ -207,6 +207,7 @@ class Step:
         is_resized = any(
             (source.node.shape, source.dtype) != (leaf.shape, leaf.dtype)
             for source, leaf in inputs.sources.items()
+            if not isinstance(source, Parameter)
         )
         if changed or is_resized:
             earlier, self._varying = self._varying, [*self._varying, *changed]

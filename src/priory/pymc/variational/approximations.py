@@ -34,9 +34,9 @@ Start = Mapping[Any, Any] | None
 class _Softplus(Expression):
     """It evaluates with no graph, since a `Tracker` asks at every iteration."""
 
-    def eval(self, *inputs: Any) -> Floats:
+    def eval(self, inputs_to_values: Mapping[Any, Any] | None = None, **options: Any) -> Array:
         with np.errstate(invalid="ignore"):
-            return np.asarray(np.logaddexp(0, self.arguments[0].eval(*inputs)))
+            return np.asarray(np.logaddexp(0, self.arguments[0].eval(inputs_to_values)))
 
 
 class MeanFieldGroup(Group):
@@ -135,7 +135,7 @@ class FullRankGroup(Group):
 
     def _draws(self, noise: Expression) -> Expression:
         packed, diagonal = self.shared_params["L_tril"], self._diagonal()
-        if noise.node.shape[0] > 1:
+        if noise.is_symbolic or noise.node.shape[0] > 1:
             return self.mean + self._pivots() * noise + (self._below_diagonal() @ noise.T).T
         correction = (self._pivots() - packed[diagonal]) * noise
         return self.mean + correction + apply(_packed_product, packed, noise[0])

@@ -1,20 +1,22 @@
 """An approximation to a posterior, and the independent groups of variables that it consists of."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from priory._base.types import Floats, Seed
 from priory._base.validation import as_count, as_generator
-from priory._graph.array import Expression, Operand, apply, as_expression
+from priory._graph.array import Expression, Operand, apply, as_expression, setting
 from priory._graph.errors import UnsupportedError, refuse
 from priory._graph.functions import where
 from priory._graph.node import Node, replace
 from priory._graph.numpy_rules import shapes
+from priory._graph.record import Record
 from priory._graph.vectorize import vectorize
 from priory.pymc._model import Model, current_model
 from priory.pymc._variable import Variable
+from priory.pymc.distributions.continuous import Normal
 from priory.pymc.variational._space import Block, Replacements, Space, fits, ordering_of, start_of
 from priory.pymc.variational._step import Parameter
 
@@ -211,6 +213,25 @@ def _families(base: type[Group]) -> list[type[Group]]:
     return [family for child in base.__subclasses__() for family in (child, *_families(child))]
 
 
+class _PendingNoise(Expression):
+    """Standard normal rows, whose number is an input that is given later."""
+
+    is_random = True
+
+    def __init__(self, count: Expression, width: int) -> None:
+        super().__init__(shapes.zeros, (setting((count, width)),))
+        self.count, self.width = count, width
+
+    def substituted(self, new: Callable[[Any], Any]) -> Record:
+        return _noise(new(self.count), self.width)
+
+
+def _noise(count: Operand, width: int) -> Expression:
+    if isinstance(count, Expression) and count.is_symbolic:
+        return _PendingNoise(count, width)
+    return as_expression(Normal.dist(0.0, 1.0, shape=(count, width)))
+
+
 def _at_point(value: Node, point: Node, draws: Node) -> Node:
     return replace([value], {point: shapes.reshape(draws, point.shape)})[0]
 
@@ -356,10 +377,8 @@ class Approximation(_Moments):
         more_replacements : dict, optional
             Values for parts of the model, such as new data.
         """
-        from priory.pymc.distributions.continuous import Normal
-
         space = Space(self.model, self.ordering, more_replacements)
-        draws = self._draws(Normal.dist(0.0, 1.0, shape=(1 if size is None else size, self.ddim)))
+        draws = self._draws(_noise(1 if size is None else size, self.ddim))
         if deterministic is not False:
             draws = where(deterministic, self.mean, draws)
         rule = _at_point if size is None else _at_each_point
