@@ -253,6 +253,7 @@ MISTAKES = {
     "exactly one of scale": lambda: pm.MvStudentT("x", 3, scale=COV, Sigma=COV),
     "method must be": lambda: pm.MvNormal("x", cov=COV, method="qr"),
     "not positive semidefinite": lambda: pm.MvNormal("x", cov=[[1, 2], [2, 1]]),
+    "NaN or infinite": lambda: pm.draw(pm.MvNormal("x", cov=COV * np.log(-pm.HalfNormal("s")))),
     "cov must be square": lambda: pm.MvNormal("x", cov=MEAN),
     "p must be probabilities": lambda: pm.Multinomial("x", 3, [-1, 2]),
     "outside the support": lambda: pm.Multinomial("x", 3, SHARES, observed=[1, 1, 2]),

@@ -62,6 +62,8 @@ def without_rounding(eigenvalues: Array) -> Array:
 
 def square_root(covariance: Array) -> Array:
     """Return a matrix R for which ``R @ R.T`` is the covariance, which may be singular."""
+    if not np.isfinite(covariance).all():
+        raise ValueError("the matrix has an entry that is NaN or infinite")
     try:
         return np.linalg.cholesky(covariance)
     except np.linalg.LinAlgError:
