@@ -206,3 +206,14 @@ def test_draw_repeats_with_a_seed(seed):
     first, again, other = (pm.draw(x, 3, seed(n), mode="FAST_COMPILE") for n in (0, 0, 1))
     assert_array_equal(first, again)
     assert (first != other).all()
+
+
+def test_a_scale_that_rounds_to_zero_is_simulated():
+    with pm.Model():
+        scale = pm.Gamma("scale", 0.001, 0.001)
+        pm.Normal("y", 5, scale)
+        prior = pm.sample_prior_predictive(random_seed=0)
+        assert_array_equal(np.unique(prior["y"][prior["scale"] == 0]), [5])
+        pm.Normal("wrong", 0, scale - 1)
+        with pytest.raises(ValueError, match="'wrong' cannot be simulated"):
+            pm.sample_prior_predictive(random_seed=0)

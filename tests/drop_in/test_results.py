@@ -70,7 +70,9 @@ def test_arviz_takes_a_result_as_its_own(az, result):
 def test_models_are_compared_by_their_pointwise_likelihood(az, result):
     expected = stats.poisson.logpmf(COUNTS, result["rate"]).reshape(2, 50, 6)
     assert_allclose(result.log_likelihood["y"], expected)
-    assert_allclose(result.log_prior["slope"].values.ravel(), stats.halfnorm.logpdf(result["slope"]))
+    assert_allclose(
+        result.log_prior["slope"].values.ravel(), stats.halfnorm.logpdf(result["slope"])
+    )
     with pm.Model(coords={"day": DAYS}) as poor:
         pm.Poisson("y", pm.Uniform("rate", 0, 0.3), observed=COUNTS, dims="day")
         other = pm.compute_log_likelihood(sample(poor))
@@ -315,7 +317,7 @@ def test_plot_posterior_draws_the_finite_values():
 
 def everything(pm):
     with counts_model(pm):
-        pm.Data("scalar", 2)
+        pm.Data("scalar", 2.5)
         pm.Normal("one", pm.Beta("share", 2, 2), observed=0.3)
         pm.Normal("held", pm.modelcontext(None)["slope"], observed=pm.Data("seen", [0.1, 0.2]))
         pm.Dirichlet("w", np.ones(3))
@@ -357,3 +359,12 @@ def test_groups_are_as_pymcs():
         free = transform.forward(value, *rv.owner.inputs).eval() if transform else value
         point[model.rvs_to_values[rv].name] = free
     assert result.sample_stats["lp"][0, 0] == pytest.approx(model.compile_logp()(point))
+
+
+def test_a_run_that_was_interrupted_before_any_draw(az):
+    model = counts_model()
+    request = _posterior.checked_request(model, 2, 10, idata_kwargs={"log_likelihood": True})
+    points, lp = np.empty((2, 0, 3)), np.empty((2, 0))
+    result = _posterior.result_of_points(model, model._target(), points, {"lp": lp}, request)
+    assert result["rate"].shape == (0, 6)
+    assert result.log_likelihood["y"].shape == (2, 0, 6)

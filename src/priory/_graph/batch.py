@@ -11,14 +11,18 @@ from priory._graph.interpret import Interpreter
 from priory._graph.lower.lowering import lower
 from priory._graph.node import FLOAT, VARIABLE, Node, constant, in_order, replace, variable
 from priory._graph.ops.elementwise import cast
+from priory._graph.ops.linalg import MATMUL
 from priory._graph.ops.movement import along, concatenate, flatten, reshape
 from priory._graph.ops.scan import SCAN
 from priory._graph.rewrite import for_kernel
 
 # Costs, in the time that NumPy takes for one entry of one operation: about a nanosecond.
-_LOWERING = 200_000  # of a node
-_KERNEL_CALL = 3000
+_LOWERING = 300_000  # of a node
+_KERNEL_CALL = 4000
+_KERNEL_ENTRY = 0.3
 _NUMPY_CALL = 5000
+_PRODUCT_ALONE = 0.5  # of an entry of a matrix of data with one draw, which waits for memory
+_PRODUCT_IN_BATCH = 0.05  # the same with many draws, by BLAS
 
 
 class Compiled:
@@ -59,14 +63,21 @@ class Compiled:
 
 
 def _repays_lowering(order: Sequence[Node], count: int, chunks: int) -> bool:
-    computed = [node for node in order if node.inputs and not node.op.is_view(node)]
-    entries = sum(max(x.size for x in (node, *node.inputs)) * node.op.cost for node in computed)
-    calls = len(computed)
-    for node in computed:
+    entries = calls = products = 0
+    for node in (node for node in order if node.inputs and not node.op.is_view(node)):
+        calls += 1
         if node.op is SCAN:
-            calls += len(in_order(node.params[0])) * node.params[2]
-    by_numpy = count * entries + chunks * calls * _NUMPY_CALL
-    return by_numpy > 2 * (len(order) * _LOWERING + count * _KERNEL_CALL)
+            body, _, length, _ = node.params
+            calls += len(in_order(body)) * length
+        if node.op is MATMUL and any(x.is_constant for x in node.inputs):
+            products += node.size * node.inputs[0].shape[-1]
+            entries += node.size
+        else:
+            entries += max(x.size for x in (node, *node.inputs)) * node.op.cost
+    by_numpy = count * (entries + products * _PRODUCT_IN_BATCH)
+    by_numpy += chunks * (calls * _NUMPY_CALL + products * _PRODUCT_ALONE)
+    by_kernel = count * (_KERNEL_CALL + entries * _KERNEL_ENTRY + products * _PRODUCT_ALONE)
+    return by_kernel + len(order) * _LOWERING < by_numpy
 
 
 def batch_evaluator(roots: Sequence[Node], count: int) -> Interpreter | Compiled:

@@ -9,6 +9,7 @@ from priory._graph.node import VARIABLE, Node, count_uses, in_order, variable
 from priory._graph.vectorize import vectorize
 
 _CHUNK = 2**17  # entries in the largest array for a chunk of draws, which then fits the L2 cache
+_DATA_PER_CHUNK = 4  # which keeps the workspace smaller than the data
 
 
 def run(
@@ -46,7 +47,9 @@ class Interpreter:
         self.roots, order = roots, in_order(roots)
         self.leaves = [node for node in order if node.op is VARIABLE]
         largest = max((node.size for node in order if not node.is_constant), default=1)
-        self.step = max(1, _CHUNK // max(1, largest))
+        # A large matrix of data is read once for a chunk, so it should meet many draws at a time.
+        data = max((node.size for node in order if node.is_constant), default=0)
+        self.step = max(1, max(_CHUNK, data // _DATA_PER_CHUNK) // max(1, largest))
         self._graphs: dict[int, tuple[list[Node], list[Node]]] = {}
 
     def _graph_for(self, size: int) -> tuple[list[Node], list[Node]]:

@@ -148,7 +148,9 @@ def container_class() -> Any:
     else:
         bases = _InferenceData, from_extra("arviz").InferenceData  # type: ignore[assignment]
     # Some libraries know an InferenceData by its class's name alone.
-    return type(bases[1])(bases[1].__name__, bases, {"__doc__": Result.__doc__, "__module__": __name__})
+    return type(bases[1])(
+        bases[1].__name__, bases, {"__doc__": Result.__doc__, "__module__": __name__}
+    )
 
 
 def _filled(kind: Any, groups: Groups) -> Any:

@@ -22,7 +22,9 @@ def data_of(model: Model) -> Mapping[str, Expression]:
 
 
 def observed_data(model: Model, labels: Labels) -> Group:
-    known = [x for x in model.observed_RVs if x.observed is not None and x.observed.node.is_constant]
+    known = [
+        x for x in model.observed_RVs if x.observed is not None and x.observed.node.is_constant
+    ]
     return labels.group({str(x.name): observations_of(x) for x in known}, ())
 
 

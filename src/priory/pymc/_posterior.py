@@ -169,6 +169,8 @@ def _nuts_stats(trace: Trace) -> Stats:
         more["divergences"] = stats["diverging"].cumsum(axis=1, dtype=np.int64)
     if "tree_depth" in stats and "step_size" in stats:
         more["step_size_bar"] = stats["step_size"]
+        # As in PyMC, unless its metric is of low rank.
+        more["largest_eigval"] = more["smallest_eigval"] = np.full(trace.draws.shape[:2], np.nan)
         limit = getattr(trace._sampler, "max_tree_depth", None)
         if limit is not None:
             more["reached_max_treedepth"] = stats["tree_depth"] >= limit

@@ -19,7 +19,9 @@ def of_arviz(name: str) -> Any:
     """Return one of ArviZ's functions, or say that this version has none of that name."""
     arviz = from_extra("arviz")
     if not hasattr(arviz, name):
-        raise UnsupportedError(f"pm.{name}", f"it is ArviZ's, and ArviZ {arviz.__version__} lacks it")
+        raise UnsupportedError(
+            f"pm.{name}", f"it is ArviZ's, and ArviZ {arviz.__version__} lacks it"
+        )
     return getattr(arviz, name)
 
 
@@ -115,7 +117,9 @@ def plot_trace(
     """
     if isinstance(trace, Result) and not (args or options):
         flat = trace._flat(var_names)
-        is_pairs = np.ndim(axes) == 2 and np.shape(axes)[1] == 2 and np.size(axes) != len(flat.names)
+        is_pairs = (
+            np.ndim(axes) == 2 and np.shape(axes)[1] == 2 and np.size(axes) != len(flat.names)
+        )
         if not is_pairs:
             from priory import plot
 

@@ -292,7 +292,7 @@ class Deferred(Result):
     def __setattr__(self, name: str, value: Any) -> None:
         if self._container is not None or name == "attrs":
             setattr(self._real(), name, value)
-        elif name in self._pending or name in _KNOWN:
+        elif (name in self._pending or name in _KNOWN) and hasattr(type(value), "data_vars"):
             self._put(name, value)
         else:
             vars(self)[name] = value

@@ -169,7 +169,10 @@ def planned(
     edited = [
         name
         for name, x in derived.items()
-        if name not in kept and not news[x] and draws.is_edited(name, model)
+        if name not in kept
+        and not news[x]
+        and draws.is_edited(name, model)
+        and draws.of(name, model).shape[1:] == x.node.shape
     ]
     known: dict[Hashable, Array] = {name: draws.of(name, model) for name in (*kept, *edited)}
     simulation = Simulation(wanted, known.keys() & derived.keys())
@@ -178,7 +181,7 @@ def planned(
         warn(
             f"the trace's draws of {_listed(dropped)} no longer fit the model's shapes, so new "
             "ones are drawn from the prior, given the other variables; to use the trace's, keep "
-            "the lengths that it was sampled with, and to ask for new ones, name them in sample_vars",
+            "the lengths that it was sampled with, or name them in sample_vars to ask for this",
             PrioryWarning,
         )
     needed = [x for x in simulation.needed(known) if isinstance(x, RandomVariable)]

@@ -9,7 +9,18 @@ from priory._base.threads import mapper, spans, usable_cores
 from priory._base.types import Array
 from priory._base.validation import private_generators
 from priory._distributions.base import Distribution
-from priory._graph.node import FLOAT, INT, Node, Shape, variable
+from priory._graph.interpret import interpret_draws
+from priory._graph.node import (
+    FLOAT,
+    INT,
+    VARIABLE,
+    Node,
+    Shape,
+    in_order,
+    placeholder,
+    replace,
+    variable,
+)
 from priory._graph.numpy_rules import aggregates
 from priory._graph.record import Record, replay, walk_records
 from priory._graph.rewrite import simplify
@@ -20,6 +31,7 @@ from priory.pymc._random import RandomVariable
 # overhead showing, and more would only take memory.
 _CHUNK = 2**20
 _COPIES = 4  # of a chunk, at most, that a distribution makes while it draws
+_HUGE = 1e150  # its square is finite too
 
 
 def _shape_today(rv: RandomVariable, nodes: Mapping[Record, Node]) -> Shape:
@@ -35,18 +47,42 @@ def _shape_today(rv: RandomVariable, nodes: Mapping[Record, Node]) -> Shape:
         return shapes.joint()
 
 
-def _draw(rv: RandomVariable, rng: np.random.Generator, shape: Shape, values: list[Array]) -> Array:
-    """Return draws of `shape`, from those of the parameters and then of their checks."""
-    count = len(rv.distribution.parameters)
+def _is_at_edge(rv: RandomVariable, nodes: Mapping[Record, Node], values: Sequence[Array]) -> bool:
+    """Whether the parameters are out of range only in having been rounded to 0 or infinity.
+
+    Draws from a vague prior such as Gamma(0.001, 0.001) do that, and the limit can be simulated.
+    """
+    leaves: dict[Node, Node] = {}
+    nudged: dict[Hashable, Array] = {}
+    for parameter, value in zip(rv.distribution.parameters, values, strict=False):
+        if not (node := nodes[parameter]).is_constant and node.dtype == FLOAT:
+            leaves[node] = leaf = placeholder(node.shape)
+            finite = np.clip(value, -_HUGE, _HUGE)
+            nudged[leaf.params[0]] = np.where(value == 0, 1 / _HUGE, finite)
+    checks = replace([nodes[check] for check in rv.checks], leaves)
+    if any(node.op is VARIABLE and node.params[0] not in nudged for node in in_order(checks)):
+        return False
+    return all(holds.all() for holds in interpret_draws(checks, nudged, max(map(len, values))))
+
+
+def _draw(
+    rv: RandomVariable,
+    nodes: Mapping[Record, Node],
+    rng: np.random.Generator,
+    count: int,
+    values: list[Array],
+) -> Array:
+    """Return `count` draws, from those of the parameters and then of their checks."""
+    split, shape = len(rv.distribution.parameters), (count, *nodes[rv].shape)
     if type(rv.distribution).random is Distribution.random:
         raise ValueError(f"{rv.label} is improper, so nothing can be drawn from it")
     try:
-        if not all(holds.all() for holds in values[count:]):
+        if not (all(holds.all() for holds in values[split:]) or _is_at_edge(rv, nodes, values)):
             raise ValueError(
                 "a scale or shape is not positive in some draws, or another parameter is out of "
                 "its range"
             )
-        return rv.distribution.draw(rng, shape[: len(shape) - rv.event_ndim], values[:count])
+        return rv.distribution.draw(rng, shape[: len(shape) - rv.event_ndim], values[:split])
     except ValueError as error:
         raise ValueError(f"{rv.label} cannot be simulated: {error}") from None
 
@@ -139,8 +175,8 @@ class Simulation:
             draws = {key: values[start:stop] for key, values in given.items()}
             values = stages.run(draws, stop - start, [x[start:stop] for x in results])
             for rv in drawn:
-                shape = (stop - start, *self.nodes[rv].shape)
-                draws[rv.draw_key] = _draw(rv, generators[index], shape, next(values))
+                new = _draw(rv, self.nodes, generators[index], stop - start, next(values))
+                draws[rv.draw_key] = new
             next(values)
 
         with mapper(n_threads, uses_blas=len(chunks) > 1) as each:
