@@ -93,8 +93,8 @@ def log_beta_tails(a: Operand, b: Operand, x: Expression, rest: Expression) -> T
 def log_normal_mass(low: Expression, high: Expression) -> Expression:
     """Return the log of a standard normal's mass between two ends, measured in the left tail."""
     is_right = low > 0
-    near, far = where(is_right, -low, high), where(is_right, -high, low)
-    return log_difference(log_ndtr(near), log_ndtr(far))
+    near, far = log_ndtr(where(is_right, -low, high)), log_ndtr(where(is_right, -high, low))
+    return near + log(-expm1(where(far > -np.inf, far - near, far)))
 
 
 def normal_quantile_of_log(log_share: Expression) -> Expression:
