@@ -15,6 +15,12 @@ from priory._core.dispatch import kernel
 from priory._models.density import Density
 
 
+def _sweep(*arguments: Any) -> None:
+    from priory._core.compound import sweep
+
+    sweep(*arguments)
+
+
 class Backend(NamedTuple):
     density: Callable[..., Target]
     ascend: Callable[..., Floats]
@@ -22,8 +28,8 @@ class Backend(NamedTuple):
     walk: Callable[..., None]
     proposals: dict[str, Callable[..., Any]]
     glide: Callable[..., None]
-    sweep: Callable[..., None]
     is_native: bool
+    sweep: Callable[..., None] = _sweep  # last, since older pickles lack it
 
 
 def proposals_in(module: Any) -> dict[str, Callable[..., Any]]:
@@ -35,12 +41,6 @@ def _glide(*arguments: Any) -> None:
     kernel("nuts").glide(*arguments)
 
 
-def _sweep(*arguments: Any) -> None:
-    from priory._core.compound import sweep
-
-    sweep(*arguments)
-
-
 COMPILED = Backend(
     Density,
     ascent.ascend,
@@ -48,7 +48,6 @@ COMPILED = Backend(
     metropolis.walk,
     proposals_in(metropolis),
     _glide,
-    _sweep,
     is_native=True,
 )
 backend: ContextVar[Backend] = ContextVar("backend", default=COMPILED)

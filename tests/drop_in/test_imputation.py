@@ -28,9 +28,9 @@ COV = np.array([[1.0, 0.8], [0.8, 2.0]])
     ],
 )
 def test_gaps_give_two_variables_and_a_deterministic(data):
-    with pm.Model(coords={"day": list("abcd")}) as model:
-        with pytest.warns(pm.exceptions.ImputationWarning, match="'y' has 2 missing"):
-            y = pm.Poisson("y", [1.0, 2.0, 3.0, 4.0], observed=data, dims="day")
+    model = pm.Model(coords={"day": list("abcd")})
+    with model, pytest.warns(pm.exceptions.ImputationWarning, match="'y' has 2 missing"):
+        y = pm.Poisson("y", [1.0, 2.0, 3.0, 4.0], observed=data, dims="day")
     assert [x.name for x in model.free_RVs] == ["y_unobserved"]
     assert [x.name for x in model.observed_RVs] == ["y_observed"]
     assert model.deterministics[0] is y

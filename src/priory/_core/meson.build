@@ -77,7 +77,7 @@ foreach kernel : [
 endforeach
 
 py.install_sources(
-  '__init__.py', 'dispatch.py', 'ziggurat.py',
+  '__init__.py', 'dispatch.py', 'nuts.py', 'ziggurat.py',
   'ascent.pyi', 'bounds.pyi', 'compound.pyi', 'cpu.pyi', 'density.pyi', 'hessian.pyi',
   'memory.pyi', 'metropolis.pyi', 'normal.pyi', 'serial.pyi', 'target.pyi', 'team.pyi',
   subdir: 'priory/_core',

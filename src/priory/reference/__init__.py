@@ -43,8 +43,8 @@ _LOOPS = _Backend(
     _walk.walk,
     _proposals_in(_walk),
     _glide.glide,
-    _sweep.sweep,
     is_native=False,
+    sweep=_sweep.sweep,
 )
 _Call = _typing.TypeVar("_Call", bound=_typing.Callable[..., _typing.Any])
 
