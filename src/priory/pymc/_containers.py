@@ -143,10 +143,11 @@ class _DataTree(_Container):
 @cache
 def container_class() -> Any:
     """Return the subclass of both `Result` and the installed ArviZ's container."""
+    bases: tuple[Any, Any]
     if uses_data_tree():
         bases = _DataTree, from_extra("xarray").DataTree
     else:
-        bases = _InferenceData, from_extra("arviz").InferenceData  # type: ignore[assignment]
+        bases = _InferenceData, from_extra("arviz").InferenceData
     # Some libraries know an InferenceData by its class's name alone.
     return type(bases[1])(
         bases[1].__name__, bases, {"__doc__": Result.__doc__, "__module__": __name__}

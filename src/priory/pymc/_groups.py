@@ -143,7 +143,8 @@ def as_dataset(name: str, group: Group | Dataset) -> Dataset:
     xarray = from_extra("xarray")
     if group.is_new:
         group = _with_conventions(name, group)
-    variables, indexes = {}, {}
+    variables: dict[str, Any] = {}
+    indexes: dict[str, Any] = {}
     for dim in group.sizes:
         index = _as_index(dim, group.labels(dim))
         variables |= index.variables

@@ -25,8 +25,9 @@ Names = str | Iterable[Any] | None
 
 def as_names(model: Model, names: Names) -> list[str]:
     """Return the full name of each of a model's variables that is named or given."""
-    listed = [names] if isinstance(names, str | Expression) else [] if names is None else names
-    return list(dict.fromkeys(str(model[getattr(name, "name", name)].name) for name in listed))
+    listed: Any = [names] if isinstance(names, str | Expression) else [] if names is None else names
+    found = (model[str(getattr(name, "name", name))] for name in listed)
+    return list(dict.fromkeys(str(x.name) for x in found))
 
 
 def _among(model: Model, allowed: Sequence[Any], names: Names, kind: str) -> list[Any]:

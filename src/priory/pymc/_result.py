@@ -84,7 +84,8 @@ class Result:
 
     def _variables(self) -> dict[str, Group | Dataset]:
         """Return the first group that has draws of each variable."""
-        found, stored = {}, self._stored()
+        found: Groups = {}
+        stored = self._stored()
         for group in (stored[name] for name in _DRAWN if name in stored):
             found |= {name: group for name in names_in(group) if name not in found}
         return found
