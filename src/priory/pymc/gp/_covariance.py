@@ -41,7 +41,7 @@ class BaseCovariance:
         raise NotImplementedError(f"{type(self).__name__} does not define full(X, Xs)")
 
     def __add__(self, other: Any) -> "Add":
-        return Add([self, Constant(other) if isinstance(other, numbers.Real) else other])
+        return Add([self, Constant(float(other)) if isinstance(other, numbers.Real) else other])
 
     def __mul__(self, other: Any) -> "Prod":
         return Prod([self, other])

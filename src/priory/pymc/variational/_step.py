@@ -43,7 +43,7 @@ class Parameter(Source):
         Expression.__init__(self, _contents, (self.cell,))
         self.follows_data = True
 
-    def get_value(self, borrow: bool = False) -> Floats:
+    def get_value(self, borrow: bool = False, return_internal_type: bool = False) -> Floats:
         """Return a copy of the value."""
         return self.cell.array.copy()
 

@@ -184,7 +184,7 @@ class Inference:
         if np.isfinite(step.state).all():
             return
         step.publish()
-        is_lost = ~np.isfinite([self.approx.mean.eval(), self.approx.std.eval()]).all(axis=0)
+        is_lost = ~(np.isfinite(self.approx.mean.eval()) & np.isfinite(self.approx.std.eval()))
         names = [name for name, block in self.approx.ordering.items() if is_lost[block.slice].any()]
         raise FloatingPointError(
             f"NaN or infinity occurred in the optimisation{f' of {names}' if names else ''}; lower "
@@ -352,7 +352,7 @@ def fit(
     >>> approx.mean.eval().round(1), approx.std.eval().round(1)
     (array([2.]), array([0.5]))
     """
-    given = {"random_seed": random_seed, "start": start, "start_sigma": start_sigma}
+    given: dict[str, Any] = {"random_seed": random_seed, "start": start, "start_sigma": start_sigma}
     options = dict(inf_kwargs or {}) | {k: value for k, value in given.items() if value is not None}
     if isinstance(method, Inference):
         if (seed := options.pop("random_seed", None)) is not None:

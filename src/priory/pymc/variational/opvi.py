@@ -92,11 +92,10 @@ class _Moments:
     def _dataset(self, values: Mapping[str, Floats]) -> Any:
         import xarray
 
-        owners = {v.value_name: v for v in self.model.free_RVs}
+        owners = {v.value_name: str(v.name) for v in self.model.free_RVs}
         arrays, coords = {}, {}
         for name, value in values.items():
-            variable = owners.get(name, self.model.named_vars.get(name))
-            stated = self.model.named_vars_to_dims.get(variable.name) or (None,) * value.ndim
+            stated = self.model.named_vars_to_dims.get(owners.get(name, name), ())
             dims = [f"{name}_dim_{axis}" for axis in range(value.ndim)]
             for axis, (dim, length) in enumerate(zip(stated, value.shape, strict=False)):
                 labels = self.model.coords.get(dim)
