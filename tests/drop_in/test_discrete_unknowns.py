@@ -227,6 +227,7 @@ def every_update():
         change = pm.DiscreteUniform("change", 0, 30)
         counts = pm.Multinomial("counts", 12, model["weights"], shape=(2, 3))
         flags = pm.Bernoulli("flags", 0.3, shape=3)
+        pm.Normal("echo", pm.Bernoulli("echoes", model["weights"][0], shape=2))
         spread = pm.HalfNormal("spread", 1, shape=2)
         level = pm.Normal("level", change / 10 + counts[0, 0] + flags.sum(), 1 + spread.sum())
     return model, [pm.Slice([spread]), pm.Metropolis([level])]

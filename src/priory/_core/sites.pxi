@@ -44,7 +44,7 @@ cdef class Sites:
     cdef bitgen_t* bits
     cdef volatile unsigned char* halted
     cdef Py_ssize_t size, n_sites, n_terms, period, n_values, gibbs_every, repeats
-    cdef bint is_whole, is_slice, tunes, is_coupled
+    cdef bint is_whole, is_slice, tunes, is_coupled, has_table
     cdef double* position  # the chain's
     cdef double* x         # the block's part of it, and for each entry of that:
     cdef double* low
@@ -70,6 +70,7 @@ cdef class Sites:
         self.n_values, self.gibbs_every = update.n_values, update.gibbs_every
         self.repeats, self.tunes = update.repeats, update.tunes
         self.is_whole, self.is_slice = update.is_whole, update.is_slice
+        self.has_table = update.has_table
 
         cdef Py_ssize_t offset = update.offset, ndim = self.function.ndim
         self.position = doubles(state["position"], ndim)
@@ -81,6 +82,7 @@ cdef class Sites:
             and 1 <= self.period <= self.n_sites
             and self.n_values >= 0
             and self.gibbs_every >= 1
+            and (self.n_terms == self.n_values * self.n_sites or not self.has_table)
             and self.starts[0] == 0
             and self.starts[self.n_sites] == self.size
             and np.diff(update.starts).min() >= 1
@@ -142,6 +144,16 @@ cdef class Sites:
                 self.counts[1] += shift > 0
             site += self.period
 
+    cdef void gibbs_from_table(self) noexcept nogil:
+        cdef Py_ssize_t site
+        cdef double value
+        self.function.constrain(self.position, self.trials)
+        for site in range(self.n_sites):
+            value = self.low[site] + self.drawn_shift(site)
+            self.counts[0] += value != self.x[site]
+            self.x[site] = value
+        self.counts[1] = self.counts[0]
+
     cdef inline double shifted(self, Py_ssize_t site, Py_ssize_t shift) noexcept nogil:
         cdef double count = self.high[site] - self.low[site] + 1
         cdef double value = self.sites[site].origin + (shift if shift < count else 0)
@@ -151,13 +163,13 @@ cdef class Sites:
         cdef double* logs = self.trials + site
         cdef Py_ssize_t shift, chosen = 0, stride = self.n_sites
         cdef Py_ssize_t count = <Py_ssize_t>min(self.high[site] - self.low[site] + 1, self.n_values)
-        cdef double top = logs[0], total = 0, level
-        for shift in range(1, count):
+        cdef double top = -INFINITY, total = 0, level
+        for shift in range(count):
             if not is_possible(logs[shift * stride]):
                 logs[shift * stride] = -INFINITY
             top = max(top, logs[shift * stride])
         for shift in range(count):
-            total += 1 if logs[shift * stride] == top else exp(logs[shift * stride] - top)
+            total += exp(logs[shift * stride] - top)
             self.cumulative[shift] = total
         level = uniform(self.bits) * total
         for shift in range(count - 1):
@@ -287,6 +299,9 @@ cdef class Sites:
         cdef double gain = 2 / sqrt(4 + step) if is_warming and self.tunes else 0
         cdef Py_ssize_t colour
         self.counts[0] = self.counts[1] = 0
+        if self.has_table:
+            self.gibbs_from_table()
+            return
         for colour in range(self.period):
             if self.halted[0]:
                 return

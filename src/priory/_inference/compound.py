@@ -22,6 +22,7 @@ from priory._inference.diagnostics import chosen_entries, mixing_troubles, varyi
 from priory._inference.nuts import Nuts
 
 _WATCHED_ENTRIES = 32  # of a discrete block; one for each row shows in the parameters above it
+_MANY_ENTRIES = 64  # from which a table of every value repays the time to build it
 _COUNTS = ("nstep_out", "nstep_in")  # the statistics that are integers
 
 
@@ -32,6 +33,7 @@ class Update(NamedTuple):
     first: Array  # for each term, the first and last site that it may depend on
     last: Array
     period: int  # the number of colours
+    has_table: bool  # whether the terms are (n_values, sites), for every value from `low` at once
     offset: int  # of the block in the position
     starts: Array  # the first entry of each site, and then the block's size
     low: Floats
@@ -84,6 +86,38 @@ def _conditionals(target: Target, blocks: Sequence[Block]) -> Any:
     return target._conditionals()  # type: ignore[attr-defined]
 
 
+def _cases(conditionals: Any, block: Block) -> Any:
+    return conditionals.cases(block.name, block.each(block.low), block.n_values)
+
+
+def _update(conditionals: Any, block: Block) -> Update:
+    is_worth_a_table = block.size >= _MANY_ENTRIES and block.n_values and not block.repeats(1)
+    cases = _cases(conditionals, block) if block.method == "summed" or is_worth_a_table else None
+    if cases is None:
+        terms = conditionals.local_terms(block.name, block.sites)
+        program, first, last, period = *terms, terms.period
+    else:
+        program, period = conditionals.table(block.name, cases), 1
+        first = last = np.tile(np.arange(block.size), block.n_values)
+    return Update(
+        function=conditionals.function(program),
+        first=first,
+        last=last,
+        period=period,
+        has_table=cases is not None,
+        offset=conditionals.layout.slices[block.name].start,
+        starts=block.starts,
+        low=block.each(block.low),
+        high=block.each(block.high),
+        is_whole=block.is_whole,
+        n_values=block.n_values,
+        gibbs_every=block.gibbs_every,
+        repeats=block.repeats(period),
+        is_slice=block.method == "slice",
+        tunes=block.tunes,
+    )
+
+
 def with_sums(target: Target, blocks: Sequence[Block], candidates: Sequence[str]) -> list[Block]:
     """Return the blocks, with those candidates summed out for which that is exact and helps."""
     conditionals = _conditionals(target, blocks)
@@ -95,7 +129,7 @@ def with_sums(target: Target, blocks: Sequence[Block], candidates: Sequence[str]
         is_small = block.name in candidates and 1 < block.n_values <= MOST_SUMMED_VALUES
         if not is_small or terms & taken or not terms & smooth:
             continue
-        if conditionals.summed_out(block.name, block.each(block.low), block.n_values) is not None:
+        if _cases(conditionals, block) is not None:
             taken |= terms
             chosen.add(block.name)
     return [replace(b, method="summed") if b.name in chosen else b for b in blocks]
@@ -179,33 +213,10 @@ class Compound(Sampler):
         return smooth | super().blank_state() | {"widths": widths}
 
     def evaluator(self, target: Target) -> Plan:
-        conditionals, updates = _conditionals(target, self.blocks), []
-        for block in self.updated:
-            terms = conditionals.local_terms(block.name, block.sites)
-            update = Update(
-                function=conditionals.function(terms.program),
-                first=terms.first,
-                last=terms.last,
-                period=terms.period,
-                offset=target._free_layout.slices[block.name].start,
-                starts=block.starts,
-                low=block.each(block.low),
-                high=block.each(block.high),
-                is_whole=block.is_whole,
-                n_values=block.n_values,
-                gibbs_every=block.gibbs_every,
-                repeats=block.repeats(terms.period),
-                is_slice=block.method == "slice",
-                tunes=block.tunes,
-            )
-            updates.append(update)
-        conditional = None
-        summed = {
-            block.name: conditionals.summed_out(block.name, block.each(block.low), block.n_values)
-            for block in self.updated
-            if block.method == "summed"
-        }
-        if any(terms is None for terms in summed.values()):
+        conditionals, conditional = _conditionals(target, self.blocks), None
+        updates = [_update(conditionals, block) for block in self.updated]
+        summed = {b.name: _cases(conditionals, b) for b in self.updated if b.method == "summed"}
+        if any(cases is None for cases in summed.values()):
             raise ValueError("the trace was drawn from another target, of another structure")
         if self.nuts:
             names = tuple(block.name for block in self.blocks if block.method == "nuts")

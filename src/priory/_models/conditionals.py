@@ -1,9 +1,10 @@
 """The terms of a graph's log density that one block needs, given all the others."""
 
 import math
+import operator
 import threading
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -14,16 +15,24 @@ from priory._base.types import Array, Floats
 from priory._core.dispatch import kernel
 from priory._graph.gradient import gradient
 from priory._graph.lower.lowering import Program, lower
-from priory._graph.node import FLOAT, Node, constant, in_order, replace, variable
+from priory._graph.node import Node, constant, in_order, replace, variable
 from priory._graph.ops import elementwise as el
-from priory._graph.ops.indexing import TAKE, scatter
 from priory._graph.ops.movement import along, broadcast, concatenate, flatten, reshape, stack
-from priory._graph.ops.reductions import logsumexp, total
+from priory._graph.ops.reductions import logsumexp
 from priory._graph.rewrite import for_kernel, rewrite_density, simplify
 from priory._models.dependence import label_ranges
+from priory._models.pointwise import (
+    at_value,
+    by_entry,
+    collapsed,
+    pointwise_terms,
+    split_tests,
+    sum_of,
+)
 
 _Built = TypeVar("_Built")
 _building = threading.RLock()
+_ZERO = constant(0.0)
 _FEW_TERMS = 256  # so few that it does not matter how many of them a summed block reaches
 
 
@@ -38,63 +47,6 @@ class LocalTerms(NamedTuple):
     def period(self) -> int:
         """The distance at which two sites are sure to share no term."""
         return max(1, int((self.last - self.first).max()) + 1)
-
-
-def _is_sum(node: Node) -> bool:
-    return node.op is total or (not node.shape and node.op in (el.add, el.subtract))
-
-
-def pointwise_terms(value: Node) -> list[Node]:
-    """Return arrays whose entries all add up to a scalar."""
-    terms, waiting = [], [(value, list[Node]())]
-    while waiting:
-        node, factors = waiting.pop()
-        if _is_sum(node) and node.op is el.subtract:
-            waiting += [(node.inputs[1], [*factors, constant(-1.0)]), (node.inputs[0], factors)]
-        elif _is_sum(node) or node.op is el.as_float:
-            waiting += [(below, factors) for below in reversed(node.inputs)]
-        elif not node.shape and node.op is el.negative:
-            waiting.append((node.inputs[0], [*factors, constant(-1.0)]))
-        elif not node.shape and node.op is el.multiply and _is_finitely_scaled(node):
-            factor, core = sorted(node.inputs, key=_is_sum)
-            waiting.append((core, [*factors, factor]))
-        elif not node.is_constant or factors:
-            terms.append(reduce(el.multiply, factors, el.cast(node, FLOAT)))
-    return terms
-
-
-def _is_finitely_scaled(node: Node) -> bool:
-    factor, core = sorted(node.inputs, key=_is_sum)
-    return _is_sum(core) and not (factor.is_constant and np.isinf(factor.value))
-
-
-def _sum(terms: Sequence[Node]) -> Node:
-    return reduce(el.add, map(total, terms), constant(0.0))
-
-
-def _at_value(terms: Sequence[Node], leaf: Node, value: Node) -> list[Node]:
-    """Return the terms with a known value for a leaf. An index of one value becomes a view."""
-    new = {leaf: value}
-    for node in in_order(terms):
-        if node in new:
-            continue
-        inputs = [new[below] for below in node.inputs]
-        if node.op is TAKE and inputs[1].is_constant and not np.ptp(rows := inputs[1].value):
-            if not 0 <= rows[0] < inputs[0].shape[0]:
-                raise IndexError(f"index {rows[0]} is out of bounds")
-            new[node] = broadcast(along(inputs[0], 0, int(rows[0])), node.shape)
-        else:
-            new[node] = node.with_inputs(inputs)
-    return [new[term] for term in terms]
-
-
-def _by_entry(term: Node, owners: Array, size: int) -> Node:
-    """Add up a term by the entry that each of its own belongs to."""
-    if size == 1:
-        return reshape(total(term), (1,))
-    if np.array_equal(owners, np.arange(size)):
-        return flatten(term)
-    return scatter(flatten(term), constant(owners), size)
 
 
 class Conditionals:
@@ -116,15 +68,24 @@ class Conditionals:
         self.vector = variable("whole", (self.layout.ndim,))
         self.built: dict[Hashable, Any] = {}
 
-        # Each node's blocks, as the bits of an integer.
-        bits = {leaf: 1 << index for index, leaf in enumerate(leaves.values())}
+        self.users = {
+            name: [k for k, term in enumerate(self.terms) if self._bits[term] & self._bits[leaf]]
+            for name, leaf in leaves.items()
+        }
+
+    @cached_property
+    def _bits(self) -> dict[Node, int]:
+        """The blocks that each node depends on, as the bits of an integer."""
+        bits = {leaf: 1 << index for index, leaf in enumerate(self.leaves.values())}
         for node in in_order(self.terms):
             if node not in bits:
-                bits[node] = reduce(int.__or__, (bits[below] for below in node.inputs), 0)
-        self.users = {
-            name: [k for k, term in enumerate(self.terms) if bits[term] >> index & 1]
-            for index, name in enumerate(leaves)
-        }
+                bits[node] = reduce(operator.or_, (bits[below] for below in node.inputs), 0)
+        return bits
+
+    def _trimmed(self, index: int, names: Sequence[str]) -> tuple[Node, list[Node]]:
+        """A chain is always inside the support, so it need test only what an update changes."""
+        own = sum(self._bits[self.leaves[name]] for name in names)
+        return split_tests(self.terms[index], lambda test: bool(self._bits[test] & own))
 
     def _once(self, key: Hashable, build: Callable[[], _Built]) -> _Built:
         with _building:
@@ -143,8 +104,7 @@ class Conditionals:
 
     def function(self, program: Program) -> Evaluator:
         """Return a new evaluator, which runs the program in the place of a transform."""
-        zero = constant(0.0)
-        flat = self._once("flat", lambda: self._lowered(zero, broadcast(zero, self.vector.shape)))
+        flat = self._once("flat", lambda: self._lowered(_ZERO, broadcast(_ZERO, self.vector.shape)))
         evaluator: Evaluator = kernel("graph").GraphEvaluator(flat, program)
         return evaluator
 
@@ -154,35 +114,37 @@ class Conditionals:
 
     def _local_terms(self, name: str, site_sizes: tuple[int, ...]) -> LocalTerms:
         leaf, n_sites = self.leaves[name], len(site_sizes)
-        terms = [self.terms[k] for k in self.users[name]]
+        terms = [self._trimmed(k, [name])[0] for k in self.users[name]]
         labels = np.repeat(np.arange(n_sites), site_sizes).reshape(leaf.shape)
         ranges = label_ranges(terms, leaf, labels) if n_sites > 1 else []
         widest = max((int((last - first).max()) + 1 for first, last in ranges), default=n_sites)
         if 2 * widest > n_sites:  # little to share, and the rewrites make one sum much cheaper
-            inside, is_inside = rewrite_density(*self._of_vector([_sum(terms)]))
+            inside, is_inside = rewrite_density(*self._of_vector([sum_of(terms)]))
             whole = reshape(el.where(is_inside, inside, -math.inf), (1,))
-            ends = np.array([0]), np.array([n_sites - 1])
-            return LocalTerms(self._lowered(constant(0.0), whole), *ends)
+            return LocalTerms(self._lowered(_ZERO, whole), np.array([0]), np.array([n_sites - 1]))
 
         alike: dict[Hashable, tuple[Node, Array, Array]] = {}  # added up before they are read
-        for term, (first, last) in zip(terms, ranges, strict=True):
+        for each, ends in zip(terms, ranges, strict=True):
+            term, first, last = collapsed(each, *ends)
             key = first.shape, first.tobytes(), last.tobytes()
             alike[key] = (alike[key][0] + term if key in alike else term), first, last
         sums, firsts, lasts = zip(*alike.values(), strict=True)
         (joined,) = simplify(self._of_vector([concatenate(list(map(flatten, sums)))]))
         first, last = (np.concatenate(ends, axis=None) for ends in (firsts, lasts))
-        return LocalTerms(self._lowered(constant(0.0), joined), first, last)
+        return LocalTerms(self._lowered(_ZERO, joined), first, last)
 
-    def summed_out(self, name: str, low: Floats, n_values: int) -> Node | None:
-        """Return the block's terms, summed over each entry's values from `low`, if that is cheap.
+    def cases(self, name: str, low: Floats, n_values: int) -> Node | None:
+        """Return each entry's terms at each of its values from `low`, as (n_values, entries).
 
-        It is when no term depends on two entries, and most depend on one.
+        That is exact when no term depends on two entries, and cheap when most depend on one.
+        Otherwise the result is None. There may be one more column, for terms that depend on none.
         """
-        key = ("summed", name, low.tobytes(), n_values)
-        return self._once(key, lambda: self._summed_out(name, low, n_values))
+        key = ("cases", name, low.tobytes(), n_values)
+        return self._once(key, lambda: self._cases(name, low, n_values))
 
-    def _summed_out(self, name: str, low: Floats, n_values: int) -> Node | None:
-        leaf, terms = self.leaves[name], [self.terms[k] for k in self.users[name]]
+    def _cases(self, name: str, low: Floats, n_values: int) -> Node | None:
+        leaf = self.leaves[name]
+        terms = [self._trimmed(k, [name])[0] for k in self.users[name]]
         ranges = label_ranges(terms, leaf, np.arange(leaf.size).reshape(leaf.shape))
         if not terms or any((last > first).any() for first, last in ranges):
             return None
@@ -190,24 +152,33 @@ class Conditionals:
         n_reached = sum(np.count_nonzero(last >= 0) for _, last in ranges)
         if n_terms > max(_FEW_TERMS, 2 * n_reached):
             return None
-        # Terms that no entry reaches go to a spare one, and so only add a constant.
         size = leaf.size + 1 if n_reached < n_terms else leaf.size
-        owners = [np.where(last < 0, leaf.size, last).ravel() for _, last in ranges]
         start = broadcast(constant(low.reshape(leaf.shape) if np.ptp(low) else low[0]), leaf.shape)
         cases = []
         for shift in range(n_values):
             try:
-                known = _at_value(terms, leaf, start + shift)
+                known = at_value(terms, leaf, start + shift)
             except IndexError:  # a value that the model cannot take
                 return None
-            case = reduce(el.add, map(_by_entry, known, owners, [size] * len(terms)))
-            cases.append(el.where(el.less(-math.inf, case), case, -math.inf))
-        return total(logsumexp(stack(cases), [0]))
+            parts = []
+            for term, ends in zip(known, ranges, strict=True):
+                term, _, owners = collapsed(split_tests(term, lambda test: True)[0], *ends)
+                parts.append(by_entry(term, np.where(owners < 0, leaf.size, owners).ravel(), size))
+            case = reduce(el.add, parts)
+            cases.append(el.where(el.less(-math.inf, case), case, -math.inf))  # and not NaN
+        return stack(cases)
+
+    def table(self, name: str, cases: Node) -> Program:
+        """Return the program for a block's `cases`."""
+        own = along(cases, 1, slice(self.leaves[name].size))
+        return self._once(
+            (name, cases), lambda: self._lowered(_ZERO, *simplify(self._of_vector([own])))
+        )
 
     def value_and_gradient(self, names: tuple[str, ...], summed: Mapping[str, Node]) -> Program:
         """Return the log density of some blocks, and its gradient for their entries in turn.
 
-        `summed` has what `summed_out` gave for other blocks, no two of which share a term.
+        `summed` has the `cases` of other blocks, no two of which share a term, to be summed out.
         """
         key = ("gradient", names, tuple(summed))
         return self._once(key, lambda: self._value_and_gradient(names, summed))
@@ -215,7 +186,11 @@ class Conditionals:
     def _value_and_gradient(self, names: tuple[str, ...], summed: Mapping[str, Node]) -> Program:
         used = {k for name in names for k in self.users[name]}
         used -= {k for name in summed for k in self.users[name]}
-        value = _sum([*(self.terms[k] for k in sorted(used)), *summed.values()])
+        terms = [self._trimmed(k, names)[0] for k in sorted(used)]
+        for name, cases in summed.items():
+            terms.append(logsumexp(cases, [0]))
+            terms += [test for k in self.users[name] for test in self._trimmed(k, [name])[1]]
+        value = sum_of(terms)
 
         own = Layout({name: self.leaves[name].shape for name in names})
         moving = variable("moving", (own.ndim,))

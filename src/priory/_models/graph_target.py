@@ -4,7 +4,7 @@ import math
 import threading
 from collections.abc import Mapping, Sequence
 from functools import reduce
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -61,6 +61,8 @@ def _blocks(vector: Node, layout: Layout) -> list[Node]:
 class GraphTarget(Target):
     """A sum of named factors. Each of its programs is built when it is first needed."""
 
+    _by_block: "Conditionals | None" = None
+
     def __init__(
         self, unknowns: Mapping[str, Unknown], factors: Mapping[str, Factor], start: Floats
     ) -> None:
@@ -74,7 +76,6 @@ class GraphTarget(Target):
         self._value, self._totals = _sum(totals), stack(totals)
         self._inside = _sum([total(factor.inside) for factor in factors.values()])
         self._programs: dict[str, Density] = {}
-        self._by_block: Conditionals | None = None
 
     @property
     def _free_layout(self) -> Layout:
@@ -100,6 +101,10 @@ class GraphTarget(Target):
             if self._by_block is None:
                 self._by_block = Conditionals(*self._of_free_blocks())
         return self._by_block
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A node pickles all that is below it, so tables of nodes are built again."""
+        return super().__getstate__() | {"_by_block": None}
 
     def _of_free_blocks(self) -> tuple[Node, dict[str, Node]]:
         """Return the log density on the unconstrained scale, and its leaf for each block."""

@@ -44,16 +44,21 @@ class Sites:
         low, origin = self.update.low[sites], self.x[sites]
         counts = self.update.high[sites] - low + 1
         shifts = np.arange(self.update.n_values)[:, None]
-        values, logs = low + (origin - low + shifts) % counts, []
-        for row in values:
-            self.x[sites] = row
-            logs.append(self.local(sites))
-        possible = np.where(shifts < counts, logs, -np.inf)
+        if self.update.has_table:  # which counts from the lowest
+            values = low + shifts
+            logs = self.update.function.to_user_scale(self.position)[0].reshape(values.shape)
+        else:
+            values = low + (origin - low + shifts) % counts
+            logs = np.empty(values.shape)
+            for shift, row in enumerate(values):
+                self.x[sites] = row
+                logs[shift] = self.local(sites)
+        possible = np.where((shifts < counts) & np.isfinite(logs), logs, -np.inf)
         cumulative = np.exp(possible - possible.max(axis=0)).cumsum(axis=0)
         chosen = (self.rng.random(len(sites)) * cumulative[-1] >= cumulative).sum(axis=0)
         self.x[sites] = values[chosen, range(len(sites))]
         if not self.update.repeats:
-            self.counts += np.count_nonzero(chosen)
+            self.counts += np.count_nonzero(self.x[sites] != origin)
 
     def proposal(self, site: int) -> tuple[list[int], Floats]:
         """Return one entry or two, and their new values. Two of an event keep its sum."""
