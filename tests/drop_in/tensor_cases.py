@@ -41,8 +41,8 @@ REAL = """abs neg sign sgn sqr square exp exp2 expm1 sin cos tan sinh cosh tanh 
     tensor_copy real imag conj conjugate reciprocal gamma i0 i1"""
 POSITIVE = "sqrt log log1p log2 log10 gammaln psi digamma tri_gamma special.factorial"
 SHARES = "arcsin arccos arctanh erfinv erfcinv special.logit"
-PAIRS = """add sub mul true_div int_div floor_div mod maximum minimum arctan2 logaddexp lt le gt ge eq
-    neq less less_equal greater greater_equal equal not_equal largest smallest isclose allclose
+PAIRS = """add sub mul true_div int_div floor_div mod maximum minimum arctan2 logaddexp lt le gt ge
+    eq neq less less_equal greater greater_equal equal not_equal largest smallest isclose allclose
     divmod outer dot dense_dot vecdot fill second owens_t"""
 OF_POSITIVE_PAIRS = """pow power gammainc gammaincc gammal gammau chi2sf kv kve special.beta
     special.betaln special.poch special.xlogy special.xlog1py"""
@@ -94,13 +94,15 @@ ALONG_AXES = [
 
 SHAPES = [
     *lines("""
-    pt.zeros((2, 3)); pt.ones(3, 'int64'); pt.full((2, 4), v); pt.zeros_like(counts); pt.ones_like(M)
+    pt.zeros((2, 3)); pt.ones(3, 'int64'); pt.full((2, 4), v); pt.zeros_like(counts)
+    pt.ones_like(M)
     pt.full_like(M, a); pt.alloc(v, 2, 4); pt.arange(5); pt.arange(1, 3, 0.5); pt.arange(v.shape[0])
     pt.eye(3); pt.eye(2, 4, 1); pt.identity_like(M); pt.tri(3, 4, -1); pt.linspace(a, 2, 5)
     pt.linspace(v, w, 3, False, axis=1); pt.logspace(a, 2, 4)
     pt.geomspace(a, s, 3); pt.bartlett(5); pt.mgrid[0:2, 1:4]; pt.ogrid[0:2, 1:4]; pt.constant(2)
     pt.as_tensor([a, 1]); pt.as_tensor_variable(counts, ndim=2, dtype='float64'); pt.empty(3).shape
-    pt.empty_like(M).shape; pt.stack([v, w], 1); pt.stack([a, 2]); pt.stacklists([[a, a], [a * 2, a]])
+    pt.empty_like(M).shape; pt.stack([v, w], 1); pt.stack([a, 2])
+    pt.stacklists([[a, a], [a * 2, a]])
     pt.concatenate([v, counts]); pt.concatenate([[1.0], v]); pt.join(1, M, A); pt.shape(T)
     pt.horizontal_stack(M, A); pt.vertical_stack(M, M); pt.split(M, [1, 3], n_splits=2, axis=1)
     pt.concat_with_broadcast([M, v[None]]); pt.flatten(T); pt.flatten(T, 2); pt.transpose(T)
@@ -108,8 +110,10 @@ SHAPES = [
     pt.expand_dims(M, (0, 2)); pt.atleast_1d(a); pt.atleast_2d(v); pt.atleast_3d(M)
     pt.atleast_Nd(v, n=3, left=False); pt.squeeze(M[None]); pt.reshape(T, (4, -1))
     pt.shape_padleft(v, 2); pt.shape_padright(v); pt.shape_padaxis(M, -2); pt.join_dims(T, 1)
-    pt.split_dims(M, (2, 2), 1); pt.specify_shape(M, (None, 4)); pt.specify_broadcastable(v[None], 0)
-    pt.broadcast_to(v, (2, 4)); pt.broadcast_arrays(v, M); pt.broadcast_shape(v, T); pt.tile(v, (2, 2))
+    pt.split_dims(M, (2, 2), 1); pt.specify_shape(M, (None, 4))
+    pt.specify_broadcastable(v[None], 0)
+    pt.broadcast_to(v, (2, 4)); pt.broadcast_arrays(v, M); pt.broadcast_shape(v, T)
+    pt.tile(v, (2, 2))
     pt.repeat(M, 2); pt.repeat(M, counts, 1); pt.roll(M, 1); pt.roll(M, -1, 1)
     pt.roll(v, pt.argmax(s), 0); pt.take(M, index); pt.take(v, counts, 0, 'wrap')
     pt.take(M, counts, 1, 'clip'); pt.take_along_axis(M, pt.argsort(M, 0)); pt.compress(mask, M, 1)
@@ -144,7 +148,8 @@ METHODS = lines("""
     v.exp(); s.log(); s.sqrt(); v.tanh(); v.floor(); v.round(); v.sort(); v.argsort(); M.sum(0)
     M.mean(1, 'float64', True); M.std(0, 1); M.max(1, True); M.prod(axis=0); M.cumsum(1); M.ptp(0)
     v.norm(2); v.norm(1); M.norm(3, 0); v.fill(a); v.zeros_like(); v.copy(); v.take(index)
-    pt.constant(mask).compress(v); pt.constant(counts).nonzero(); M.shape; M.shape[0]; M.size; M.shape[1:]
+    pt.constant(mask).compress(v); pt.constant(counts).nonzero(); M.shape; M.shape[0]; M.size
+    M.shape[1:]
     M.shape.prod(); v.clip(-1, 1); A.trace(); A.diagonal(); v.repeat(2); M.swapaxes(0, 1)
     M.reshape((2, 6), ndim=2); v.astype('int32'); v[pt.argmax(w)]; M[pt.argsort(u), 1]; v.dot(w)
     counts * v; counts @ v; counts[:, None] < v; 2**v; v // 2; v % 2; abs(v); ~(v > 0)
@@ -162,7 +167,8 @@ LINEAR_ALGEBRA = [
     pt.linalg.matrix_dot(A, M, v); pt.linalg.matrix_power(A, 3); pt.linalg.expm(A * 9) / 1e3
     pt.linalg.eigh({DEFINITE})[0]; pt.linalg.eigh({DEFINITE})[1] ** 2; pt.linalg.norm(M, 1, 0)
     pt.linalg.eigvalsh(A + A.T, {DEFINITE}); pt.linalg.norm(M, 1); pt.linalg.norm(M, np.inf)
-    pt.linalg.norm(M, 2); pt.linalg.norm(M, 'nuc'); pt.linalg.solve_discrete_lyapunov(A / 4, A @ A.T)
+    pt.linalg.norm(M, 2); pt.linalg.norm(M, 'nuc')
+    pt.linalg.solve_discrete_lyapunov(A / 4, A @ A.T)
     pt.linalg.solve_continuous_lyapunov(A, A @ A.T); pt.linalg.solve_sylvester(A, M.T @ M, M)
     pt.linalg.tensorinv(A[None]); pt.linalg.tensorsolve(A, u); pt.linalg.pinv(M)
     pt.linalg.svd(M, compute_uv=False); pt.linalg.svd(np.outer(counts + 1.0, index))[1]
@@ -171,7 +177,7 @@ LINEAR_ALGEBRA = [
     """),
 ]
 
-PYMC = lines(f"""
+PYMC = lines("""
     pm.math.invlogit(v); pm.math.logit(p); pm.math.probit(p); pm.math.invprobit(v)
     pm.math.log1mexp(-s); pm.math.logdiffexp(s, -p); pm.math.logdiffexp(v, -np.inf)
     pm.math.logsumexp(M, axis=1); pm.math.softmax(M); pm.math.log_softmax(M, -1); pm.math.logdet(A)
@@ -179,7 +185,8 @@ PYMC = lines(f"""
     pm.math.kron_dot([A, M.T @ M], M.ravel()); pm.math.kron_dot([A, M.T @ M], T.reshape((12, 2)))
     pm.math.kron_solve_lower([A, M.T @ M], T.reshape((12, 2))); pm.math.flatten_list([M, a, v])
     pm.math.kron_solve_upper([A, M.T @ M], M.ravel()); pm.math.cartesian(counts, np.eye(2), [1, 2])
-    pm.math.expand_packed_triangular(2, u); pm.math.expand_packed_triangular(3, M.ravel()[:6], False)
+    pm.math.expand_packed_triangular(2, u)
+    pm.math.expand_packed_triangular(3, M.ravel()[:6], False)
     pm.math.expand_packed_triangular(3, M.ravel()[:6], diagonal_only=True); pm.math.batched_diag(M)
     pm.math.expand_packed_triangular(3, M.ravel()[:6], False, True); pm.math.matrix_inverse(A)
     pm.math.batched_diag(T[:, :, :3]); pm.math.ones(3) * 2; pm.math.zeros((2, 4))[1].set(v)
@@ -202,10 +209,11 @@ GRAPHS = lines("""
     pytensor.graph.vectorize_graph(v.sum() * a, {v: M}); pytensor.raise_op.Assert()(v, a > 0)
     pytensor.scan(lambda x, y: pt.tanh(x + y * a), v, a)[0]
     pytensor.scan(lambda x, y, z: [x * y, y + x * z], [v], [None, a], [a], go_backwards=True)[0]
-    pytensor.scan(lambda x, y: x * y, [v, u])[0]; pytensor.scan(lambda x: A @ x, None, u, n_steps=4)[0]
+    pytensor.scan(lambda x, y: x * y, [v, u])[0]
+    pytensor.scan(lambda x: A @ x, None, u, n_steps=4)[0]
     pytensor.scan(lambda x, y: x - y * a, {'input': v, 'taps': [-1, 1]})[0]
     pytensor.scan(lambda x, y: x * y, {'input': v, 'taps': [2, 1]}, go_backwards=True)[0]
-    pytensor.scan(lambda x, y: a * x + pt.sin(y), None, {'initial': u, 'taps': [-3, -1]}, n_steps=5)[0]
+    pytensor.scan(lambda x, y: a * x + y**2, None, {'initial': u, 'taps': [-3, -1]}, n_steps=5)[0]
     pytensor.scan(lambda x, y: x * y, None, {'initial': M[:2], 'taps': [-1, -2]}, n_steps=3)[0]
     pytensor.scan(lambda i, x: [i + 1, x * v[i]], None, [np.int64(0), a], n_steps=4)[0]
     pytensor.scan(lambda i, x: x[i].set(x[i] * a + x[0]), pt.constant(index), v)[0]
@@ -227,11 +235,11 @@ UNIT = [0, 1e-300, 1e-12, 0.5, 1 - 1e-12, 1]
 EDGES = {
     **dict.fromkeys(each("pt.?(x)", "exp expm1 sigmoid softplus tanh erf erfc arctan abs"), LINE),
     **dict.fromkeys(each("pt.?(x)", "arcsinh sign floor ceil trunc round isinf sinh cosh"), LINE),
-    **dict.fromkeys(each("pt.?(x)", "log log1p sqrt gammaln reciprocal"), [-1, *HALF_LINE]),
-    **dict.fromkeys(each("pt.?(x)", "erfinv erfcinv arcsin arctanh"), [-1, *UNIT, 2]),
+    **dict.fromkeys(each("pt.?(x)", "log log1p sqrt gammaln reciprocal"), (-1, *HALF_LINE)),
+    **dict.fromkeys(each("pt.?(x)", "erfinv erfcinv arcsin arctanh"), (-1, *UNIT, 2)),
     **dict.fromkeys(each("pm.math.?(x)", "logit probit"), UNIT),
-    **dict.fromkeys(each("pt.?(x)", "i0 i1 erfcx"), [-20, -1e-9, 0, 1e-9, 1, 300]),
-    **dict.fromkeys(each("pt.?(2.5, x)", "gammainc gammaincc kve ive"), [0, 1e-8, 1, 30, 600]),
+    **dict.fromkeys(each("pt.?(x)", "i0 i1 erfcx"), (-20, -1e-9, 0, 1e-9, 1, 300)),
+    **dict.fromkeys(each("pt.?(2.5, x)", "gammainc gammaincc kve ive"), (0, 1e-8, 1, 30, 600)),
     "pt.kv(30, x)": [1e-3, 1, 200],
     "pt.gamma(x)": [-2.5, -0.5, 1e-12, 1, 170, 200],
     "pt.log1mexp(-x)": HALF_LINE,

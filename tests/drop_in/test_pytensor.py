@@ -233,11 +233,8 @@ def test_the_density_of_a_scan_that_draws():
 
 def test_a_shape_is_a_tuple_of_ints_and_has_eval():
     x = pt.constant(MATRIX, name="x")
-    assert (json.dumps(x.shape), x.shape + (1,), hash(x.shape)) == (
-        "[3, 4]",
-        (3, 4, 1),
-        hash((3, 4)),
-    )  # noqa: RUF005
+    assert (json.dumps(x.shape), x.shape * 2) == ("[3, 4]", (3, 4, 3, 4))
+    assert hash(x.shape) == hash((3, 4))
     assert (x.shape[0].eval(), x.size.eval(), list(x.shape.eval()), len(x)) == (3, 12, [3, 4], 3)
     assert (x.type.shape, x.type.dtype, x.name, str(x)) == ((3, 4), "float64", "x", "x")
     assert isinstance(x, pt.TensorConstant)
@@ -305,15 +302,15 @@ def test_functions_that_pytensor_cannot_check():
     assert abs(share - 0.3) < 4 * np.sqrt(0.21 / 2000)
 
 
-@pytest.mark.parametrize(
-    "path",
-    """tensor.basic.zeros tensor.math.dot tensor.shape.specify_shape tensor.slinalg.cholesky
+PATHS = """tensor.basic.zeros tensor.math.dot tensor.shape.specify_shape
     tensor.nlinalg.matrix_inverse tensor.subtensor.set_subtensor tensor.variable.TensorVariable
     tensor.type.TensorType tensor.sharedvar.TensorSharedVariable tensor.sort.sort
-    tensor.random.op.RandomVariable ifelse.ifelse
+    tensor.slinalg.cholesky tensor.random.op.RandomVariable ifelse.ifelse
     graph.basic.Apply graph.op.Op graph.replace.clone_replace compile.builders.OpFromGraph
-    compile.sharedvalue.SharedVariable scan.utils.until gradient.grad_not_implemented""".split(),
-)
+    compile.sharedvalue.SharedVariable scan.utils.until gradient.grad_not_implemented"""
+
+
+@pytest.mark.parametrize("path", PATHS.split())
 def test_the_usual_paths_import(path):
     module, _, name = path.rpartition(".")
     assert callable(getattr(importlib.import_module(f"priory.pytensor.{module}"), name))

@@ -222,7 +222,10 @@ def test_signatures_at_the_top(real, name):
 
 def test_each_function_has_a_case():
     called = set(re.findall(r"\.(\w+)[(\[]", " ".join(CASES)))
-    elsewhere = r"logbern|get_|is_flat|grad|jacobian|hessian|.?(scalar|vector|matri[xc]|row|col|tensor\d?s?$)"
+    elsewhere = (
+        r"logbern|get_|is_flat|grad|jacobian|hessian|"
+        r".?(scalar|vector|matri[xc]|row|col|tensor\d?s?$)"
+    )
     names = [*pt.__all__, *pt.linalg.__all__, *pt.special.__all__, *pm.math.__all__]
     functions = [x for x in names if x[0].islower() and not re.match(elsewhere, x)]
     is_function = [x for x in functions if not hasattr(pt, x) or callable(getattr(pt, x))]

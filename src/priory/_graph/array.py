@@ -4,7 +4,7 @@ import inspect
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
-from typing import Any, ClassVar, NoReturn, Self, TypeAlias, Union
+from typing import Any, ClassVar, NoReturn, TypeAlias, Union
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -281,7 +281,7 @@ def _compared(rule: Rule, a: Expression, b: Any) -> Any:
 class WithNaN(Expression):
     """Numbers among which is NaN. `refuse_gaps` says where, if it reaches a density."""
 
-    alive: ClassVar[WeakValueDictionary[int, Self]] = WeakValueDictionary()
+    alive: ClassVar[WeakValueDictionary[int, "WithNaN"]] = WeakValueDictionary()
 
     def __init__(self, held: Node, where: str) -> None:
         super().__init__(arithmetic.identity, (held,))

@@ -217,8 +217,8 @@ def evaluated(expression: Expression, values: Mapping[Any, Any]) -> Array:
     return Evaluation(inputs, [expression])(list(values.values()))[0]
 
 
-def _named(expression: Expression, name: str) -> Record:
-    found = [x for x in walk_records([expression]) if x.name == name]
+def _named(expression: Expression, name: str) -> Expression:
+    found = [x for x in walk_records([expression]) if isinstance(x, Expression) and x.name == name]
     if len(found) != 1:
         raise ValueError(f"{expression!r} uses {len(found)} variables named {name!r}, not one")
     return found[0]

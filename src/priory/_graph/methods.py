@@ -80,7 +80,8 @@ class Methods(Record):
         """Record the rule, with this array as its first argument."""
         raise NotImplementedError
 
-    ravel, squeeze, swapaxes = map(_method, (shapes.ravel, shapes.squeeze, shapes.swapaxes))
+    ravel, squeeze = _method(shapes.ravel), _method(shapes.squeeze)
+    swapaxes = _method(shapes.swapaxes)
     repeat, clip = _method(shapes.repeat), _method(arithmetic.clip)
     zeros_like, ones_like = _method(shapes.zeros_like), _method(shapes.ones_like)
     sum, prod, mean = map(_total, (aggregates.sum, aggregates.prod, aggregates.mean))
@@ -141,7 +142,7 @@ class Methods(Record):
         return rows if return_matrix else tuple(rows[axis] for axis in range(self.ndim))
 
     def nonzero_values(self) -> "Expression":
-        return self.ravel().compress(self)
+        return self.ravel().compress(self.ravel())
 
     def sort(self, axis: int | None = -1, kind: Any = None, order: None = None) -> "Expression":
         """Return a sorted copy."""

@@ -17,7 +17,9 @@ class _AlsoTensor:
         return getattr(as_expression(np.asarray(self)), name)
 
 
-class _Number(np.float64, _AlsoTensor):  # NumPy finds the dtype from the first base
+class _Number(np.float64, _AlsoTensor):  # type: ignore[misc]
+    """The order of the bases matters: NumPy reads the dtype from the first."""
+
     def __repr__(self) -> str:
         return repr(np.float64(self))
 

@@ -71,9 +71,11 @@ def cont_inputs(a: Expression | Tensors) -> list[Expression]:
 
 
 def _by(f: Expression, variables: Tensors | None) -> Tensors:
-    if variables is None and len(variables := cont_inputs(f)) > 1:
-        raise ValueError(f"the expression has the inputs {variables}; give their order as vars=")
-    return variables
+    if variables is not None:
+        return variables
+    if len(inputs := cont_inputs(f)) > 1:
+        raise ValueError(f"the expression has the inputs {inputs}; give their order as vars=")
+    return inputs
 
 
 def gradient(f: Expression, vars: Tensors | None = None) -> Expression:

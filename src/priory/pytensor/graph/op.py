@@ -9,7 +9,7 @@ from priory.pytensor._recording import NO_CUSTOM_OPS
 class Unsupported:
     """A subclass can be defined, so that a script gets as far as the line that needs it."""
 
-    def __new__(cls, *arguments: Any, **options: Any) -> NoReturn:  # type: ignore[misc]
+    def __new__(cls, *arguments: Any, **options: Any) -> NoReturn:
         raise UnsupportedError(f"a custom PyTensor Op ({cls.__name__})", NO_CUSTOM_OPS)
 
 

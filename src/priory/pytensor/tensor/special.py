@@ -8,8 +8,8 @@ from priory.pytensor._recording import binary, missing_from, recorded, unary
 from priory.pytensor.tensor.math import gamma, gammaln, log, logaddexp, logsumexp, neg, sum
 
 __all__ = [
-    "beta", "betaln", "factorial", "gamma", "gammaln", "log", "log_softmax", "logaddexp", "logit", "logsumexp",
-    "neg", "poch", "softmax", "sum", "xlog1py", "xlogy",
+    "beta", "betaln", "factorial", "gamma", "gammaln", "log", "log_softmax", "logaddexp", "logit",
+    "logsumexp", "neg", "poch", "softmax", "sum", "xlog1py", "xlogy",
 ]  # fmt: skip
 
 logit, beta, betaln = unary("logit"), binary("beta"), binary("betaln")
