@@ -133,7 +133,7 @@ def _draw_triangles(rng: Generator, size: Shape, freedom: Array) -> Array:
     n = freedom.shape[-1]
     triangles = np.zeros((*size, n, n))
     triangles[..., *np.tril_indices(n, -1)] = rng.standard_normal((*size, n * (n - 1) // 2))
-    triangles[..., *np.diag_indices(n)] = np.sqrt(rng.chisquare(freedom, (*size, n)))
+    triangles[..., np.arange(n), np.arange(n)] = np.sqrt(rng.chisquare(freedom, (*size, n)))
     return triangles
 
 

@@ -6,6 +6,7 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 from numpy.random import Generator
@@ -21,7 +22,7 @@ from priory._graph.node import Node, Shape, variable
 from priory._graph.numpy_rules import shapes as layouts
 from priory._graph.ops.movement import broadcast, broadcast_shapes, concatenate
 from priory._graph.ops.recurrence import recurrence
-from priory._graph.record import walk_records
+from priory._graph.record import Record, walk_records
 from priory._graph.substitute import Substitution
 
 
@@ -277,14 +278,14 @@ def _independent_parts(
     roots: Sequence[Expression], stand_ins: Sequence[Expression]
 ) -> list[Expression]:
     """Return the largest parts of the roots that use no stand-in, but a variable or data."""
-    dependent = set(stand_ins)
-    parts = dict.fromkeys(roots)
+    dependent: set[Record] = set(stand_ins)
+    parts: dict[Record, None] = dict.fromkeys(roots)
     for record in walk_records(roots):
         if not dependent.isdisjoint(record.inputs):
             dependent.add(record)
             parts.update(dict.fromkeys(record.inputs))
     return [
-        part
+        cast(Expression, part)
         for part in parts
         if part not in dependent and (part.follows_data or not part.node.is_constant)
     ]
