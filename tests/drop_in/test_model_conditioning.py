@@ -99,6 +99,21 @@ def test_do_may_resize_data_that_observations_no_longer_fit():
     assert_allclose(model.x.eval(), ROWS)
 
 
+def test_do_resizes_a_variable_with_its_data():
+    done = pm.do(chain(), {"data": [1, 2], "y": [3, 4]})
+    assert (done.total.eval(), done.coords["row"]) == (7, (0, 1))
+
+
+@pytest.mark.filterwarnings("ignore::priory.ConvergenceWarning")
+def test_an_intervention_overrides_the_trace_in_predictions():
+    seen = pm.observe(chain(), {"y": 2 * ROWS, "count": 3})
+    trace = pm.sample(200, chains=1, model=seen, random_seed=0, progressbar=False)
+    with pm.do(seen, {"x": 10}):
+        drawn = pm.sample_posterior_predictive(trace, var_names=["y"], random_seed=0)["y"]
+    assert_allclose(drawn.mean(axis=0), 10 * ROWS, atol=4 * 0.5 / np.sqrt(200))
+    assert_allclose(pm.trace_cov(trace, model=seen), np.cov(trace["x"], trace["z"]))
+
+
 MISTAKES = {
     r"'y' has shape \(3,\), and its intervention \(2,\)": lambda m: pm.do(m, {"y": [1, 2]}),
     "'count' is discrete": lambda m: pm.do(m, {"count": 0.5}),

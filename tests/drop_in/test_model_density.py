@@ -60,6 +60,13 @@ def test_the_log_density_and_its_derivatives():
     assert_allclose(function(point), stats.norm(mu, sigma).logpdf(5))
 
 
+def test_the_hessian_where_an_operation_has_no_second_derivative():
+    with pm.Model() as model:
+        pm.Potential("tail", pm.logcdf(pm.Gamma.dist(pm.Flat("shape"), 1), 2.0))
+    logs = stats.gamma([2.999, 3, 3.001]).logcdf(2)
+    assert_allclose(pm.find_hessian({"shape": 3}, model=model), [-np.diff(logs, 2) / 1e-6], 1e-5)
+
+
 def test_a_point_is_checked():
     with pm.Model() as model:
         pm.HalfNormal("s")

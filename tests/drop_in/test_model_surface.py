@@ -248,6 +248,14 @@ def test_only_placeholder_observations_may_have_gaps(gappy):
             pm.sample()
 
 
+def test_data_may_start_empty():
+    with pm.Model():
+        x, y = pm.Data("x", np.empty(0)), pm.Data("y", np.empty(0))
+        pm.Normal("seen", pm.Normal("slope") * x, observed=y)
+        pm.set_data({"x": [1, 2], "y": [2, 4]})
+        assert_allclose(pm.find_MAP()["slope"], 10 / 6, rtol=1e-5)
+
+
 def test_set_data_checks_shapes():
     model = regression()
     for message, new, coords in [
@@ -283,6 +291,11 @@ def test_printed_forms():
     assert pm.str_for_dist(pm.Normal.dist([1, 2], pm.Normal.dist())) == (
         "Normal(<constant>, Normal(0, 1))"
     )
+    censored = pm.Censored.dist(pm.Normal.dist(shape=2), 0, model.sigma)
+    assert censored.str_repr() == "Censored(Normal(0, 1), 0, sigma)"
+    mixture = pm.Mixture.dist([0.5, 0.5], [pm.Normal.dist(), pm.Normal.dist(5)])
+    assert mixture.str_repr() == "Mixture(<constant>, Normal(0, 1), Normal(5, 1))"
+    assert f"{model.x} {model.mean} {model.value_vars[1]}" == "x mean sigma_log__"
     with pm.Model() as other:
         pm.Normal("a_b")
     assert other.a_b._repr_latex_() == r"$\text{a\_b} \sim \operatorname{Normal}(0,~1)$"

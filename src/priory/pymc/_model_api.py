@@ -17,7 +17,7 @@ from priory.pymc.printing import (
     str_for_model,
     str_for_potential_or_deterministic,
 )
-from priory.pymc.tuning import find_hessian, find_MAP, guess_scaling
+from priory.pymc.tuning import find_hessian, find_MAP, guess_scaling, trace_cov
 from priory.pymc.util import drop_warning_stat
 
 # The version of PyMC whose meanings are followed, since scripts compare it with one of PyMC's.
@@ -58,4 +58,5 @@ __all__ = [
     "str_for_dist",
     "str_for_model",
     "str_for_potential_or_deterministic",
+    "trace_cov",
 ]

@@ -10,6 +10,7 @@ from priory._base.parameters import Layout
 from priory._base.target import Evaluator
 from priory._base.types import Array, Floats
 from priory._graph.array import Expression, Source
+from priory._graph.errors import UnsupportedError
 from priory._graph.gradient import gradient, pull_back
 from priory._graph.interpret import interpret_draws
 from priory._graph.node import Node, constant, placeholder, replace, variable
@@ -20,6 +21,8 @@ from priory._graph.rewrite import simplify
 from priory._graph.vectorize import vectorize
 from priory.pymc._values import Point, ValueVariable
 from priory.pymc.blocking import RaveledVars
+
+_STEP = 1e-5  # about the cube root of the rounding error, which suits a central difference
 
 
 def flat_gradient(cost: Node, sources: Sequence[Node]) -> Node:
@@ -88,11 +91,31 @@ class LogDensity:
         return self.value_and_gradient(point)[1]
 
     def hessian(self, point: Point) -> Array:
-        product, direction = _hessian_times(self.cost.node, [x.node for x in self.varied])
-        check_memory(16 * direction.size**2, "the Hessian", "choose fewer variables with vars=")
+        size = sum(x.node.size for x in self.varied)
+        check_memory(16 * size**2, "the Hessian", "choose fewer variables with vars=")
+        try:
+            product, direction = _hessian_times(self.cost.node, [x.node for x in self.varied])
+        except UnsupportedError:  # an operation has no second derivative
+            return self._differenced_hessian(point)
         (product,) = replace([product], {x.node: constant(x.value_in(point)) for x in self.values})
         directions = {direction.params[0]: np.eye(direction.size)}
         return interpret_draws([product], directions, direction.size)[0]
+
+    def _differenced_hessian(self, point: Point) -> Array:
+        """Difference the gradient twice over: first to learn each entry's width, then within it."""
+        (evaluator, places), x = self._program(), self._vector(point)
+
+        def row(place: int, step: float) -> Array:
+            shift = np.where(np.arange(len(x)) == place, step, 0.0)
+            ahead = evaluator.value_and_gradient(x + shift)[1][places]
+            return (ahead - evaluator.value_and_gradient(x - shift)[1][places]) / (2 * step)
+
+        rows = []
+        for index, place in enumerate(places):
+            magnitude = max(1.0, abs(x[place]))
+            curvature = abs(row(place, _STEP * magnitude)[index])
+            rows.append(row(place, _STEP / np.sqrt(np.fmax(curvature, magnitude**-2))))
+        return (np.array(rows) + np.transpose(rows)) / 2
 
 
 class ByName:

@@ -57,6 +57,9 @@ class ValueVariable(Expression):
         self.follows_data = variable.follows_data
         vars(self).update(name=variable.value_name, variable=variable, tag=_Tag())
 
+    def __str__(self) -> str:
+        return str(self.name)
+
     def value_in(self, point: Point) -> Array:
         """Return its entry of a point, in its own dtype."""
         node = self.node

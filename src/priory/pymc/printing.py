@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from priory._distributions.base import Distribution
+from priory._distributions.expanded import Expanded
 from priory._graph.array import Expression
 from priory._graph.record import Record
 from priory.pymc._parents import parents
@@ -20,6 +22,7 @@ __all__ = [
     "str_for_potential_or_deterministic",
 ]
 
+_COMPOSED = ("Censored", "Truncated", "Mixture", "ListMixture")
 _FORMATS = ("plain", "latex", "plain_with_params", "latex_with_params")
 
 
@@ -67,13 +70,33 @@ def _is_cast_of(x: Expression, named: Record) -> bool:
     return getattr(x.function, "__name__", "") == "astype" and x.inputs[0] is named
 
 
+def _arguments(distribution: Any, is_latex: bool) -> list[str]:
+    """Return the parameters, without the zeros that only carry a shape."""
+    if type(distribution).__name__ not in _COMPOSED:
+        zeros = getattr(distribution, "zeros", None)
+        return [_parameter(x, is_latex) for x in distribution.parameters if x is not zeros]
+    if hasattr(distribution, "weights"):
+        inner = [_inner(each, is_latex) for each in distribution.kinds]
+        return [_parameter(distribution.weights, is_latex), *inner]
+    ends = [_parameter(x, is_latex) for x in (distribution.lower, distribution.upper)]
+    return [_inner(distribution.inner, is_latex), *ends]
+
+
+def _inner(distribution: Distribution, is_latex: bool) -> str:
+    while isinstance(distribution, Expanded):
+        distribution = distribution.inner
+    kind = type(distribution).__name__
+    arguments = _arguments(distribution, is_latex)
+    return _call(_text(kind, is_latex, "operatorname"), arguments, is_latex)
+
+
 def _right_side(x: Any, is_latex: bool, include_params: bool, kind: str | None = None) -> str:
     kind = kind or vars(x).get("kind", "Data")
     symbol = _text(str(kind), is_latex, "operatorname")
     if not include_params:
         return symbol
     if x.is_random:
-        arguments = [_parameter(each, is_latex) for each in x.distribution.parameters]
+        arguments = _arguments(x.distribution, is_latex)
     elif kind == "Data":
         arguments = [_numbers(x, is_latex)]
     else:
@@ -214,6 +237,9 @@ class Printed:
     def str_repr(self: Any, formatting: str = "plain", include_params: bool = True) -> str:
         """Return the definition as text; `formatting` is "plain" or "latex"."""
         return _line(self, formatting, include_params)
+
+    def __str__(self: Any) -> str:
+        return self.name or repr(self)
 
     def _repr_latex_(self) -> str:
         return self.str_repr("latex")

@@ -1,6 +1,6 @@
 """Observes a model's variables, intervenes on them, or changes their transforms."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -98,8 +98,11 @@ def _in_order(model: Model, uses: Mapping[Any, Sequence[Record]]) -> list[Expres
     return [x for x in order if model.named_vars.get(str(x.name)) is x]
 
 
-def _fitted(x: Expression, intervention: Any) -> Expression:
-    """Return an intervention in the dtype and shape of what it replaces. Data may be resized."""
+def _fitted(x: Expression, intervention: Any, new_lengths: Collection[int]) -> Expression:
+    """Return an intervention in the dtype and shape of what it replaces.
+
+    Numbers may instead have the `new_lengths` that data are given at the same time.
+    """
     if not holds_expression(intervention):
         intervention = as_constant(f"the intervention on {x.name!r}", intervention)
     value = as_expression(intervention)
@@ -111,7 +114,8 @@ def _fitted(x: Expression, intervention: Any) -> Expression:
         elif isinstance(x, Variable) and value.dtype == FLOAT:
             raise TypeError(f"{x.name!r} is discrete, so its intervention must be whole numbers")
     own, shape = value.node.shape, x.node.shape
-    if own == shape or (isinstance(x, Data) and len(own) == len(shape)):
+    is_resizable = x.follows_data and _is_fixed(value) and len(own) == len(shape)
+    if own == shape or (is_resizable and {*own} <= {*shape, *new_lengths}):
         return value
     if own != shape[len(shape) - len(own) :]:
         raise ShapeError(f"{x.name!r} has shape {shape}, and its intervention {own}")
@@ -163,16 +167,16 @@ def do(
     >>> print(pm.do(model, {"x": 3})["y"].eval())
     6.0
     """
-    changes, new_data, fixed = {}, {}, []
+    changes, new_data = {}, {}
     uses: dict[Expression, list[Record]] = {}
-    for key, intervention in vars_to_interventions.items():
-        x = model._member(key)
-        value = _fitted(x, intervention)
+    given = {model._member(key): value for key, value in vars_to_interventions.items()}
+    new_lengths = {int(n) for x in given if isinstance(x, Data) for n in np.shape(given[x])}
+    for x, intervention in given.items():
+        value = _fitted(x, intervention, new_lengths)
         if _is_fixed(value):
-            fixed.append(str(x.name))
-        if _is_fixed(value) and isinstance(x, Data) and x.follows_data:
-            new_data[x.name] = value
-            continue
+            # They are set once the model is built, as new lengths may not fit its observations.
+            new_data[str(x.name)] = value
+            value = as_expression(np.resize(value.eval(), x.node.shape))
         changes[x], used = partial(_intervene, value), _nearest_names(value)
         uses[x] = [each for each in used if each is not x]
         if len(uses[x]) < len(used):
@@ -185,7 +189,7 @@ def do(
     changed = rebuilt(model, changes, _in_order(model, uses))
     set_data(new_data, changed)
     if not make_interventions_shared:
-        changed = freeze_dims_and_data(changed, [], fixed)
+        changed = freeze_dims_and_data(changed, [], list(new_data))
     return prune_vars_detached_from_observed(changed) if prune_vars else changed
 
 

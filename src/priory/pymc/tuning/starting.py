@@ -1,9 +1,7 @@
-"""The mode of a model's posterior, and its curvature."""
+"""The mode of a model's posterior."""
 
 from collections.abc import Mapping
 from typing import Any
-
-import numpy as np
 
 from priory._base.types import Array, Seed
 from priory._base.validation import as_count, as_random_state
@@ -13,9 +11,9 @@ from priory.pymc._minibatch import refuse_minibatches
 from priory.pymc._mode import ModeSearch, Settings
 from priory.pymc._model import Model
 from priory.pymc._values import Point, ValueVariable
-from priory.pymc.util import get_var_name, makeiter
+from priory.pymc.util import makeiter
 
-__all__ = ["find_MAP", "find_hessian", "guess_scaling"]
+__all__ = ["find_MAP"]
 
 # They choose how PyMC computes or shows the search, and not what it finds.
 _BACK_END_OPTIONS = ("backend", "compile_kwargs", "gradient_backend", "use_hess", "use_hessp")
@@ -148,53 +146,3 @@ def _named_values(
         named = {name: x for name, x in named.items() if name in model.named_vars}
     compute = model.compile_fn(list(named.values()), inputs=model.value_vars, random_seed=rng)
     return dict(zip(named, compute(point), strict=True))
-
-
-def find_hessian(
-    point: Mapping[Any, Any],
-    vars: Any = None,
-    model: Model | None = None,
-    negate_output: bool = True,
-) -> Array:
-    """Return minus the Hessian of the log density, on the unconstrained scale with its Jacobian.
-
-    For the curvature on the variables' own scale, pass the model that
-    `pymc.model.transform.conditioning.remove_value_transforms` makes.
-
-    Parameters
-    ----------
-    point : dict
-        It has a value for each of the model's `value_vars`, as the result of `find_MAP` does.
-    vars : list of variables, optional
-        Those to differentiate by, each flattened; by default the continuous ones.
-    model : Model, optional
-    negate_output : bool
-        With False, the Hessian itself.
-
-    Examples
-    --------
-    >>> import priory.pymc as pm
-    >>> with pm.Model():
-    ...     _ = pm.Normal("x", 0, 0.5)
-    ...     print(pm.find_hessian(pm.find_MAP()))
-    [[4.]]
-    """
-    model = current_model(model, "find_hessian")
-    refuse_minibatches(model, "find_hessian")
-    by_name = {get_var_name(key): value for key, value in point.items()}
-    hessian: Array = model.compile_d2logp(vars, negate_output=negate_output)(by_name)
-    return hessian
-
-
-def guess_scaling(
-    point: Mapping[Any, Any],
-    vars: Any = None,
-    model: Model | None = None,
-    scaling_bound: float = 1e-8,
-) -> Array:
-    """Return a precision for each unconstrained entry: the size of the Hessian's diagonal.
-
-    The standard deviations that it implies are kept between `scaling_bound` and its inverse.
-    """
-    precisions = abs(np.diag(find_hessian(point, vars, model)))
-    return np.clip(precisions, scaling_bound**2, scaling_bound**-2)
