@@ -11,6 +11,7 @@ from priory._base.alerts import ConvergenceWarning, warn
 from priory._base.threads import thread_count
 from priory._base.types import Array, Floats
 from priory._distributions.supports import REAL
+from priory._graph.array import as_expression
 from priory._graph.node import constant, replace
 from priory._inference.differences import widths
 from priory._inference.optimize import MAX_ITERATIONS, ascend_from
@@ -65,7 +66,7 @@ class ModeSearch:
         self.discrete = [x for x in chosen if x.node.dtype.kind != "f"]
         names = (str(x.name) for x in model._factors())
         self.terms = dict(zip(names, model.logp(jacobian=False, sum=False), strict=True))
-        cost = sum(term.sum() for term in self.terms.values())
+        cost = sum((term.sum() for term in self.terms.values()), as_expression(0.0))
         self.density = LogDensity(cost, model.value_vars, self.continuous)
         self.details: dict[str, Any] = {"success": True}
 

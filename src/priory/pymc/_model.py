@@ -175,10 +175,10 @@ class Model(ModelDensity, metaclass=OpenWhileBuilt):
             factors[str(potential.name)] = Factor(terms, terms)
         unknowns = {rv.coordinates.name: rv.coordinates.unknown() for rv in self.free_RVs}
         nodes = {name: factor.log_prob for name, factor in factors.items()}
-        check_inputs(nodes, (x.leaf for x in unknowns.values()), self._unreduced_term)
+        check_inputs(nodes, (x.leaf for x in unknowns.values()), self._term_named)
         return GraphTarget(unknowns, factors, self._start(initvals))
 
-    def _unreduced_term(self, name: str) -> Expression:
+    def _term_named(self, name: str) -> Expression:
         return self._term(self[name], jacobian=False)
 
     def target(self) -> Target:

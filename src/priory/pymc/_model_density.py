@@ -32,9 +32,9 @@ from priory.pymc._values import (
     by_values,
     check_inputs,
     drop_transform,
+    free_term,
     free_value,
     values_at,
-    with_jacobian,
 )
 from priory.pymc.exceptions import SamplingError
 from priory.pymc.util import makeiter
@@ -134,8 +134,8 @@ class ModelDensity(Registry):
     def _term(self, part: Any, jacobian: bool) -> Expression:
         if not part.is_random:
             return as_real(part)
-        if jacobian and part.observed is None:
-            return with_jacobian(part, self._value(part))
+        if part.observed is None:
+            return free_term(part, self._value(part), jacobian)
         term: Expression = part.log_prob()
         return term
 
@@ -267,7 +267,8 @@ class ModelDensity(Registry):
             inputs = [x for x in used if isinstance(x, ValueVariable | Input)]
             if not point_fn and len(inputs) > 1:
                 raise ValueError("with point_fn=False, pass inputs= to give the arguments' order")
-        function = compile(inputs, outs, **{"on_unused_input": "ignore"} | options)
+        options.setdefault("on_unused_input", "ignore")
+        function = compile(inputs, outs, **options)
         return PointFunc(function, inputs) if point_fn else function
 
     def logp_dlogp_function(
@@ -345,7 +346,7 @@ class ModelDensity(Registry):
         totals = [term.sum() for term in self.logp(sum=False)]
         found = values_at(totals, self.value_vars, self.initial_point() if point is None else point)
         names = (str(x.name) for x in self._factors())
-        return {name: np.round(x[()], round_vals) for name, x in zip(names, found, strict=True)}
+        return {name: np.float64(x.round(round_vals)) for name, x in zip(names, found, strict=True)}
 
     def check_start_vals(self, start: Point | Sequence[Point], **options: Any) -> None:
         """Raise `SamplingError` unless the log density is finite at a point, or at each of them."""

@@ -113,8 +113,8 @@ def by_values(values: Mapping["Variable", Expression]) -> Substitution:
     return new
 
 
-def with_jacobian(variable: "Variable", value: Expression) -> Expression:
-    """Return the variable's log density as one of its unconstrained value.
+def free_term(variable: "Variable", value: Expression, jacobian: bool) -> Expression:
+    """Return a free variable's log density; with `jacobian`, as one of its unconstrained value.
 
     Where a transform mixes entries that the distribution does not, their terms are added up.
     """
@@ -122,8 +122,8 @@ def with_jacobian(variable: "Variable", value: Expression) -> Expression:
         return variable.log_prob()
     terms = variable.log_prob(), variable.scale.log_jacobian(value)
     ndim = min(term.ndim for term in terms)
-    density, jacobian = (x.sum(tuple(range(ndim, x.ndim))) if x.ndim > ndim else x for x in terms)
-    return density + jacobian
+    density, stretch = (x.sum(tuple(range(ndim, x.ndim))) if x.ndim > ndim else x for x in terms)
+    return density + stretch if jacobian else density
 
 
 def check_inputs(

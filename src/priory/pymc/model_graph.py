@@ -32,7 +32,7 @@ class NodeType(StrEnum):
 
 Formatters = Mapping[NodeType, Callable[[Expression], dict[str, Any]]]
 
-_LOOKS = {
+_LOOKS: dict[NodeType, dict[str, str | None]] = {
     NodeType.POTENTIAL: {"shape": "octagon", "style": "filled"},
     NodeType.FREE_RV: {"shape": "ellipse", "style": None},
     NodeType.OBSERVED_RV: {"shape": "ellipse", "style": "filled"},

@@ -124,6 +124,7 @@ def find_MAP(
         raise ValueError("compute_hessian needs continuous variables; leave discrete ones out")
     search.run(Settings(method, budget, use_grad, options), rng, tries)
 
+    found: Any
     if return_inferencedata:
         from priory.pymc._mode_result import mode_as_result
 

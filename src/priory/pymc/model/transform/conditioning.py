@@ -16,7 +16,7 @@ from priory.pymc._data import Data, set_data
 from priory.pymc._model import Model
 from priory.pymc._named import Deterministic
 from priory.pymc._random import RandomVariable
-from priory.pymc._rebuilding import Copy, rebuilt
+from priory.pymc._rebuilding import Change, Copy, rebuilt
 from priory.pymc._registry import model_of
 from priory.pymc._variable import Declaration, Variable
 from priory.pymc.exceptions import ShapeError
@@ -66,7 +66,8 @@ def observe(model: Model, vars_to_observations: Mapping[Any, Any]) -> Model:
     >>> print(pm.find_MAP(model=pm.observe(model, {"y": 3}))["mu"].round(3))
     1.5
     """
-    changes, uses = {}, {}
+    changes: dict[Expression, Change] = {}
+    uses = {}
     for key, observations in vars_to_observations.items():
         x = model._member(key)
         if isinstance(x, Variable):
@@ -88,7 +89,8 @@ def _check_axes(x: Expression, shape: Sequence[int], what: str) -> None:
 
 def _in_order(model: Model, uses: Mapping[Any, Sequence[Record]]) -> list[Expression]:
     """Return the model's parts, each after those it uses, when some use other things than now."""
-    order = walk(model.named_vars.values(), lambda x: uses.get(x, x.inputs))
+    order: list[Any] = list(model.named_vars.values())
+    order = walk(order, lambda x: uses.get(x, x.inputs))
     earlier: set[Record] = set()
     for record in order:
         for below in uses.get(record, record.inputs):
@@ -119,7 +121,7 @@ def _fitted(x: Expression, intervention: Any, new_lengths: Collection[int]) -> E
         return value
     if own != shape[len(shape) - len(own) :]:
         raise ShapeError(f"{x.name!r} has shape {shape}, and its intervention {own}")
-    return as_expression(np.broadcast_to(value, shape))  # type: ignore[call-overload]
+    return as_expression(np.broadcast_to(value, shape))
 
 
 def _is_fixed(value: Expression) -> bool:
@@ -127,7 +129,7 @@ def _is_fixed(value: Expression) -> bool:
 
 
 def _nearest_names(value: Expression) -> list[Record]:
-    return [x for x in walk([value], lambda x: () if model_of(x) else x.inputs) if model_of(x)]
+    return list(filter(model_of, walk_records([value], stop=lambda x: bool(model_of(x)))))
 
 
 def _intervene(value: Expression, copy: Copy, x: Expression) -> Expression:
