@@ -5,7 +5,7 @@ from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special, stats
+from scipy import integrate, special, stats
 
 import priory.pymc as pm
 
@@ -42,7 +42,7 @@ class Case(NamedTuple):
 
 
 def case(name, twin, points, *rows, invalid=()):
-    """A row has a value for each argument of the twin that has no default."""
+    """A row has a value for each argument of the twin."""
     code = twin.__code__
     keys = code.co_varnames[: code.co_argcount]
     sets = ([dict(zip(keys, row, strict=True)) for row in each] for each in (rows, invalid))
@@ -76,9 +76,7 @@ def logit_normal(mu, sigma):
 def von_mises(mu, kappa):
     def cdf(x):
         angles = np.linspace(-PI, np.clip(x, -PI, PI), 20_001)
-        return simpson(stats.vonmises.pdf(angles, kappa, mu), x=angles)
-
-    from scipy.integrate import simpson
+        return integrate.simpson(stats.vonmises.pdf(angles, kappa, mu), x=angles)
 
     return SimpleNamespace(
         logpdf=lambda x: stats.vonmises.logpdf(x, kappa, mu) if abs(x) <= PI else -INF, cdf=cdf
@@ -316,9 +314,20 @@ TABLE = [
 # fmt: on
 
 
+_twins = {}
+
+
+def _twin(case, parameters):
+    """SciPy takes a millisecond to freeze a distribution."""
+    key = str(case), repr(parameters)
+    if key not in _twins:
+        _twins[key] = case.twin(**parameters)
+    return _twins[key]
+
+
 def exact_log_density(case, x, **parameters):
     with np.errstate(all="ignore"):
-        twin, x = case.twin(**parameters), np.asarray(x)[()]
+        twin, x = _twin(case, parameters), np.asarray(x)[()]
         found = (twin.logpmf if hasattr(twin, "logpmf") else twin.logpdf)(x)
     # An infinite density would trap a sampler, so such an end is not in our support.
     return found if np.isfinite(found) else -INF
@@ -327,9 +336,11 @@ def exact_log_density(case, x, **parameters):
 def _log_tail(rv, x, side):
     """Add up the density from x to one end, by the trapezium rule in the log of the distance."""
     end = rv.distribution.support.ends()[side > 0].eval()
+    if side * (end - x) < 0:
+        return -INF
     if rv.is_discrete:
-        return special.logsumexp(pm.logp(rv, x + (side > 0) + side * np.arange(20_000)).eval())
-    if side * (end - x) <= 0:
+        return special.logsumexp(pm.logp(rv, x + (side > 0) + side * np.arange(3000)).eval())
+    if x == end:
         return -INF
     u, step = np.linspace(-70, 110, 1801, retstep=True)
     if np.isinf(end):
@@ -345,7 +356,7 @@ def _log_tail(rv, x, side):
 def exact_tails(case, x, **parameters):
     """Return the log cdf and log survival: SciPy's in the bulk, and by quadrature beyond."""
     with np.errstate(all="ignore"):
-        cdf = case.twin(**parameters).cdf(np.asarray(x)[()]) if np.isfinite(x) else float(x > 0)
+        cdf = _twin(case, parameters).cdf(np.asarray(x)[()]) if np.isfinite(x) else float(x > 0)
         if BULK < cdf < 1 - BULK or np.isinf(x):
             return np.log(cdf), np.log1p(-cdf)
         side = 1 if cdf > 0.5 else -1
