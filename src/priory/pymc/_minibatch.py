@@ -59,6 +59,7 @@ def Minibatch(variable: Operand, *variables: Operand, batch_size: int) -> Any:
 
     Examples
     --------
+    >>> import numpy as np
     >>> import priory.pymc as pm
     >>> x, y = pm.Minibatch(np.ones((1000, 3)), np.ones(1000), batch_size=50)
     >>> x.eval().shape, y.eval().shape

@@ -2,6 +2,7 @@
 
 Examples
 --------
+>>> import numpy as np
 >>> import priory.pymc as pm
 >>> X = np.linspace(0, 3, 20)[:, None]
 >>> with pm.Model():

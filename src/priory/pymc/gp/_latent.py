@@ -35,6 +35,7 @@ class Latent(Base):
 
     Examples
     --------
+    >>> import numpy as np
     >>> import priory.pymc as pm
     >>> with pm.Model() as model:
     ...     gp = pm.gp.Latent(cov_func=pm.gp.cov.Matern52(1, ls=pm.Gamma("ls", 2, 1)))

@@ -94,6 +94,7 @@ class Tracker(Callback):
 
     Examples
     --------
+    >>> import numpy as np
     >>> import priory.pymc as pm
     >>> with pm.Model():
     ...     _ = pm.Normal("x", shape=2)
