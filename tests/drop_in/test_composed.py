@@ -29,6 +29,7 @@ SCALARS = {
     "nested": lambda: (pm.Mixture.dist(W, [two_normals(), pm.Laplace.dist(5, 1)]), ()),
     "nested batch": lambda: (pm.Mixture.dist(W, two_normals([[0, 3], [-6, 9]])), ()),
     "counts": lambda: (pm.Mixture.dist(W, [pm.Poisson.dist(9), pm.Binomial.dist(4, 0.5)]), ()),
+    "apart": lambda: (pm.Mixture.dist(W, pm.DiscreteUniform.dist([0, 8], [1, 9])), ()),
     "zi poisson": lambda: (pm.ZeroInflatedPoisson.dist([0.2, 0.9], 2.5), ()),
     "zi binomial": lambda: (pm.ZeroInflatedBinomial.dist(0.6, 7, 0.3), ()),
     "zi negative": lambda: (pm.ZeroInflatedNegativeBinomial.dist(0.6, p=0.3, n=2), ()),

@@ -7,29 +7,15 @@ import pytest
 from against_pymc import compare, compare_signature, is_pymc_5
 from scipy import stats
 
+from priory.pymc.distributions import mixture
+
 pytestmark = pytest.mark.long
 W, ROWS = np.array([0.3, 0.7]), np.array([[0.3, 0.7], [0.9, 0.1], [0.5, 0.5]])
 REALS = {"values": [-1.3, 0.4, 2.5, 30.0], "edges": [0.0, -1.0, 3.0, -40.0]}
 COUNTS = {"values": [0, 1, 3, 6, 40], "edges": [-1, 2, 7]}
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "Mixture",
-        "NormalMixture",
-        "ZeroInflatedPoisson",
-        "ZeroInflatedBinomial",
-        "ZeroInflatedNegativeBinomial",
-        "HurdlePoisson",
-        "HurdleNegativeBinomial",
-        "HurdleGamma",
-        "HurdleLogNormal",
-        "Censored",
-        "Truncated",
-        "CustomDist",
-    ],
-)
+@pytest.mark.parametrize("name", [*mixture.__all__, "Censored", "Truncated", "CustomDist"])
 def test_signature(name):
     compare_signature(name)
 
@@ -83,7 +69,7 @@ def test_mixtures_of_vectors():
     compare(simplexes, [{"a": np.array([1, 2, 3.0]), "b": np.full(3, 0.5)}], values)
 
 
-# PyTensor cannot differentiate a count's cdf in double precision; test_composed.py takes differences.
+# PyTensor cannot differentiate a count's cdf in double precision, so differences test those.
 ZEROS = [
     ("ZeroInflatedPoisson", {"mu": np.array([0.1, 5.0])}),
     ("ZeroInflatedBinomial", {"n": 6, "p": 0.4}),

@@ -1,5 +1,7 @@
 """`pm.logp` and its kin, of random variables and of expressions of them."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from against_density import check_draws
@@ -30,6 +32,10 @@ def count(**options):
     return pm.Poisson.dist(3, **options)
 
 
+def function_of(function, draw):
+    return function(draw())
+
+
 def logit_by_hand():
     p = share()
     return np.log(p / (1 - p))
@@ -47,7 +53,7 @@ FUNCTIONS_OF = {
 }
 SPECIAL_OF = {normal: "expit log_expit erf erfc ndtr", share: "logit ndtri erfcinv"}
 EXPRESSIONS = {
-    name: lambda f=getattr(module, name), draw=draw: f(draw())
+    name: partial(function_of, getattr(module, name), draw)
     for module, table in ((np, FUNCTIONS_OF), (special, SPECIAL_OF))
     for draw, names in table.items()
     for name in names.split()
@@ -203,6 +209,7 @@ NOT_DERIVED = {
     "dependent parts": lambda: twice(lambda a, b: np.stack([a, pm.Normal.dist(b)])),
     "a scan's random start": lambda: walk_from(normal()),
     "outputs of one scan": two_outputs,
+    "scaled simplex": lambda: 2 * pm.Dirichlet.dist([1, 2]),
     "no draw": lambda: pm.math.exp(1.0),
 }
 
@@ -223,6 +230,13 @@ def test_a_derived_density_is_given_a_models_variables_and_follows_its_data():
     expected = stats.weibull_min.logpdf([3, 2, 1], 1.5, scale=np.exp([0, 0.4, 0.8])).sum()
     assert model.target().log_density([0.4, 1.5]) == pytest.approx(expected)
     assert priory.check_gradient(model.target(), [0.4, 1.5]) < 1e-6
+
+
+def test_an_index_that_is_a_parameter():
+    which = pt.iscalar("which")
+    log_density = pm.logp(np.stack([normal(), positive()])[which], 2)
+    expected = stats.norm.logpdf(2, 0.3, 0.6), stats.gamma.logpdf(2, 4, scale=1 / 3)
+    assert_allclose([log_density.eval({which: i}) for i in (0, -1)], expected)
 
 
 def test_a_models_variables_are_scored_too():

@@ -11,12 +11,12 @@ from numpy.random import Generator
 from priory._base.types import Array
 from priory._distributions import bijections
 from priory._distributions.base import Distribution, as_real
-from priory._distributions.composed import Walled, has_atoms, unchecked_log_prob
+from priory._distributions.composed import NoDensityError, Walled, has_atoms, unchecked_log_prob
 from priory._distributions.discrete import draw_categories
 from priory._distributions.supports import NONNEGATIVE, REAL, Integers, Interval, Simplex, Support
 from priory._distributions.weights import are_probabilities
 from priory._graph.array import Expression, Operand
-from priory._graph.functions import log, logsumexp, maximum, minimum
+from priory._graph.functions import arange, log, logsumexp, maximum, minimum, where
 from priory._graph.node import Shape
 
 Item = TypeVar("Item")
@@ -48,6 +48,10 @@ class _Mixture(Distribution):
 
     def _mixed(self, score: Score, x: Expression) -> Expression:
         """Return the log of the weighted sum of the exponentials of the components' scores."""
+        raise NotImplementedError
+
+    def _mean_point(self, weights: Expression) -> Expression:
+        """Return the weighted sum of the components' typical points."""
         raise NotImplementedError
 
     def _ends(self) -> tuple[Expression, Expression]:
@@ -95,6 +99,19 @@ class _Mixture(Distribution):
     def inner_log_survival(self, x: Expression) -> Expression:
         return self._mixed(lambda kind, x: kind.log_survival(x), x)
 
+    def support_point(self) -> Expression:
+        """The mean of the components' points; where that is impossible, the heaviest one's."""
+        mean = self._mean_point(self.weights)
+        point = mean.round() if self.is_discrete else mean
+        if all(type(kind.support) is Support for kind in self.kinds) and not self.is_discrete:
+            return point
+        try:
+            is_possible = self.log_density(point) > -np.inf
+        except NoDensityError:
+            return point
+        is_heaviest = self.weights.argmax(axis=-1)[..., None] == arange(self.weights.shape[-1])
+        return where(is_possible[..., *self._event_axes], point, self._mean_point(is_heaviest))
+
     @property
     def _event_axes(self) -> tuple[None, ...]:
         return (None,) * len(self.event_shape)
@@ -141,11 +158,9 @@ class Mixture(_Mixture):
         event = (slice(None),) * len(self.event_shape)
         return logsumexp(log(self.weights) + score(self.components, x[..., None, *event]), axis=-1)
 
-    def support_point(self) -> Expression:
+    def _mean_point(self, weights: Expression) -> Expression:
         axes = self._event_axes
-        terms = self.weights[..., *axes] * self.components.support_point()
-        mean = terms.sum(axis=-1 - len(axes))
-        return mean.round() if self.is_discrete else mean
+        return (weights[..., *axes] * self.components.support_point()).sum(axis=-1 - len(axes))
 
     def random(self, rng: Generator, size: Shape, *parameters: Array) -> Array:
         weights, *others = parameters
@@ -215,13 +230,12 @@ class ListMixture(_Mixture):
         terms = [logs[..., k] + score(each, x) for k, each in enumerate(self.components)]
         return reduce(np.logaddexp, terms)
 
-    def support_point(self) -> Expression:
+    def _mean_point(self, weights: Expression) -> Expression:
         terms = [
-            self.weights[..., k, *self._event_axes] * each.support_point()
+            weights[..., k, *self._event_axes] * each.support_point()
             for k, each in enumerate(self.components)
         ]
-        mean = sum(terms[1:], terms[0])
-        return mean.round() if self.is_discrete else mean
+        return sum(terms[1:], terms[0])
 
     def random(self, rng: Generator, size: Shape, *parameters: Array) -> Array:
         chosen = draw_categories(rng, size, parameters[0])[..., *self._event_axes]

@@ -227,6 +227,11 @@ class _Derivation:
         used = [x for part in parts for x in self._below(part) if x in self.sources]
         return len(set(used)) < len(used)
 
+    def _is_constrained(self, node: Node) -> bool:
+        """A simplex, say, has fewer dimensions than entries, and so another Jacobian."""
+        sources = (self.sources[x] for x in self._below(node) if x in self.sources)
+        return any(source.support.bijection() is not None for source in sources)
+
     def law(self, node: Node) -> Distribution:
         if node in self.sources:
             return self.sources[node]
@@ -249,7 +254,9 @@ class _Derivation:
             return arranged.Largest(inner, source.shape, node.params[0])
         if source.size < node.size:
             _refuse("a draw that is broadcast, so that entries share it,")
-        if node.op is RECURRENCE and place == 1:
+        if inner.event_shape and self._is_constrained(source):
+            _refuse(f"{node.op.name} of a draw whose entries are bound by a constraint")
+        if node.op is RECURRENCE and place and (not inner.is_discrete or _is_whole(node.inputs[0])):
             factor = as_expression(node.inputs[0])
             return arranged.Accumulated(inner, node.shape, factor, *node.params)
         if isinstance(node.op, el.Elementwise):
