@@ -164,10 +164,15 @@ def test_derived(name):
 
     points = np.array([[0.3, 0.6], [-0.2, 2.5], [3.0, -1.0]])
     points = points[:, 0] if name in ("max", "min") else points
-    # Beyond the range of these two, PyMC gives NaN.
-    exact = {"logp": lambda x, mu: np.where(abs(x) < 1, np.nan, -np.inf)}
-    exact = exact if name in ("tanh", "erf") else None
-    compare(build, [{"mu": 0.5}], list(points[:2]), edges=list(points[2:]), exact=exact)
+    options = {}
+    if name in ("tanh", "erf"):  # PyMC is NaN or wrong beyond their range
+        options["exact"] = {
+            "logp": lambda x, mu: np.where(abs(x) < 1, np.nan, -np.inf),
+            "logcdf": lambda x, mu: np.select([x <= -1, x >= 1], [-np.inf, 0], np.nan),
+        }
+    if name == "reciprocal":  # both take a share of 1e-9 from one near a half
+        options["rtol"] = 1e-6
+    compare(build, [{"mu": 0.5}], list(points[:2]), edges=list(points[2:]), **options)
 
 
 def test_functions_of_a_user():

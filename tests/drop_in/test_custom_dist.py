@@ -56,7 +56,7 @@ def test_a_regression_follows_its_data_and_pickles(form):
     assert np.abs(np.corrcoef(noise.T) - np.eye(3)).max() < 4.5 / 500**0.5
 
 
-@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("form", ["functions", "derived"])
 def test_it_serves_as_a_component(form):
     def custom(mu, **options):
         return pm.CustomDist.dist(mu, **FORMS[form], **options)

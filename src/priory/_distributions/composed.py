@@ -152,6 +152,10 @@ class Bounded(Modified):
     def own_parameters(self) -> tuple[Expression, ...]:
         return self.lower, self.upper
 
+    @property
+    def printed(self) -> tuple[Expression | Distribution, ...]:
+        return self.inner, self.lower, self.upper
+
     def checks(self) -> list[Expression]:
         if self.has_lower and self.has_upper:
             return [*self.inner.checks(), self.lower <= self.upper]

@@ -154,7 +154,7 @@ def power(exponent: Expression) -> Map:
 def odd_power(exponent: float) -> Map:
     root = 1 / exponent
     return Map(
-        lambda y: np.sign(y) * abs(y) ** root,
+        lambda y: where(y < 0, -1.0, 1.0) * abs(y) ** root,
         lambda x, y: math.log(root) + times(root - 1, log(abs(y))),
     )
 

@@ -13,6 +13,7 @@ from priory._distributions import bijections
 from priory._distributions.base import Distribution, as_real
 from priory._distributions.composed import NoDensityError, Walled, has_atoms, unchecked_log_prob
 from priory._distributions.discrete import draw_categories
+from priory._distributions.logs import logaddexp
 from priory._distributions.supports import NONNEGATIVE, REAL, Integers, Interval, Simplex, Support
 from priory._distributions.weights import are_probabilities
 from priory._graph.array import Expression, Operand
@@ -69,6 +70,10 @@ class _Mixture(Distribution):
     @property
     def parameters(self) -> tuple[Expression, ...]:
         return self.weights, *(x for kind in self.kinds for x in kind.parameters)
+
+    @property
+    def printed(self) -> tuple[Expression | Distribution, ...]:
+        return self.weights, *self.kinds
 
     @property
     def support(self) -> Support:
@@ -228,7 +233,7 @@ class ListMixture(_Mixture):
     def _mixed(self, score: Score, x: Expression) -> Expression:
         logs = log(self.weights)
         terms = [logs[..., k] + score(each, x) for k, each in enumerate(self.components)]
-        return reduce(np.logaddexp, terms)
+        return reduce(logaddexp, terms)
 
     def _mean_point(self, weights: Expression) -> Expression:
         terms = [

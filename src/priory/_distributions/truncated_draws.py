@@ -170,6 +170,6 @@ def draw_between(
         trials, is_inside = _tried(inner, rng, (1, count * copies), repeated)
         is_inside = is_inside.reshape(count, copies)
         draws[waiting] = trials.reshape(count, copies)[np.arange(count), is_inside.argmax(axis=1)]
-        is_left, accepted = ~is_inside.any(axis=1), is_inside.mean()
+        is_left, accepted = is_inside.sum(axis=1) == 0, is_inside.mean()
         waiting, parameters = waiting[is_left], on_entries(is_left[None], parameters)
     return draws.reshape(size)

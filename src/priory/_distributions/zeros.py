@@ -12,6 +12,7 @@ from priory._distributions.composed import (
     on_entries,
     unchecked_log_prob,
 )
+from priory._distributions.logs import logaddexp
 from priory._distributions.piecewise import piecewise
 from priory._distributions.supports import Support
 from priory._distributions.truncated import MAX_REJECTIONS
@@ -32,6 +33,10 @@ class _WithZeros(Modified):
         return (self.psi,)
 
     @property
+    def printed(self) -> tuple[Expression, ...]:
+        return self.psi, *self.inner.parameters
+
+    @property
     def support(self) -> Support:
         return self.inner.support if self.is_discrete else Walled(0)
 
@@ -40,8 +45,7 @@ class _WithZeros(Modified):
 
     def _or_zero(self, log_prob: Expression) -> Expression:
         """Return the log probability of an event that holds for zero, from that under `inner`."""
-        mixed: Expression = np.logaddexp(log1p(-self.psi), log(self.psi) + log_prob)
-        return mixed
+        return logaddexp(log1p(-self.psi), log(self.psi) + log_prob)
 
 
 class ZeroInflated(_WithZeros):

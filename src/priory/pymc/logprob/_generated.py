@@ -159,6 +159,10 @@ class Generated(Custom):
         return *self.inputs, self.zeros
 
     @property
+    def printed(self) -> tuple[Expression, ...]:
+        return self.arguments
+
+    @property
     def core_ndims(self) -> tuple[int, ...]:
         others = (x.ndim for x in self.inputs[len(self.arguments) :])
         return *self.layout.core_ndims, *others, len(self.layout.event)
@@ -196,7 +200,8 @@ class Generated(Custom):
         """Simulate all draws at once. Axes that the function leaves out become more draws."""
         from priory.pymc._simulation import simulate
 
-        inputs, known = [], {}
+        inputs: list[Expression] = []
+        known: dict[Hashable, Array] = {}
         for place, (values, given) in enumerate(zip(parameters, self.inputs, strict=False)):
             inputs.append(x := _stand_in(f"parameter {place}", values, given))
             if x.name is not None:
