@@ -3,6 +3,7 @@
 import itertools
 import json
 import pickle
+import signal
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from priory import reference
 from priory._graph.array import as_expression
 from priory._graph.interpret import interpret
 from priory._graph.node import variable
+from priory._inference.compound import Compound
 from priory._models import conditionals
 from priory._models.dependence import label_ranges
 
@@ -273,3 +275,18 @@ def test_a_saved_run_resumes_as_an_unbroken_one_on_any_threads(tmp_path):
 def test_continuous_methods_refuse_discrete_unknowns(method):
     with pytest.raises(TypeError, match="'change' is discrete"):
         getattr(priory, method)(change_point().target())
+
+
+def test_ctrl_c_stops_a_long_sweep_on_threads(monkeypatch):
+    def press_then_move(*arguments):
+        signal.raise_signal(signal.SIGINT)
+        move(*arguments[:4], 10**9, *arguments[5:])  # which ends only if it sees the halt
+
+    move = Compound.move
+    monkeypatch.setattr(Compound, "move", press_then_move)
+    with pm.Model():
+        z = pm.DiscreteUniform("z", 0, 15, shape=300)
+        pm.Normal("y", z.cumsum(), pm.HalfNormal("sd"), observed=np.arange(300))
+        with pytest.warns(priory.InterruptedWarning, match="during warm-up"):
+            result = pm.sample(1, **QUICK | {"chains": 1})
+    assert result.trace.draws.shape == (1, 0, 301)

@@ -125,3 +125,26 @@ def test_partly_missing_counts_share_what_their_rows_lack():
 def test_what_cannot_be_imputed_is_refused(declare, error, words):
     with pm.Model(), pytest.raises(error, match=words):
         declare()
+
+
+@pytest.mark.long
+@pytest.mark.filterwarnings("ignore:Data in")
+def test_names_shapes_and_densities_are_pymcs():
+    def declare(module):
+        with module.Model() as model:
+            mean = module.Normal("mean", shape=2)
+            module.Poisson("k", module.math.exp(mean), observed=np.array([[1, NAN], [NAN, 4]]))
+            module.Gamma("g", 2, module.math.exp(mean), observed=np.array([NAN, 0.7]))
+            module.MvNormal("rows", mean, COV, observed=np.array([[NAN, NAN], [1, 2]]))
+            module.MvNormal("parts", mean, COV, observed=np.array([[NAN, 0.5], [1, NAN]]))
+        return model
+
+    theirs, ours = declare(pytest.importorskip("pymc")), declare(pm)
+    for kind in ("free_RVs", "observed_RVs", "deterministics"):
+        assert [x.name for x in getattr(ours, kind)] == [x.name for x in getattr(theirs, kind)]
+    point = theirs.initial_point()
+    for name, value in ours.initial_point().items():
+        assert value.dtype == point[name].dtype
+        np.testing.assert_allclose(value, point[name], strict=True)
+    point = {name: x + np.arange(1, x.size + 1).reshape(x.shape) for name, x in point.items()}
+    assert ours.compile_logp()(point) == pytest.approx(theirs.compile_logp()(point))

@@ -1,6 +1,7 @@
 """The keywords of `sample`, and steps for chosen variables."""
 
 import importlib
+import inspect
 
 import numpy as np
 import pytest
@@ -225,6 +226,22 @@ def test_bad_options_are_named(model, options, error, words):
     pm.Poisson("k", 3)
     with pytest.raises(error, match=words):
         pm.sample(**options(model))
+
+
+@pytest.mark.long
+def test_every_keyword_of_pymc_is_taken(model):
+    real = pytest.importorskip("pymc")
+    theirs, ours = (inspect.signature(module.sample).parameters for module in (real, pm))
+    for name in theirs.keys() - {"kwargs", "tune", "nuts_sampler"}:
+        assert ours[name].default == theirs[name].default, name
+    for theirs in (*real.step_methods.STEP_METHODS, real.DEMetropolis, real.DEMetropolisZ):
+        name, defaults = theirs.__name__, {}
+        for kind in reversed(theirs.__mro__):
+            if kind.__name__ in (name, "BaseHMC"):
+                own = inspect.signature(kind.__init__).parameters.values()
+                defaults |= {x.name: x.default for x in own if x.default is not x.empty}
+        step = getattr(pm, name)(**defaults | {"vars": [model["level"]]})
+        assert step.name == theirs.name
 
 
 def test_proposals_have_their_scales():

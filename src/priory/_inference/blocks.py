@@ -14,8 +14,8 @@ from priory._base.validation import as_choice, as_count
 
 METHODS = ("nuts", "summed", "discrete", "metropolis", "slice", "fixed")
 # Trying every value of a site costs an evaluation for each. Up to this many are tried in each
-# sweep; more are tried as seldom as keeps that average, to let a chain jump between modes.
-_VALUES_A_SWEEP = 16
+# sweep. More are tried now and then, at a small mean cost, to let a chain jump between modes.
+_VALUES_A_SWEEP, _MEAN_COST = 16, 6
 _MOST_VALUES, _LARGEST_TABLE = 2**14, 2**22  # of one site, and over a block's sites
 MOST_SUMMED_VALUES = 8  # each is a further pass over the block's terms in every gradient
 # A few Metropolis steps cost about as much as a trajectory, and move about as far.
@@ -93,7 +93,7 @@ class Block:
 
     @property
     def gibbs_every(self) -> int:
-        return max(1, math.ceil(self.n_values / _VALUES_A_SWEEP))
+        return 1 if self.n_values <= _VALUES_A_SWEEP else math.ceil(self.n_values / _MEAN_COST)
 
     def repeats(self, n_colours: int) -> int:
         """Return the Metropolis or slice steps of each site in a sweep."""

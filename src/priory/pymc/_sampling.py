@@ -38,7 +38,7 @@ _NUTS_SPELLINGS = {
 }
 # Those of their keywords that scripts pass to `sample` itself, and that only choose a back end.
 _BACK_END_OPTIONS = ("chain_method", "postprocessing_backend", "pickle_backend")
-_NUTS_OPTIONS = NUTS._tuning_options | {"target_accept", "max_treedepth"}
+_NUTS_OPTIONS = NUTS._tuning_options | {"target_accept", "max_treedepth", "nuts_kwargs"}
 
 
 def _generator(seed: Any) -> np.random.Generator:
@@ -52,6 +52,8 @@ def _generator(seed: Any) -> np.random.Generator:
 
 
 def _checked_init(init: Any) -> str:
+    if init is None:  # how scripts that pass their own steps say that they need none
+        return "adapt_diag"
     if not isinstance(init, str):
         raise TypeError(f"init must be a string, got {init!r}")
     if init.lower() not in _INITS:
@@ -63,7 +65,8 @@ def _nuts_options(sources: Iterable[Mapping[str, Any]], is_external: bool) -> di
     """Return the settings that count. Another library's other keywords only tune its own NUTS."""
     found: dict[str, Any] = {}
     for source in sources:
-        given = {**source, **(source.get("nuts_kwargs") or {})}
+        given = dict(source)
+        given |= given.pop("nuts_kwargs", None) or {}
         for name, spellings in _NUTS_SPELLINGS.items():
             for value in (given.pop(key) for key in spellings if key in given):
                 if found.setdefault(name, value) != value:
@@ -140,7 +143,7 @@ def sample(
     nuts_sampler: str | None = None,
     initvals: Any = None,
     start: Any = None,
-    init: str = "auto",
+    init: str | None = "auto",
     jitter_max_retries: int = 10,
     n_init: int = 200_000,
     trace: Any = None,
