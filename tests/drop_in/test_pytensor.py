@@ -120,6 +120,23 @@ def test_print_shows_values_and_dprint_the_steps(capsys):
     ]
 
 
+def test_print_within_a_loop_or_a_derivative_does_no_harm():
+    x = pt.vector("x")
+    sums, _ = pytensor.scan(lambda entry, total: Print("total")(total) + entry, x, 0.0)
+    slope = pytensor.grad(Print("square")(sums[-1] ** 2), x)
+    assert_allclose(pytensor.function([x], slope)([1, 2]), [6, 6])
+
+
+def test_print_shows_each_draw_of_a_model():
+    seen = []
+    with pm.Model():
+        scale = pm.HalfNormal("scale")
+        doubled = Print(global_fn=lambda printer, value: seen.append(value))(2 * scale)
+        pm.Normal("y", 0, doubled, observed=ROW)
+        trace = pm.sample(20, tune=100, chains=2, random_seed=0, compute_convergence_checks=False)
+    assert_allclose(seen, 2 * trace["scale"])
+
+
 def test_flags_change_for_a_while():
     with pytensor.config.change_flags(floatX="float32", cxx=""):
         assert pm.floatX([1]).dtype == np.float32

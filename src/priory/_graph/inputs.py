@@ -6,7 +6,7 @@ no node until it is evaluated, when its record is replayed with the lengths that
 
 import itertools
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, TypeAlias
 
@@ -145,6 +145,11 @@ def _as_value_of(target: Expression, value: Any) -> Node:
     return converted
 
 
+def uses_only(roots: Sequence[Node], leaves: Collection[Node]) -> bool:
+    """Whether these are all the variables. Within a step of a loop there are others."""
+    return all(x in leaves for x in in_order(roots) if x.op is VARIABLE)
+
+
 class Evaluation:
     """Computes expressions from values of others. Random variables on the way are drawn."""
 
@@ -157,17 +162,18 @@ class Evaluation:
         others = [record for record in self.order if record not in given]
         if missing := [x for x in others if isinstance(x, Input)]:
             raise ValueError(f"the input {missing[0]!r} is needed, and has not been given")
-        self.watched: list[Any] = [x for x in others if hasattr(x, "report")]  # by `Print`
-        self.outputs += self.watched
         self.shared = [x for x in others if isinstance(x, Source)]
         self.is_random = any(x.is_random for x in others)
+        printed = (x for x in others if hasattr(x, "report") and not self.is_random)
+        self.watched: list[Any] = list(printed)
         self._graphs: dict[tuple[Node, ...], _Graph | None] = {}
 
     def __call__(self, values: Sequence[Any]) -> list[Array]:
         results = self._computed(values)
-        count = len(results) - len(self.watched)
+        count = len(self.outputs)
         for watched, value in zip(self.watched, results[count:], strict=True):
-            watched.report(value)
+            if value.size:
+                watched.report(value)
         return results[:count]
 
     def _computed(self, values: Sequence[Any]) -> list[Array]:
@@ -197,15 +203,15 @@ class Evaluation:
         given: dict[Record, Node] = dict(zip([*self.inputs, *self.shared], leaves, strict=True))
         nodes = replay(self.order, lambda record, _: given.get(record))
         roots = simplify([nodes[x] for x in self.outputs])
-        order = in_order(roots)
-        if any(x.op is VARIABLE and x not in leaves for x in order):
+        if not uses_only(roots, leaves):
             raise ValueError("an expression within a step of scan cannot be evaluated by itself")
-        return order, roots
+        for x in self.watched:
+            roots.append(nodes[x] if uses_only([nodes[x]], leaves) else constant([]))
+        return in_order(roots), roots
 
     def _drawn(self, outputs: Sequence[Expression]) -> list[Array]:
-        """Draw the one output of `eval`. Nothing that is watched can share its draw."""
-        self.watched.clear()
-        return [outputs[0].eval()]
+        (output,) = outputs
+        return [output.eval()]
 
 
 def evaluated(expression: Expression, values: Mapping[Any, Any]) -> Array:

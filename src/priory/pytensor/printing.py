@@ -1,12 +1,18 @@
 """Shows expressions, and their values."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, ClassVar
+from weakref import WeakValueDictionary
+
+import numpy as np
 
 from priory._base.types import Array
 from priory._graph.array import Expression, Operand, as_expression
 from priory._graph.describe import debugprint
+from priory._graph.inputs import uses_only
+from priory._graph.node import Node, in_order
 from priory._graph.numpy_rules.arithmetic import identity
+from priory._graph.record import walk_records
 from priory.pytensor._recording import missing_from, refused
 
 __all__ = ["Print", "debugprint", "pp", "pprint", "pydotprint"]
@@ -15,6 +21,7 @@ __all__ = ["Print", "debugprint", "pp", "pprint", "pydotprint"]
 class Printed(Expression):
     """Its input, which is shown whenever it is computed from values of inputs."""
 
+    alive: ClassVar[WeakValueDictionary[int, "Printed"]] = WeakValueDictionary()
     printer: "Print"
 
     def substituted(self, new: Callable[[Any], Any]) -> Expression:
@@ -30,7 +37,11 @@ class Printed(Expression):
 
 
 class Print:
-    """``Print("label")(x)`` is `x`, and prints it when a function computes it. Samplers do not."""
+    """``Print("label")(x)`` is `x`, and prints it when a function computes it.
+
+    A sampler's compiled loop cannot print, so `pm.sample` shows its value at each kept draw, once
+    the chains have ended. Nothing is printed from within a step of `scan`.
+    """
 
     def __init__(
         self,
@@ -42,8 +53,22 @@ class Print:
 
     def __call__(self, x: Operand) -> Expression:
         printed = Printed(identity, (as_expression(x),))
-        printed.printer = self
+        printed.printer, Printed.alive[id(printed)] = self, printed
         return printed
+
+
+def print_draws(
+    variables: Iterable[Expression], values_of: Callable[[list[Node]], Sequence[Array]]
+) -> None:
+    """Show what a model's `variables` print. `values_of` gives nodes' values, draw by draw."""
+    if not Printed.alive:
+        return
+    order = walk_records(variables)
+    leaves = set(in_order(x.node for x in order if x.is_random))
+    printed = [x for x in order if isinstance(x, Printed) and uses_only([x.node], leaves)]
+    for draw in zip(*values_of([x.node for x in printed]), strict=True) if printed else ():
+        for x, value in zip(printed, draw, strict=True):
+            x.report(np.asarray(value))
 
 
 def pprint(x: Operand) -> str:
