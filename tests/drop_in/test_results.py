@@ -320,6 +320,8 @@ def everything(pm):
         pm.Data("scalar", 2.5)
         pm.Normal("one", pm.Beta("share", 2, 2), observed=0.3)
         pm.Normal("held", pm.modelcontext(None)["slope"], observed=pm.Data("seen", [0.1, 0.2]))
+        pm.Poisson("count", 2, observed=pm.Data("counted", [1, 2]), dims="g")
+        pm.Normal("real", observed=pm.Data("measured", [0.5, 2.0]), dims="g")
         pm.Dirichlet("w", np.ones(3))
         pm.MvNormal("pairs", pm.modelcontext(None)["level"], np.eye(2), observed=np.ones((3, 2)))
         options = {"progressbar": False, "random_seed": 0}
@@ -337,11 +339,13 @@ def everything(pm):
 @pytest.mark.filterwarnings("ignore")
 def test_groups_are_as_pymcs():
     pymc = pytest.importorskip("pymc")
-    (ours, result, _), (theirs, _, model) = everything(pm), everything(pymc)
+    (ours, result, own_model), (theirs, _, model) = everything(pm), everything(pymc)
     assert ours.keys() == theirs.keys()
     for name, group in theirs.items():
         expected = {key: (x.dims, x.shape, x.dtype) for key, x in group.variables.items()}
         found = {key: (x.dims, x.shape, x.dtype) for key, x in ours[name].variables.items()}
+        if "constant" in name and "counted" in expected:  # PyMC holds data as 32-bit integers
+            expected["counted"] = (*expected["counted"][:2], np.int64)
         if name == "sample_stats":
             expected = {key: expected[key] for key in found}
         assert found == expected, name
@@ -353,12 +357,14 @@ def test_groups_are_as_pymcs():
         expected = compute(draws, model=model, extend_inferencedata=False, progressbar=False)
         for name, values in expected.items():
             assert_allclose(ours[kind][name], values, rtol=1e-6)
-    point = {}
-    for rv in model.free_RVs:
-        value, transform = result[rv.name][0], model.rvs_to_transforms[rv]
-        free = transform.forward(value, *rv.owner.inputs).eval() if transform else value
-        point[model.rvs_to_values[rv].name] = free
-    assert result.sample_stats["lp"][0, 0] == pytest.approx(model.compile_logp()(point))
+
+    # PyMC's own points, as our target's vectors.
+    target = own_model._target()
+    blocks = [theirs["posterior"][rv.name].values.reshape(5, -1) for rv in own_model.free_RVs]
+    points = np.hstack(blocks)
+    lp = np.array([[target.log_density(point) for point in points]])
+    found = _posterior.result_of_points(own_model, target, points[None], {"lp": lp})
+    assert_allclose(found.sample_stats["lp"], theirs["sample_stats"]["lp"], rtol=1e-6)
 
 
 def test_a_run_that_was_interrupted_before_any_draw(az):

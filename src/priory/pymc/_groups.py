@@ -122,8 +122,7 @@ def _with_conventions(name: str, group: Group) -> Group:
     if uses_data_tree():
         attrs |= {"creation_library": "ArviZ", "creation_library_version": version}
         attrs |= {"creation_library_language": "Python"}
-        if sample_dims := group.sample_dims():
-            attrs["sample_dims"] = list(sample_dims)
+        attrs["sample_dims"] = list(group.sample_dims())
         for key in group.before_trees:
             del arrays[key], dims[key]
     else:

@@ -31,14 +31,15 @@ def observed_data(model: Model, labels: Labels) -> Group:
 def constant_data(model: Model, labels: Labels) -> Group:
     """Return the arrays of `pm.Data`.
 
-    PyMC 6 leaves out those that are observations. PyMC 5 does so only if nothing else uses them,
-    and it takes a variable's shape from its observations unless that is stated.
+    PyMC 6 leaves out those that are observations. PyMC 5 does so only for floats that a continuous
+    variable observes and nothing else uses, as that variable's shape does unless it is stated.
     """
     data = data_of(model)
     if not data:
         return labels.group({}, ())
     observed = set(walk_records(x.observed for x in model.observed_RVs if x.observed is not None))
-    unused = {x.observed for x in model.observed_RVs if x.lengths is not None} & set(data.values())
+    shaped = (x for x in model.observed_RVs if x.lengths is not None and not x.is_discrete)
+    unused = {x.observed for x in shaped} & {x for x in data.values() if x.dtype.kind == "f"}
     if unused:
         roots: list[Record] = [*model.free_RVs, *model.deterministics, *model.potentials]
         for variable in model.observed_RVs:

@@ -28,7 +28,7 @@ from priory._graph.stages import Stages
 from priory.pymc._random import RandomVariable
 
 # Entries of parameters and draws that are held at once by a thread. Fewer would leave Python's
-# overhead showing, and more would only take memory.
+# overhead showing. Larger data raise it to their own size, since each chunk reads all of them.
 _CHUNK = 2**20
 _COPIES = 4  # of a chunk, at most, that a distribution makes while it draws
 _HUGE = 1e150  # its square is finite too
@@ -160,9 +160,10 @@ class Simulation:
         ]
         stages = Stages([*inputs, simplify(roots) if exact_tails else roots], count)
         size = stages.size + sum(self.nodes[rv].size for rv in drawn)
-        chunks = spans(count, max(1, _CHUNK // max(1, size)))
+        room = max(_CHUNK, size, *(x.size for x in self.nodes.values() if x.is_constant))
+        chunks = spans(count, room // max(1, size))
         n_threads = min(len(chunks), usable_cores())
-        workspace = 8 * _COPIES * n_threads * max(_CHUNK, size)
+        workspace = 8 * _COPIES * n_threads * room
         check_memory(n_bytes + workspace, f"{count:,} draws of {what}", "use fewer")
         results = [np.empty((count, *root.shape), root.dtype) for root in roots]
         # A generator for each chunk makes the draws the same for any number of threads.
