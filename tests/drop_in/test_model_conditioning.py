@@ -11,6 +11,7 @@ from priory.pymc.distributions import transforms
 from priory.pymc.model.fgraph import clone_model
 from priory.pymc.model.transform.conditioning import change_value_transforms
 from priory.pymc.model.transform.optimization import freeze_dims_and_data, freeze_model
+from priory.pymc.model.transform_values import constrain_values, unconstrain_values
 
 ROWS = np.array([1.0, 2.0, 4.0])
 
@@ -143,6 +144,24 @@ def test_another_transform_changes_only_the_jacobian():
     assert_allclose(list(point.values()), [np.log(np.expm1(3)), np.log(1.5 / 7.5), 1.5])
     exact = -3 + stats.norm.logpdf(1.5) - np.log(3)
     assert_allclose(changed.compile_logp(jacobian=False)(point), exact)
+
+
+def test_draws_go_to_the_unconstrained_scale_and_back():
+    xarray = pytest.importorskip("xarray")
+    draws = {
+        "top": ("s", [2.0, 4.0]),
+        "x": ("s", [1.0, 1.0]),
+        "w": (("k", "s"), [[0.5, 0.2], [0.5, 0.8]]),
+    }
+    with pm.Model():
+        pm.Uniform("x", 0, pm.HalfNormal("top"))
+        pm.Dirichlet("w", [1, 1])
+        free = unconstrain_values(xarray.Dataset(draws), sample_dims=["s"])
+        back = constrain_values(free, sample_dims=["s"])
+    assert_allclose(free["x_interval__"], np.log([1, 1 / 3]))
+    assert_allclose(free["w_simplex__"], [[0], [np.log(0.5)]])
+    assert_allclose(back["x"], 1)
+    assert_allclose(back["w"], [[0.5, 0.5], [0.2, 0.8]])
 
 
 def test_frozen_data_and_dimensions_cannot_change():
