@@ -119,7 +119,7 @@ MISTAKES = {
     r"'w' has shape \(1,\).*\(3,\)": lambda v: pm.Normal("w", v, shape=1),
     "index 3 is out of bounds.*'v'": lambda v: v[GROUP + 1],
     "whole numbers.*'v'": lambda v: v[X],
-    "index that is random": lambda v: v[v],
+    "index that is random": lambda v: pm.Normal("w", v[v]),
     "already has a variable named 'v'": lambda v: pm.Normal("v"),
     "'y' is observed as -1 in row 0": lambda v: pm.Exponential("y", 1, observed=X),
     "'y' is observed as 0.5 in row 1": lambda v: pm.Poisson("y", 1, observed=[1, 0.5]),

@@ -162,7 +162,12 @@ class _Cholesky(MatrixOperation):
     def gradient(self, node: Node, adjoint: Node, wanted: Sequence[bool]) -> list[Node]:
         """Murray (2016), "Differentiation of the Cholesky decomposition", equation 10."""
         n, upper = node.shape[-1], transpose(node)
-        inner = times(matmul(upper, times(adjoint, _triangle(n))), np.tri(n) - np.eye(n) / 2)
+        if adjoint.op is MATMUL and 2 * adjoint.inputs[0].shape[-1] < n:
+            # The factor multiplies a few vectors. The upper triangle cannot reach the lower one.
+            product = matmul(matmul(upper, adjoint.inputs[0]), adjoint.inputs[1])
+        else:
+            product = matmul(upper, times(adjoint, _triangle(n)))
+        inner = times(product, np.tri(n) - np.eye(n) / 2)
         half = solve_triangular(upper, transpose(solve_triangular(upper, inner, False)), False)
         return [from_symmetric((half + transpose(half)) * 0.5)]
 
