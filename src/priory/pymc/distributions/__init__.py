@@ -7,6 +7,7 @@ from priory.pymc.distributions import (
     discrete,
     mixture,
     multivariate,
+    shape_utils,
     timeseries,
     transforms,
     truncated,
