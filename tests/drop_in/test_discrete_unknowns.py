@@ -84,6 +84,25 @@ def test_latent_classes(is_summed):
     assert_means(np.take_along_axis(centres, z, 2), exact @ own)
 
 
+@pytest.mark.parametrize("is_summed", [True, False])
+def test_an_indicator_for_each_of_many_rows(is_summed):
+    rng = np.random.default_rng(2)
+    x = rng.normal(2 * (rng.random(200) < 0.3), 1, (2, 200)).T
+    share, widths = special.roots_sh_legendre(120)
+    densities = np.array([stats.norm.pdf(x, centre).prod(axis=1) for centre in (0, 2)])
+    each = np.outer(1 - share, densities[0]) + np.outer(share, densities[1])
+    weights = special.softmax(np.log(each).sum(axis=1) + np.log(widths))
+    chances = weights @ (np.outer(share, densities[1]) / each)
+    with pm.Model() as model:
+        z = pm.Bernoulli("z", pm.Uniform("share"), shape=200)
+        pm.Normal("x", 2 * z[:, None], 1, observed=x)
+        result = pm.sample(1000, step=None if is_summed else pm.BinaryGibbsMetropolis(z), **QUICK)
+    assert result.trace._sampler.evaluator(model.target()).updates[0].has_table
+    assert_means(draws_of(result, "share"), weights @ share)
+    tenths = np.argsort(chances).reshape(10, -1)
+    assert_means(draws_of(result, "z")[..., tenths].mean(axis=-1), chances[tenths].mean(axis=-1))
+
+
 def test_indicators_of_a_regression():
     rng = np.random.default_rng(1)
     X = rng.normal(size=(15, 4)) + rng.normal(size=(15, 1))

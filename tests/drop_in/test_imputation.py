@@ -128,7 +128,7 @@ def test_what_cannot_be_imputed_is_refused(declare, error, words):
 
 
 @pytest.mark.long
-@pytest.mark.filterwarnings("ignore:Data in")
+@pytest.mark.filterwarnings("ignore:Data in", "ignore:invalid value encountered in cast")
 def test_names_shapes_and_densities_are_pymcs():
     def declare(module):
         with module.Model() as model:

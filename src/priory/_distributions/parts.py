@@ -18,7 +18,7 @@ from priory._graph.substitute import Substitution
 
 def _at(x: Operand, mask: Array, core: Shape = ()) -> Expression:
     """Return the entries or rows that a mask chooses, of an array that broadcasts to it."""
-    spread: Expression = np.broadcast_to(as_expression(x), (*mask.shape, *core))  # type: ignore[assignment,arg-type]
+    spread: Expression = np.broadcast_to(as_expression(x), (*mask.shape, *core))  # type: ignore[assignment]
     return spread.reshape((mask.size, *core))[np.flatnonzero(mask)]
 
 

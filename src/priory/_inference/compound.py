@@ -95,7 +95,8 @@ def _update(conditionals: Any, block: Block) -> Update:
     cases = _cases(conditionals, block) if block.method == "summed" or is_worth_a_table else None
     if cases is None:
         terms = conditionals.local_terms(block.name, block.sites)
-        program, first, last, period = *terms, terms.period
+        program, period = terms.program, terms.period
+        first, last = terms.first, terms.last
     else:
         program, period = conditionals.table(block.name, cases), 1
         first = last = np.tile(np.arange(block.size), block.n_values)

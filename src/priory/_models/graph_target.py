@@ -88,10 +88,9 @@ class GraphTarget(Target):
     @property
     def _is_discrete(self) -> Array:
         """For each entry of the unconstrained scale."""
-        blocks = [
-            (u.is_discrete, math.prod(u.transform.free_shape)) for u in self._unknowns.values()
-        ]
-        return np.repeat(*zip(*blocks, strict=True))
+        unknowns = self._unknowns.values()
+        sizes = [math.prod(unknown.transform.free_shape) for unknown in unknowns]
+        return np.repeat([unknown.is_discrete for unknown in unknowns], sizes)
 
     def _conditionals(self) -> "Conditionals":
         """Return the densities of blocks given the rest, for a sampler that takes them in turn."""

@@ -86,7 +86,7 @@ def impute(model: Model, name: str, declaration: Declaration) -> Expression:
     _check_shape(label, declaration, values.shape)
     is_missing, event = np.isnan(values), distribution.event_shape
     axes = tuple(range(-len(event), 0))
-    lost_events = is_missing.all(axis=axes)
+    lost_events = np.asarray(is_missing.all(axis=axes))
     has_whole_events = np.array_equal(lost_events, is_missing.any(axis=axes))
     for_gaps = of_events(distribution, lost_events) if has_whole_events else None
     if for_gaps is None:
@@ -99,7 +99,7 @@ def impute(model: Model, name: str, declaration: Declaration) -> Expression:
         ImputationWarning,
     )
     known = values[~is_missing]
-    shape = (count,)
+    shape: tuple[int, ...] = (count,)
     if for_gaps is None:
         whole = RandomVariable(declaration.kind, distribution, values.shape)
         for_gaps = Entries(distribution, whole, is_missing, as_expression(known), not known.size)

@@ -75,7 +75,7 @@ class PoissonProposal(Proposal):
 class MultivariateNormalProposal(Proposal):
     """Normal steps, with covariance `s`."""
 
-    def __call__(self, num_draws: Any = None, rng: Seed = None) -> Floats:
+    def __call__(self, num_draws: Any = None, rng: Seed = None) -> Floats:  # type: ignore[override]
         return as_generator(rng).multivariate_normal(np.zeros(len(self.s)), self.s, num_draws)
 
 
