@@ -22,7 +22,7 @@ def _at(model: "Model", point: Point, expressions: Any) -> list[Array]:
 
 
 def _parameters(model: "Model", point: Point, variable: Any) -> Iterator[str]:
-    yield f"The variable {variable.name} is {variable.str_repr()}, and its parameters evaluate to:"
+    yield f"The variable {variable.str_repr()} has parameters that evaluate to:"
     parameters = variable.distribution.parameters
     for index, value in enumerate(_at(model, point, parameters)):
         sources = ", ".join(str(x.name) for x in parents([parameters[index]]))

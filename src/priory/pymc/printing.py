@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from priory._distributions.base import Distribution
-from priory._distributions.expanded import Expanded
+from priory._distributions.composed import unexpanded
 from priory._graph.array import Expression
 from priory._graph.record import Record
 from priory.pymc._parents import parents
@@ -22,7 +22,6 @@ __all__ = [
     "str_for_potential_or_deterministic",
 ]
 
-_COMPOSED = ("Censored", "Truncated", "Mixture", "ListMixture")
 _FORMATS = ("plain", "latex", "plain_with_params", "latex_with_params")
 
 
@@ -70,24 +69,19 @@ def _is_cast_of(x: Expression, named: Record) -> bool:
     return getattr(x.function, "__name__", "") == "astype" and x.inputs[0] is named
 
 
-def _arguments(distribution: Any, is_latex: bool) -> list[str]:
-    """Return the parameters, without the zeros that only carry a shape."""
-    if type(distribution).__name__ not in _COMPOSED:
-        zeros = getattr(distribution, "zeros", None)
-        return [_parameter(x, is_latex) for x in distribution.parameters if x is not zeros]
-    if hasattr(distribution, "weights"):
-        inner = [_inner(each, is_latex) for each in distribution.kinds]
-        return [_parameter(distribution.weights, is_latex), *inner]
-    ends = [_parameter(x, is_latex) for x in (distribution.lower, distribution.upper)]
-    return [_inner(distribution.inner, is_latex), *ends]
+def _arguments(distribution: Distribution, is_latex: bool) -> list[str]:
+    """Return the parameters and inner distributions, without the zeros that only carry a shape."""
+    zeros = getattr(distribution, "zeros", None)
+    return [
+        _inner(unexpanded(x), is_latex) if isinstance(x, Distribution) else _parameter(x, is_latex)
+        for x in getattr(distribution, "printed", distribution.parameters)
+        if x is not zeros
+    ]
 
 
 def _inner(distribution: Distribution, is_latex: bool) -> str:
-    while isinstance(distribution, Expanded):
-        distribution = distribution.inner
-    kind = type(distribution).__name__
-    arguments = _arguments(distribution, is_latex)
-    return _call(_text(kind, is_latex, "operatorname"), arguments, is_latex)
+    symbol = _text(type(distribution).__name__, is_latex, "operatorname")
+    return _call(symbol, _arguments(distribution, is_latex), is_latex)
 
 
 def _right_side(x: Any, is_latex: bool, include_params: bool, kind: str | None = None) -> str:
