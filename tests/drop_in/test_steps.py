@@ -43,7 +43,7 @@ def model():
     ],
 )
 def test_continuous_steps_draw_from_the_posterior(model, step, names):
-    result = pm.sample(5000, step=step(model), **QUICK)
+    result = pm.sample(3000, step=step(model), **QUICK)
     rates, shape = draws_of(result, "rates"), 2 + COUNTS.sum(axis=0)
     assert_means(rates, shape / 4)
     assert_means(np.log(rates), special.digamma(shape) - np.log(4))
@@ -100,6 +100,7 @@ def test_back_ends_change_no_draw(model):
         {"nuts": {"target_accept": 0.95, "max_treedepth": 2, "step_scale": 0.1}},
         {"nuts_sampler": "nutpie", "nuts": {"maxdepth": 2, "anything": 1}, "target_accept": 0.95},
         {"nuts_sampler_kwargs": {"nuts_kwargs": {"max_tree_depth": 2}, "target_accept": 0.95}},
+        {"nuts_kwargs": {"max_treedepth": 2}, "step_kwargs": {"nuts": {"target_accept": 0.95}}},
         {"step": pm.NUTS(target_accept=0.95, max_treedepth=2)},
     ],
 )

@@ -1,5 +1,6 @@
 """PyMC's call for sampling, on priory's samplers."""
 
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -234,11 +235,13 @@ def sample(
         raise TypeError(f"callback must be a function, got {callback!r}")
     init, rng = _checked_init(init), _generator(random_seed)
 
+    options |= options.pop("step_kwargs", None) or {}  # PyMC3's spelling
     by_step = {name: options.pop(name) for name in STEP_CLASSES if name in options}
     direct = {key: options.pop(key) for key in _NUTS_OPTIONS if key in options}
     refuse("sample", [key for key in options if key not in _BACK_END_OPTIONS])
     is_external = nuts_sampler not in (None, "pymc") or nuts_sampler_kwargs is not None
-    by_step["nuts"] = _nuts_options([direct, nuts or {}, nuts_sampler_kwargs or {}], is_external)
+    for_nuts = direct, by_step.get("nuts"), nuts, nuts_sampler_kwargs
+    by_step["nuts"] = _nuts_options(filter(None, for_nuts), is_external)
     is_dense = by_step["nuts"].pop("is_dense", False) or init.endswith("adapt_full")
     assignment = Assignment(model, step, by_step)
 
@@ -267,6 +270,9 @@ def sample(
         warmup, run = sampling.split_warmup(run)
     if compute_convergence_checks and run.draws.shape[1] == draws:
         sampling.report(run, target)
+    if printing := sys.modules.get("priory.pytensor.printing"):  # or else nothing can print
+        values_of = partial(target._values_at, points=run.draws.reshape(-1, target.ndim))
+        printing.print_draws(model.named_vars.values(), values_of)
     return result_of_sampling(model, target, run, request, warmup if shows_warmup else None)
 
 
