@@ -247,7 +247,7 @@ EDGES = {
     "pm.math.invprobit(x)": [-np.inf, -37, -5, 0, 9, np.inf],
     "pt.log(pt.sigmoid(x))": LINE[1:-1],
     "pt.log(1 + pt.exp(x))": LINE[1:-1],
-    "pt.logaddexp(x, 0.1)": LINE[:-1],
+    "pt.logaddexp(x, x / 2)": LINE[1:-1],
     "pt.logsumexp(pt.stack([x, -np.inf, 2 * x]))": LINE[1:-1],
     "pt.special.log_softmax(pt.stack([x, 0.0]))[1]": [-800, -1, 0, 40, 800],
     "pm.math.logdiffexp(x, -50.0)": [-50, -49.999999, 0, 800],

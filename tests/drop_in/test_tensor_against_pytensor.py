@@ -1,5 +1,6 @@
 """Every function of `pt` and `pm.math`, against real PyTensor and PyMC."""
 
+import gc
 import importlib
 import inspect
 import re
@@ -62,7 +63,10 @@ def real():
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         pytest.importorskip("pymc")
-        return names_of("")
+        names = names_of("")
+    gc.freeze()  # or else most of the time goes in searching PyMC's modules for garbage
+    yield names
+    gc.unfreeze()
 
 
 def used_by(case):

@@ -106,11 +106,16 @@ def typical_nodes(expression: Expression) -> Iterator[Node]:
                 given[x] = constant(np.broadcast_to(np.array(value, x.node.dtype), shape))
         try:
             node = replay(order, lambda x, _, given=given: given.get(x))[expression]  # type: ignore[misc]
-        except (ValueError, IndexError, UnsupportedError) as error:
+        except UnsupportedError as error:
+            failure = error
+            break
+        except (ValueError, IndexError) as error:
             failure = failure or error
         else:
             has_suited = True
             yield node
+    if not has_suited and isinstance(failure, UnsupportedError):
+        raise failure
     if not has_suited:
         raise ValueError(
             f"no lengths of {inputs} were found to suit {expression!r} ({failure}); state them, "
