@@ -39,8 +39,8 @@ OTHER_ARGUMENTS = {
 IN_ONE_VERSION = r"isfinite|xlog|batched_dot|block_diagonal"
 # PyTensor rounds a constant of these to float32, or cuts a series short.
 ROUNDED = r"probit|geomspace|gammaincc|gammau|chi2sf"
-# PyTensor has the value of these, and fails on the derivative.
-NO_DERIVATIVE = r"real|imag|gamma[lu]\(|inverse_permutation|'edge'"
+# PyTensor fails on the derivative of these, or takes seconds over it.
+NO_DERIVATIVE = r"real|imag|gamma[lu]\(|inverse_permutation|pad\(|hessian|jacobian|row|betainc\("
 STEP = 1e-6
 
 
