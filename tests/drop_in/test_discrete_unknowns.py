@@ -180,11 +180,13 @@ def test_entries_with_supports_of_their_own_and_random_ends():
         pm.Normal("around", k, 3)
         pm.Binomial("part", pm.Poisson("whole", 4), 0.5)
         pm.DiracDelta("point", 2.5)
+        pm.ZeroSumNormal("nothing", shape=1)
         result = pm.sample(4000, **QUICK)
     assert_means(draws_of(result, "k"), (low + high) / 2)
     assert_means(draws_of(result, "around"), (low + high) / 2)
     assert_means(draws_of(result, "part")[..., None] == range(5), stats.poisson.pmf(range(5), 2))
     assert (result["point"] == 2.5).all()
+    assert not result["nothing"].any()
 
 
 def test_a_multinomial_keeps_its_sums():

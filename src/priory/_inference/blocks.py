@@ -26,7 +26,7 @@ _MOST_EVENT_REPEATS = 256
 def compact(values: ArrayLike) -> tuple[float, ...]:
     """Return a number for each entry, or one if they are all the same."""
     flat = np.ravel(values)
-    return tuple((flat[:1] if (flat == flat[0]).all() else flat).tolist())
+    return tuple((flat[:1] if (flat == flat[:1]).all() else flat).tolist())
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Block:
         for name, value in vars(self).items():  # a file holds lists
             if isinstance(value, list):
                 object.__setattr__(self, name, tuple(value))
-        as_count("a block's size", self.size)
+        as_count("a block's size", self.size, 0 if self.method == "fixed" else 1)
         as_choice("a block's method", self.method, METHODS)
         for name in ("low", "high", "widths"):
             if len(getattr(self, name)) not in (1, self.size):

@@ -137,9 +137,9 @@ def _check_atoms(variable: Variable) -> None:
 
 
 def _block(variable: Variable, step: BlockedStep, size: int) -> Block:
+    if not size or isinstance(variable.distribution, PointMass):
+        return Block(variable.coordinates.name, size, "fixed")
     block = Block(variable.coordinates.name, size, "nuts")
-    if isinstance(variable.distribution, PointMass):
-        return replace(block, method="fixed")
     if isinstance(step, Slice):
         block = replace(block, method="slice", tunes=step.tune, stats=("nstep_out", "nstep_in"))
     elif isinstance(step, Metropolis):
@@ -217,7 +217,8 @@ class Assignment:
         """Return the sampler that takes these steps."""
         blocks, ndim, loops = self._blocks(target), target._free_ndim, backend.get()
         tune = None if tune is None else as_count("tune", tune, 0)
-        if ndim <= _LARGEST_JOINT and all(b.method == "metropolis" and b.tunes for b in blocks):
+        is_joint = all(b.method == "metropolis" and b.tunes for b in blocks if b.size)
+        if is_joint and ndim <= _LARGEST_JOINT:
             # Each draw, and so each of `tune`, is several steps.
             warmup, thin = metropolis.usual_lengths("adaptive", ndim)
             if tune is not None or keeps_warmup:

@@ -15,7 +15,7 @@ class Slice(BlockedStep):
     """
 
     name = "slice"
-    _tuning_options = frozenset({"iter_limit"})
+    _tuning_options = frozenset({"iter_limit", "max_steps"})
 
     def __init__(
         self, vars: Any = None, *, w: Any = 1.0, tune: bool = True, **options: Any
