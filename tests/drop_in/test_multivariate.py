@@ -85,6 +85,13 @@ def test_normalised_densities_are_scipys():
         np.testing.assert_allclose(logp(rv, value), exact.logpdf(value), rtol=1e-10)
 
 
+@pytest.mark.parametrize("name", ["Sigma", "cov", "chol"])
+def test_a_student_scale_has_other_spellings(name):
+    matrix = np.linalg.cholesky(COV) if name == "chol" else COV
+    exact = stats.multivariate_t(shape=COV, df=3).logpdf(MEAN)
+    assert logp(pm.MvStudentT.dist(3, **{name: matrix}), MEAN) == pytest.approx(exact)
+
+
 def test_a_zero_sum_normal_is_a_singular_normal():
     covariance = 4 * np.kron(np.eye(3) - 1 / 3, np.eye(2) - 1 / 2)
     exact = stats.multivariate_normal(cov=covariance, allow_singular=True)

@@ -88,7 +88,7 @@ def test_mv_normal(kind):
     )
 
 
-@pytest.mark.parametrize("kind", ["scale", "Sigma", "cov", "tau", "chol", "upper"])
+@pytest.mark.parametrize("kind", ["scale", "tau", "upper"])
 def test_mv_student_t(kind):
     nu, root = (np.array([0.5, 40]), ROOTS) if kind == "scale" else (3.0, ROOT)
     check(
