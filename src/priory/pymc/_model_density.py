@@ -104,6 +104,8 @@ class ModelDensity(Registry):
         """The `initval` of each free variable, or None."""
         return Settings({x: x.declaration.initval for x in self.free_RVs}, self.set_initval)
 
+    initial_values = rvs_to_initial_values  # its name in PyMC 4
+
     def set_initval(self, rv_var: Any, initval: Any) -> None:
         """Change a free variable's `initval`."""
         variable = self._free_variable(rv_var)

@@ -27,6 +27,7 @@ class Copy:
         frozen_dims: Iterable[str],
         frozen_data: Collection[Any],
         as_declared: bool,
+        resized: Mapping[str, int],
     ) -> None:
         self.old, self.frozen_data, self.as_declared = old, frozen_data, as_declared
         self.model = model = Model(check_bounds=old.check_bounds, model=None)
@@ -35,6 +36,8 @@ class Copy:
         model.coords.update(old.coords)
         model._unlabelled.update(old._unlabelled)
         model._frozen_dims.update(old._frozen_dims, frozen_dims)
+        for dim, count in resized.items():
+            model._relabel(dim, None, count)
         lengths = {length: model._length(dim) for dim, length in old._lengths.items()}
         for length, copy in lengths.items():
             self.new.new[length] = copy
@@ -92,13 +95,17 @@ def rebuilt(
     order: Iterable[Expression] | None = None,
     frozen_dims: Iterable[str] = (),
     frozen_data: Collection[Any] = (),
+    resized: Mapping[str, int] | None = None,
 ) -> Model:
-    """Return a new model of the parts in `order`, by default all. Each keeps its whole name."""
+    """Return a new model of the parts in `order`, by default all. Each keeps its whole name.
+
+    The dimensions in `resized` have those lengths, and no labels.
+    """
     model._update_lengths()
     parts = list(model.named_vars.values() if order is None else order)
 
     def built(as_declared: bool) -> Model:
-        copy = Copy(model, frozen_dims, frozen_data, as_declared)
+        copy = Copy(model, frozen_dims, frozen_data, as_declared, resized or {})
         for x in parts:
             copy.new.new[x] = (changes or {}).get(x, Copy.same)(copy, x)
         return copy.finish()

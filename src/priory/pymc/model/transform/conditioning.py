@@ -19,7 +19,7 @@ from priory.pymc._random import RandomVariable
 from priory.pymc._rebuilding import Change, Copy, rebuilt
 from priory.pymc._registry import model_of
 from priory.pymc._variable import Declaration, Variable
-from priory.pymc.exceptions import ShapeError
+from priory.pymc.exceptions import ShapeError, ShapeWarning
 from priory.pymc.logprob._generated import distribution_of, own_draws
 from priory.pymc.model.transform.basic import prune_vars_detached_from_observed
 from priory.pymc.model.transform.optimization import freeze_dims_and_data
@@ -57,6 +57,7 @@ def observe(model: Model, vars_to_observations: Mapping[Any, Any]) -> Model:
     vars_to_observations : dict
         Observations for each variable or name. They replace any that it had. A Deterministic may
         be observed if it is a function of a ``.dist()`` whose density `pm.logp` can derive.
+        Their shape sets the lengths of the variable's `dims`; give new labels with `set_dim`.
 
     Examples
     --------
@@ -68,6 +69,7 @@ def observe(model: Model, vars_to_observations: Mapping[Any, Any]) -> Model:
     """
     changes: dict[Expression, Change] = {}
     uses = {}
+    resized: dict[str, int] = {}
     for key, observations in vars_to_observations.items():
         x = model._member(key)
         if isinstance(x, Variable):
@@ -78,7 +80,29 @@ def observe(model: Model, vars_to_observations: Mapping[Any, Any]) -> Model:
             raise ValueError(f"{x.name!r} is neither a random variable nor a Deterministic")
         _check_axes(x, np.shape(observations), "its observations")
         uses[x] = [*x.inputs, *([observations] if isinstance(observations, Record) else [])]
-    return rebuilt(model, changes, _in_order(model, uses))
+        resized |= _new_lengths(model, x, np.shape(observations))
+    changed = rebuilt(model, changes, _in_order(model, uses), resized=resized)
+    for dim, length in resized.items():
+        # A single label is how a generative model holds the place of rows that are yet to come.
+        if dim not in model._unlabelled and len(model.coords[dim]) > 1:
+            warn(
+                f"the observations change the length of {dim!r} from {len(model.coords[dim])} to "
+                f"{length}, so it loses its labels; give the new model others with set_dim",
+                ShapeWarning,
+            )
+    return changed
+
+
+def _new_lengths(model: Model, x: Expression, shape: Sequence[int]) -> dict[str, int]:
+    """Return the dimensions of `x` that observations of this shape would resize."""
+    dims = model._dims.get(str(x.name), ())
+    if len(dims) != len(shape):
+        return {}
+    return {
+        dim: int(length)
+        for dim, length in zip(dims, shape, strict=True)
+        if dim in model.coords.keys() - model._frozen_dims and length != len(model.coords[dim])
+    }
 
 
 def _check_axes(x: Expression, shape: Sequence[int], what: str) -> None:
