@@ -7,6 +7,7 @@ import numpy as np
 
 from priory._base.alerts import PrioryWarning, warn
 from priory._base.types import Array
+from priory._distributions.parts import Entries
 from priory._graph.array import Source
 from priory._graph.numpy_rules import shapes
 from priory._graph.record import Record, walk_records
@@ -131,7 +132,9 @@ def _warn_of_stale_draws(
 ) -> None:
     stale = []
     for rv in variables:
-        causes = sorted(frozenset[str]().union(*(news[x] for x in rv.distribution.parameters)))
+        # The gaps in observations are part of a nameless draw, which is not itself a parent.
+        whole = rv.distribution.inner if isinstance(rv.distribution, Entries) else rv.distribution
+        causes = sorted(frozenset[str]().union(*(news[x] for x in whole.parameters)))
         reasons = [f"depends on {_listed(causes)}"] if causes else []
         if dims := _relabelled(str(rv.name), model, draws):
             reasons.append(f"has new labels along {_listed(dims)}")

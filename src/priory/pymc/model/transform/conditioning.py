@@ -82,19 +82,12 @@ def observe(model: Model, vars_to_observations: Mapping[Any, Any]) -> Model:
         uses[x] = [*x.inputs, *([observations] if isinstance(observations, Record) else [])]
         resized |= _new_lengths(model, x, np.shape(observations))
     changed = rebuilt(model, changes, _in_order(model, uses), resized=resized)
-    for dim, length in resized.items():
-        # A single label is how a generative model holds the place of rows that are yet to come.
-        if dim not in model._unlabelled and len(model.coords[dim]) > 1:
-            warn(
-                f"the observations change the length of {dim!r} from {len(model.coords[dim])} to "
-                f"{length}, so it loses its labels; give the new model others with set_dim",
-                ShapeWarning,
-            )
+    _warn_of_lost_labels(model, resized)
     return changed
 
 
 def _new_lengths(model: Model, x: Expression, shape: Sequence[int]) -> dict[str, int]:
-    """Return the dimensions of `x` that observations of this shape would resize."""
+    """Return the dimensions of `x` that values of this shape would resize."""
     dims = model._dims.get(str(x.name), ())
     if len(dims) != len(shape):
         return {}
@@ -103,6 +96,17 @@ def _new_lengths(model: Model, x: Expression, shape: Sequence[int]) -> dict[str,
         for dim, length in zip(dims, shape, strict=True)
         if dim in model.coords.keys() - model._frozen_dims and length != len(model.coords[dim])
     }
+
+
+def _warn_of_lost_labels(model: Model, resized: Mapping[str, int]) -> None:
+    for dim, length in resized.items():
+        # A single label is how a generative model holds the place of rows that are yet to come.
+        if dim not in model._unlabelled and len(model.coords[dim]) > 1:
+            warn(
+                f"the new values change the length of {dim!r} from {len(model.coords[dim])} to "
+                f"{length}, so it loses its labels; give the new model others with set_dim",
+                ShapeWarning,
+            )
 
 
 def _check_axes(x: Expression, shape: Sequence[int], what: str) -> None:
@@ -156,6 +160,17 @@ def _nearest_names(value: Expression) -> list[Record]:
     return list(filter(model_of, walk_records([value], stop=lambda x: bool(model_of(x)))))
 
 
+def _resized_by(model: Model, interventions: Mapping[Expression, Any]) -> dict[str, int]:
+    """Return the dimensions that plain numbers resize. Where data change, `set_data` does that."""
+    resized: dict[str, int] = {}
+    for x, value in interventions.items():
+        if isinstance(x, Data) or holds_expression(value):
+            return {}
+        resized |= _new_lengths(model, x, np.shape(value))
+    of_data = {dim for data in model.data_vars for dim in model._dims.get(str(data.name), ())}
+    return resized if of_data.isdisjoint(resized) else {}
+
+
 def _intervene(value: Expression, copy: Copy, x: Expression) -> Expression:
     name, new = str(x.name), copy.new
     if _is_fixed(value):
@@ -196,6 +211,10 @@ def do(
     changes, new_data = {}, {}
     uses: dict[Expression, list[Record]] = {}
     given = {model._member(key): value for key, value in vars_to_interventions.items()}
+    if resized := _resized_by(model, given):
+        _warn_of_lost_labels(model, resized)
+        model = rebuilt(model, resized=resized)
+        given = {model[str(x.name)]: value for x, value in given.items()}
     new_lengths = {int(n) for x in given if isinstance(x, Data) for n in np.shape(given[x])}
     for x, intervention in given.items():
         value = _fitted(x, intervention, new_lengths)
