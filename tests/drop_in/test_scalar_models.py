@@ -148,3 +148,23 @@ def test_the_helpers_of_pymcs_modules():
     assert_allclose([x.eval() for x in get_tau_sigma(sigma=[2, -2])], [[0.25, -0.25], [2, -2]])
     assert_allclose([x.eval() for x in get_tau_sigma(tau=[4, -4])], [[4, -4], [0.5, -0.5]])
     assert_array_equal(support_point(pm.Poisson.dist(2.5, shape=2)).eval(), [2, 2], strict=True)
+
+
+@pytest.mark.parametrize("kind", LINKS)
+def test_an_ordinal_prior_is_simulated_though_its_cutpoints_cross(kind):
+    """Draws ignore the transform, and sorting independent ones gives the ordered prior."""
+    with pm.Model() as model:
+        cutpoints = pm.Normal("cutpoints", 0, 2, shape=3)
+        y = getattr(pm, kind)("y", 0.3, cutpoints, observed=[0, 3] * 10)
+        result = pm.sample_prior_predictive(1000, random_seed=1)
+    drawn = np.sort(np.asarray(result.prior["cutpoints"])[0], axis=-1)
+    exact = np.diff(LINKS[kind].cdf(drawn - 0.3), prepend=0, append=1)
+    assert_allclose(np.asarray(result.prior["y_probs"])[0], exact, atol=1e-12)
+    draws = np.asarray(result.prior_predictive["y"])[0]
+    errors = (draws[..., None] == np.arange(4)).mean(axis=1) - exact
+    assert (np.abs(errors.mean(axis=0)) < 4.5 * stats.sem(errors)).all()
+
+    crossed = np.array([-1.0, 2.0, 0.4])
+    assert model.compile_logp()({"cutpoints": crossed}) == -np.inf
+    for score in (pm.logp, pm.logcdf):
+        assert score(y, 0).eval({cutpoints: crossed}).max() == -np.inf

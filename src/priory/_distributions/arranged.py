@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from priory._distributions.base import Distribution, restricted
-from priory._distributions.composed import has_atoms, log_difference
-from priory._distributions.logs import log_one_minus_exp
+from priory._distributions.composed import has_atoms
+from priory._distributions.logs import log_difference, log_one_minus_exp
 from priory._distributions.mapped import Law, is_joint
 from priory._graph.array import Expression, as_expression
 from priory._graph.functions import logsumexp, times, where

@@ -9,11 +9,11 @@ from priory._base.types import Array
 from priory._distributions.base import Distribution, as_real, restricted
 from priory._distributions.discrete import Binomial, NegativeBinomial, Poisson
 from priory._distributions.expanded import Expanded
-from priory._distributions.logs import LOG_2, log_one_minus_exp
+from priory._distributions.logs import LOG_2, log_difference, log_one_minus_exp
 from priory._distributions.supports import Interval
 from priory._graph.array import Expression, Operand
 from priory._graph.errors import UnsupportedError
-from priory._graph.functions import floor, minimum, where
+from priory._graph.functions import floor, where
 from priory._graph.node import Shape
 
 
@@ -52,12 +52,6 @@ def is_fixed_at(x: Expression, value: float) -> bool:
 def unchecked_log_prob(distribution: Distribution, x: Expression) -> Expression:
     """Return `log_prob` for parameters that are in range."""
     return restricted(distribution.log_density(x), distribution.support.tests(x))
-
-
-def log_difference(larger: Expression, smaller: Expression) -> Expression:
-    """Return ``log(exp(larger) - exp(smaller))``, where both may be -inf."""
-    gap = where(smaller == -np.inf, -np.inf, minimum(smaller - larger, 0.0))
-    return larger + log_one_minus_exp(gap)
 
 
 def _log_survival(distribution: Distribution, x: Expression) -> Expression:

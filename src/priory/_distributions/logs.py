@@ -16,6 +16,7 @@ from priory._graph.functions import (
     log1p,
     log_ndtr,
     logsumexp,
+    minimum,
     softplus,
     sqrt,
     square,
@@ -42,8 +43,9 @@ def log_one_minus_exp(x: Expression) -> Expression:
 
 
 def log_difference(larger: Expression, smaller: Expression) -> Expression:
-    """Return log(exp(larger) - exp(smaller))."""
-    return larger + log_one_minus_exp(where(smaller > -np.inf, smaller - larger, smaller))
+    """Return log(exp(larger) - exp(smaller)), or -inf if rounding has swapped the two."""
+    gap = where(smaller == -np.inf, -np.inf, minimum(smaller - larger, 0.0))
+    return larger + log_one_minus_exp(gap)
 
 
 def log_cdf_from_hazard(log_hazard: Expression) -> Expression:

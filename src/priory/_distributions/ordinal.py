@@ -7,13 +7,12 @@ McCullagh (1980), "Regression models for ordinal data".
 # mypy: disable-error-code="override"
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 from numpy.random import Generator
 
 from priory._base.types import Array
-from priory._distributions.base import as_real
+from priory._distributions.base import as_real, restricted
 from priory._distributions.discrete import Discrete, chosen
 from priory._distributions.logs import (
     log_normal_mass,
@@ -22,7 +21,7 @@ from priory._distributions.supports import (
     Integers,
     Support,
 )
-from priory._graph.array import Expression, Operand, apply
+from priory._graph.array import Expression, apply
 from priory._graph.functions import (
     expm1,
     log,
@@ -31,6 +30,7 @@ from priory._graph.functions import (
 )
 from priory._graph.node import INT, Node, Shape, constant
 from priory._graph.numpy_rules import shapes
+from priory._graph.special import sort
 
 
 def _edges(cutpoints: Node) -> Node:
@@ -72,9 +72,17 @@ class Ordinal(Discrete):
     def support(self) -> Support:
         return Integers(0, apply(_n_cutpoints, self.cutpoints))
 
+    def _are_ordered(self) -> Expression:
+        return (self.cutpoints[..., :-1] <= self.cutpoints[..., 1:]).all(axis=-1)
+
     def checks(self) -> list[Expression]:
-        are_ordered = (self.cutpoints[..., :-1] <= self.cutpoints[..., 1:]).all(axis=-1)
-        return [are_ordered, self.sigma > 0]
+        """Draws from a prior ignore the transform `ordered`, so random cutpoints may cross.
+
+        The density is then zero, but a draw can still count the cutpoints that it passes.
+        """
+        if self.cutpoints.node.is_constant:
+            return [self._are_ordered(), self.sigma > 0]
+        return [self.sigma > 0]
 
     def _log_between(
         self, low: Expression, high: Expression, eta: Expression, sigma: Expression
@@ -83,24 +91,25 @@ class Ordinal(Discrete):
         return self.noise_log_mass(*(gap * (1 / sigma) for gap in gaps))
 
     def log_probabilities(self) -> Expression:
-        """Return the log of each category's chance, along a new last axis."""
-        edges, eta, sigma = apply(_edges, self.cutpoints), self.eta, self.sigma
+        """Return the log of each category's chance, along a new last axis, as `random` draws."""
+        edges, eta, sigma = apply(_edges, sort(self.cutpoints)), self.eta, self.sigma
         return self._log_between(edges[..., :-1], edges[..., 1:], eta[..., None], sigma[..., None])
 
     def log_density(self, x: Expression) -> Expression:
         """Only the two cutpoints around each value enter, however many categories there are."""
         edges = apply(_edges, self.cutpoints)
         low, high = (apply(chosen, part, x) for part in (edges[..., :-1], edges[..., 1:]))
-        return self._log_between(low, high, self.eta, self.sigma)
+        return restricted(self._log_between(low, high, self.eta, self.sigma), [self._are_ordered()])
 
-    def _noise_to_pass(self, x: Expression) -> Expression:
-        return (apply(chosen, self.cutpoints, x) - self.eta) / self.sigma
+    def _log_tail(self, x: Expression, sign: int) -> Expression:
+        noise_to_pass = (apply(chosen, self.cutpoints, x) - self.eta) / self.sigma
+        return restricted(self.noise_log_cdf(sign * noise_to_pass), [self._are_ordered()])
 
     def inner_log_cdf(self, x: Expression) -> Expression:
-        return self.noise_log_cdf(self._noise_to_pass(x))
+        return self._log_tail(x, 1)
 
     def inner_log_survival(self, x: Expression) -> Expression:
-        return self.noise_log_cdf(-self._noise_to_pass(x))
+        return self._log_tail(x, -1)
 
     def inner_quantile(self, share: Expression) -> Expression:
         steps = self.noise_log_cdf((self.cutpoints - self.eta[..., None]) / self.sigma[..., None])
@@ -138,11 +147,3 @@ class OrderedProbit(Ordinal):
 
     def noise(self, rng: Generator, size: Shape) -> Array:
         return rng.standard_normal(size)
-
-
-def ordered_log_probabilities(
-    link: Literal["logit", "probit"], eta: Operand, cutpoints: Operand, sigma: Operand = 1.0
-) -> Expression:
-    """Return the log of each category's chance, along a new last axis."""
-    kind = OrderedLogistic if link == "logit" else OrderedProbit
-    return kind(as_real(eta), as_real(cutpoints), as_real(sigma)).log_probabilities()
