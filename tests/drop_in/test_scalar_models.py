@@ -168,3 +168,20 @@ def test_an_ordinal_prior_is_simulated_though_its_cutpoints_cross(kind):
     assert model.compile_logp()({"cutpoints": crossed}) == -np.inf
     for score in (pm.logp, pm.logcdf):
         assert score(y, 0).eval({cutpoints: crossed}).max() == -np.inf
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "rest"),
+    [
+        ("Binomial", {"p": 0.3}, 3 * np.log(0.3) + 4.5 * np.log(0.7)),
+        ("BetaBinomial", {"alpha": 2, "beta": 1}, special.betaln(5, 5.5) - special.betaln(2, 1)),
+    ],
+)
+def test_a_number_of_trials_may_have_a_continuous_prior(kind, options, rest):
+    with pm.Model() as model:
+        getattr(pm, kind)("k", n=pm.Uniform("n", 1, 21), observed=3, **options)
+    exact = np.log(special.binom(7.5, 3) / 20) + rest
+    assert_allclose(model.target().log_density([7.5]), exact)
+    assert model.target().log_density([2.5]) == -np.inf
+    with pytest.raises(ValueError, match="n is a fraction"):
+        pm.sample_prior_predictive(5, model=model, random_seed=1)

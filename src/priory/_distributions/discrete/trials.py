@@ -42,6 +42,17 @@ def _is_count(n: Expression) -> list[Expression]:
     return [n >= 0, floor(n) == n]
 
 
+def _is_number_of_trials(n: Expression) -> list[Expression]:
+    """An unknown one may have a continuous prior, since the density is smooth in it."""
+    return _is_count(n) if n.node.is_constant else [n >= 0]
+
+
+def _whole(n: Array) -> Array:
+    if (np.floor(n) != n).any():
+        raise ValueError("n is a fraction in some draws; give it a discrete prior")
+    return n.astype(INT)
+
+
 @dataclass(eq=False)
 class Bernoulli(Discrete):
     p: Expression
@@ -83,7 +94,7 @@ class Binomial(TwoTailed, Discrete):
         return Integers(0, self.n)
 
     def checks(self) -> list[Expression]:
-        return [*_is_count(self.n), self.p >= 0, self.p <= 1]
+        return [*_is_number_of_trials(self.n), self.p >= 0, self.p <= 1]
 
     def log_density(self, x: Expression) -> Expression:
         success, failure = log_chances(self.p)
@@ -93,10 +104,10 @@ class Binomial(TwoTailed, Discrete):
         return log_beta_tails(self.n - x, x + 1, exp(log_chances(self.p)[1]), self.p)
 
     def support_point(self) -> Expression:
-        return (self.n * self.p).round().astype(INT)
+        return minimum((self.n * self.p).round(), self.n).astype(INT)
 
     def random(self, rng: Generator, size: Shape, n: Array, p: Array) -> Array:
-        return rng.binomial(n.astype(INT), p, size)
+        return rng.binomial(_whole(n), p, size)
 
 
 def _counts_up_to(most: Node, ndim: int) -> Node:
@@ -137,7 +148,7 @@ class BetaBinomial(_Summed):
         return Integers(0, self.n)
 
     def checks(self) -> list[Expression]:
-        return [*_is_count(self.n), self.alpha > 0, self.beta > 0]
+        return [*_is_number_of_trials(self.n), self.alpha > 0, self.beta > 0]
 
     def log_density(self, x: Expression) -> Expression:
         """A binomial's, and a correction that stays exact as it vanishes."""
@@ -147,10 +158,11 @@ class BetaBinomial(_Summed):
         return binomial + rising - log_rising_ratio(alpha + beta, n)
 
     def support_point(self) -> Expression:
-        return (self.n * self.alpha / (self.alpha + self.beta)).round().astype(INT)
+        mean = self.n * self.alpha / (self.alpha + self.beta)
+        return minimum(mean.round(), self.n).astype(INT)
 
     def random(self, rng: Generator, size: Shape, n: Array, alpha: Array, beta: Array) -> Array:
-        return rng.binomial(n.astype(INT), rng.beta(alpha, beta, size))
+        return rng.binomial(_whole(n), rng.beta(alpha, beta, size))
 
 
 @dataclass(eq=False)
