@@ -220,6 +220,12 @@ def resume(
         )
         return result
     if not isinstance(trace, Trace):
+        if hasattr(trace, "posterior"):
+            raise TypeError(
+                f"this {type(trace).__name__} has draws but not its chains' states, which netCDF "
+                "does not hold, so it cannot be resumed; pass what the sampler returned. To resume "
+                "in another process, pickle that, or save its Trace with result.trace.save(path)"
+            )
         raise TypeError(f"trace must be a Trace, got {type(trace).__name__}")
     sampler: Any = trace._sampler
     changes: dict[str, Any] = {"loops": backend.get()}

@@ -146,7 +146,11 @@ class RandomVariable(Printed, Expression):
         """Return the shape that `shape`, `size` or `dims` gives today, if any does."""
         if self.lengths is None:
             return None
-        return shapes.stated(resolved(self.lengths, node_of), self.is_size)
+        stated = shapes.stated(resolved(self.lengths, node_of), self.is_size)
+        if self.observed is None or self.event_ndim not in range(1, len(stated) + 1):
+            return stated
+        # As in PyMC, the parameters give the lengths of an observed event, whatever `shape` says.
+        return stated[: -self.event_ndim] + shapes.event
 
     def whole_distribution(self) -> Distribution:
         """Return the distribution with the batch that `shape` or `size` gives, to compose with."""

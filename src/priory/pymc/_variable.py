@@ -280,9 +280,7 @@ class Variable(RandomVariable):
                     "data, so add pm.Potential(name, pm.logp(distribution, value)) instead"
                 )
             return observed
-        name = f"the observations of {self.label}"
-        if as_finite(name, observed).size == 0:
-            raise ValueError(f"{name} are empty")
+        as_finite(f"the observations of {self.label}", observed)
         return as_expression(observed)
 
     def _become_observed(self, observed: Expression) -> None:
