@@ -16,6 +16,7 @@ from helpers import python
 
 import priory
 from priory import reference
+from priory.pymc._exports import DISTRIBUTIONS
 
 ROOT = Path(__file__).parents[1]
 SOURCE = ROOT / "src" / "priory"
@@ -97,7 +98,8 @@ def test_the_instruction_set_can_be_lowered():
 
 SNIPPET = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 PAGES = {
-    p.name: p.read_text(encoding="utf-8") for p in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    page.relative_to(ROOT).as_posix().removeprefix("docs/"): page.read_text(encoding="utf-8")
+    for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
 }
 
 
@@ -111,5 +113,25 @@ def test_the_manuals_snippets_run(page, tmp_path, monkeypatch, capsys):
 def test_the_manual_names_everything_public():
     for name in [*priory.__all__, *priory.plot.__all__, *priory.datasets.__all__]:
         assert f"`{name}`" in PAGES["api.md"]
-    for name in [*priory.pymc.__all__, *priory.textbook.__all__]:
-        assert name.lower() in PAGES["drop-in.md"].lower()
+    drop_in = "".join(PAGES[page] for page in PAGES if page.startswith(("drop-in", "pymc/")))
+    names = [*priory.pymc.__all__, *priory.textbook.__all__]
+    assert [name for name in names if name.lower() not in drop_in.lower()] == []
+
+
+def test_every_distribution_is_exported():
+    for home in set(DISTRIBUTIONS.values()):
+        exported = {name for name in DISTRIBUTIONS if DISTRIBUTIONS[name] == home}
+        assert exported == set(importlib.import_module(home).__all__)
+
+
+def test_a_small_model_loads_only_what_it_uses():
+    script = """
+import sys, priory.pymc as pm
+with pm.Model():
+    pm.Normal("y", pm.Normal("mu"), pm.HalfNormal("sigma"), observed=range(30))
+    pm.sample(random_seed=0)
+print(*sys.modules)
+"""
+    loaded = set(python("-c", script).split())
+    assert "priory.pymc._sampling" in loaded
+    assert not loaded & {"scipy", "arviz", "xarray", "priory.pytensor", "priory.pymc.variational"}

@@ -12,45 +12,42 @@ Examples
 """
 
 import importlib as _importlib
+import importlib.util as _importlib_util
 import typing as _typing
 
-from priory._graph.errors import UnsupportedError
-from priory.pymc import (
-    _logprob,
-    _math_api,
-    _model_api,
-    _results_api,
-    _sampling_api,
-    _variational_api,
-    distributions,
-    math,
-)
-from priory.pymc._logprob import *
-from priory.pymc._math_api import *
-from priory.pymc._model_api import *
-from priory.pymc._results_api import *
-from priory.pymc._sampling_api import *
-from priory.pymc._variational_api import *
-from priory.pymc.distributions import *
+from priory._graph.errors import UnsupportedError as UnsupportedError
+from priory.pymc import _exports
 
-__all__ = ["UnsupportedError", "math"]
-__all__ += _logprob.__all__
-__all__ += _math_api.__all__
-__all__ += _model_api.__all__
-__all__ += _results_api.__all__
-__all__ += _sampling_api.__all__
-__all__ += _variational_api.__all__
-__all__ += distributions.__all__
+# The version of PyMC whose meanings are followed, since scripts compare it with one of PyMC's.
+__version__ = "6.5.0+priory"
 
-if not _typing.TYPE_CHECKING:
+if _typing.TYPE_CHECKING:  # the everyday names, for editors
+    from priory.pymc._data import *
+    from priory.pymc._model import *
+    from priory.pymc._named import *
+    from priory.pymc._pointwise import *
+    from priory.pymc._predictive import *
+    from priory.pymc._reports import *
+    from priory.pymc._result import *
+    from priory.pymc._sampling import *
+    from priory.pymc.distributions import *
+    from priory.pymc.logprob import *
+    from priory.pymc.step_methods import *
+    from priory.pymc.tuning import *
+else:
+    __all__ = ["UnsupportedError", "math", *_exports.HOMES]
 
-    def __getattr__(name: str) -> _typing.Any:
-        """Import a submodule, or one of ArviZ's functions, when it is first used."""
-        from importlib.util import find_spec
 
-        if not name.startswith("_") and find_spec(f"{__name__}.{name}"):
-            return _importlib.import_module(f"{__name__}.{name}")
-        for part in (_results_api, _model_api, _math_api, _sampling_api, _variational_api):
-            if name in getattr(part, "LAZY", ()):
-                return getattr(part, name)
-        raise UnsupportedError(f"pm.{name}")
+def __getattr__(name: str) -> _typing.Any:
+    if name in _exports.HOMES:
+        globals()[name] = getattr(_importlib.import_module(_exports.HOMES[name]), name)
+        return globals()[name]
+    if name in _exports.OF_ARVIZ:
+        return _importlib.import_module(f"{__name__}._reports").of_arviz(name)
+    if name.isidentifier() and _importlib_util.find_spec(f"{__name__}.{name}"):
+        return _importlib.import_module(f"{__name__}.{name}")
+    raise UnsupportedError(f"pm.{name}", _exports.WAYS_ROUND.get(name, ""))
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_exports.HOMES, "math", "gp"})

@@ -198,3 +198,6 @@ def get_data(filename: str) -> io.BytesIO:
 
     with urlopen(_EXAMPLE_DATA + filename, timeout=_DOWNLOAD_SECONDS) as response:
         return io.BytesIO(response.read())
+
+
+MutableData = ConstantData = Data  # the spellings of earlier versions of PyMC

@@ -144,3 +144,6 @@ def plot_posterior(
     if ax is not None:
         options["ax"] = ax
     return of_arviz("plot_posterior")(trace, var_names, *args, **options)
+
+
+traceplot = plot_trace

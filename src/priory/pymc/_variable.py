@@ -280,7 +280,9 @@ class Variable(RandomVariable):
                     "data, so add pm.Potential(name, pm.logp(distribution, value)) instead"
                 )
             return observed
-        as_finite(f"the observations of {self.label}", observed)
+        name = f"the observations of {self.label}"
+        if as_finite(name, observed).size == 0:
+            warn(f"{name} are empty, so they leave the prior as it is", PrioryWarning)
         return as_expression(observed)
 
     def _become_observed(self, observed: Expression) -> None:
