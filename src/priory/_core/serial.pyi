@@ -1,7 +1,7 @@
-from enum import IntEnum
+from collections.abc import Mapping
 
 from priory._base.types import Floats
 
-class Function(IntEnum): ...
+Function: Mapping[str, int]  # an enum, by name
 
 def at_each(function: int, a: Floats, b: Floats, c: Floats) -> Floats: ...

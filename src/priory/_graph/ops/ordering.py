@@ -84,7 +84,8 @@ class _Eigen(MatrixOperation):
         code.over_matrices("eigen", [out, code.duplicate(inputs[0], -1)], (n + 1, n, n))
 
 
-ARGSORT, EIGEN = _Argsort("argsort"), _Eigen("eigen")
+ARGSORT: Operation = _Argsort("argsort")
+EIGEN: Operation = _Eigen("eigen")
 
 
 def argsort(x: Node) -> Node:
