@@ -187,3 +187,25 @@ def test_what_is_refused(message):
     errors = TypeError, ValueError, pm.UnsupportedError, BlockModelAccessError
     with pm.Model(), pytest.raises(errors, match=message):
         REFUSED[message]()
+
+
+def summed_poisson_logp(value, mu):
+    return pm.logp(pm.Poisson.dist(mu), value).sum()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"dtype": "int64"}, {"dist": lambda mu, size: pm.Poisson.dist(mu, size=size)}],
+    ids=["real", "count", "count with draws"],
+)
+def test_a_logp_that_sums_the_observations_counts_once(options):
+    counts = np.array([0, 3, 1, 4])
+    exact = stats.poisson(2.5).logpmf(counts).sum()
+    options = options | {"logp": summed_poisson_logp}
+    with pm.Model() as model:
+        pm.CustomDist("y", pm.HalfFlat("mu"), observed=counts, **options)
+    assert_allclose(model.target().log_density([2.5]), exact)
+    assert_allclose(model.compile_logp(jacobian=False)({"mu_log__": np.log(2.5)}), exact)
+    for shape in (None, 4):
+        scored = pm.logp(pm.CustomDist.dist(2.5, shape=shape, **options), counts)
+        assert_allclose(scored.eval().sum(), exact)

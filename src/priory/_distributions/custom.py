@@ -7,12 +7,12 @@ import numpy as np
 from numpy.random import Generator
 
 from priory._base.types import Array
-from priory._distributions.base import Distribution, as_real
+from priory._distributions.base import Distribution, as_real, restricted
 from priory._distributions.composed import NoDensityError
 from priory._distributions.supports import REAL, Integers, Support
 from priory._graph.array import Expression, Source
 from priory._graph.errors import UnsupportedError
-from priory._graph.functions import zeros
+from priory._graph.functions import floor, zeros
 from priory._graph.inputs import Input
 from priory._graph.node import INT, Shape
 from priory._graph.record import Record, walk_records
@@ -58,6 +58,13 @@ def fits(shape: Shape, whole: Shape) -> bool:
     return len(shape) <= len(whole) and all(own in (1, length) for own, length in pairs)
 
 
+class _LeftToLogp(Integers):
+    """Whole numbers, with no test of each entry: it would repeat a logp that is their sum."""
+
+    def tests(self, x: Expression) -> list[Expression]:
+        return []
+
+
 class Custom(Distribution):
     """`size` holds the lengths of the batch, if they were stated or observed."""
 
@@ -89,7 +96,9 @@ class Custom(Distribution):
 
     @property
     def support(self) -> Support:
-        return Integers() if self.is_discrete and not self.event_shape else REAL
+        if not self.is_discrete or self.event_shape:
+            return REAL
+        return Integers() if self.functions.logp is None else _LeftToLogp()
 
     def _called(self, name: str, function: UserFunction, *first: Any) -> Expression:
         result = function(*first, *self.arguments)
@@ -112,7 +121,12 @@ class Custom(Distribution):
     def log_density(self, x: Expression) -> Expression:
         if self.functions.logp is None:
             raise NoDensityError(f"the density of {self.label}, which has none,", "pass logp=")
-        return self._called("logp", self.functions.logp, self._typed(x))
+        terms = self._called("logp", self.functions.logp, self._typed(x))
+        if not isinstance(self.support, _LeftToLogp):
+            return terms
+        is_whole = floor(x) == x
+        is_pointwise = fits(x.node.shape, terms.node.shape)
+        return restricted(terms, [is_whole if is_pointwise else is_whole.all()])
 
     def inner_log_cdf(self, x: Expression) -> Expression:
         if self.functions.logcdf is None:
