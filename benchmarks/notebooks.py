@@ -44,7 +44,6 @@ TIMED = {
 }
 # These store summaries of data that are not simulated.
 SUMMARISED = {
-    f"{BOOKS}/BCM/ParameterEstimation/Gaussian": 8,
     f"{BOOKS}/BDA3/chap_05": 11,
     f"{BOOKS}/BSM/Chapter_03_09_Simple_linear_regression_in_PyMC3": 4,
     f"{BOOKS}/BSM/Chapter_03_10_Poisson_gamma_model_in_PyMC3": 4,
