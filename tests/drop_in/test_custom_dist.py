@@ -209,3 +209,22 @@ def test_a_logp_that_sums_the_observations_counts_once(options):
     for shape in (None, 4):
         scored = pm.logp(pm.CustomDist.dist(2.5, shape=shape, **options), counts)
         assert_allclose(scored.eval().sum(), exact)
+
+
+def summed(mu, size=None):
+    return pm.CustomDist.dist(mu, logp=summed_poisson_logp, size=size)
+
+
+@pytest.mark.filterwarnings("ignore::priory.pymc.exceptions.ImputationWarning")
+@pytest.mark.parametrize(
+    "declare",
+    [
+        lambda mu: pm.CustomDist("y", mu, logp=summed_poisson_logp, observed=[1, np.nan, 3]),
+        lambda mu: pm.CustomDist("y", mu, dist=summed, observed=[1, 2, 3]),
+        lambda mu: pm.Mixture("y", [0.5, 0.5], [summed(mu), summed(1)], observed=[1, 2, 3]),
+    ],
+    ids=["imputed", "wrapped", "mixed"],
+)
+def test_a_logp_that_sums_is_refused_where_each_value_needs_a_term(declare):
+    with pm.Model(), pytest.raises(pm.UnsupportedError, match="not their sum"):
+        declare(pm.HalfFlat("mu"))

@@ -1,5 +1,6 @@
 """A distribution whose density, cdf and draws are the user's functions."""
 
+import copy
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ from numpy.random import Generator
 from priory._base.types import Array
 from priory._distributions.base import Distribution, as_real, restricted
 from priory._distributions.composed import NoDensityError
+from priory._distributions.expanded import Expanded
 from priory._distributions.supports import REAL, Integers, Support
 from priory._graph.array import Expression, Source
 from priory._graph.errors import UnsupportedError
@@ -68,6 +70,8 @@ class _LeftToLogp(Integers):
 class Custom(Distribution):
     """`size` holds the lengths of the batch, if they were stated or observed."""
 
+    is_part = False  # of another distribution, which needs a log density for each event
+
     def __init__(
         self,
         label: str,
@@ -121,11 +125,19 @@ class Custom(Distribution):
     def log_density(self, x: Expression) -> Expression:
         if self.functions.logp is None:
             raise NoDensityError(f"the density of {self.label}, which has none,", "pass logp=")
-        terms = self._called("logp", self.functions.logp, self._typed(x))
+        value = self._typed(x)
+        terms = self._called("logp", self.functions.logp, value)
+        batch = x.node.shape[: x.ndim - len(self.event_shape)]
+        is_pointwise = fits(batch, terms.node.shape)
+        if self.is_part and not is_pointwise and value in set(walk_records([terms])):
+            raise UnsupportedError(
+                f"imputing or building on {self.label}, whose logp gives shape "
+                f"{terms.node.shape} for values of shape {x.node.shape},",
+                "return a term for each value, and not their sum",
+            )
         if not isinstance(self.support, _LeftToLogp):
             return terms
         is_whole = floor(x) == x
-        is_pointwise = fits(x.node.shape, terms.node.shape)
         return restricted(terms, [is_whole if is_pointwise else is_whole.all()])
 
     def inner_log_cdf(self, x: Expression) -> Expression:
@@ -173,3 +185,14 @@ class Custom(Distribution):
             )
             draws[i] = self._one_draw(function(*own, rng=rng, size=own_size), shape)
         return draws
+
+
+def as_part(distribution: Distribution) -> Distribution:
+    """Return it so that it refuses a logp that is a sum, which the whole would count many times."""
+    if isinstance(distribution, Expanded):
+        return Expanded(as_part(distribution.inner), distribution.zeros)
+    if not isinstance(distribution, Custom):
+        return distribution
+    part = copy.copy(distribution)
+    part.is_part = True
+    return part

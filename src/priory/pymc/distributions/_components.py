@@ -1,6 +1,7 @@
 """Reads the distributions that another is made from."""
 
 from priory._distributions.base import Distribution
+from priory._distributions.custom import as_part
 from priory._graph.array import Expression
 from priory._graph.errors import UnsupportedError
 from priory.pymc._random import Lengths, RandomVariable
@@ -28,4 +29,4 @@ def component_of(argument: str, given: object, *stated: Lengths) -> Distribution
             "state its event with signature=",
         )
     is_resized = any(lengths is not None for lengths in stated)
-    return given.distribution if is_resized else given.whole_distribution()
+    return as_part(given.distribution if is_resized else given.whole_distribution())

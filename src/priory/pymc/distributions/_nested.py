@@ -3,6 +3,7 @@
 from typing import Any
 
 from priory._distributions.base import Distribution
+from priory._distributions.custom import as_part
 from priory.pymc._random import Lengths, RandomVariable
 from priory.pymc._variable import Variable
 
@@ -15,7 +16,7 @@ def inner_distribution(name: str, given: Any, outer_shape: Lengths) -> Distribut
         )
     if isinstance(given, Variable):
         raise ValueError(f"{name} is the model's variable {given.label}; make one by .dist()")
-    return given.whole_distribution() if outer_shape is None else given.distribution
+    return as_part(given.whole_distribution() if outer_shape is None else given.distribution)
 
 
 def entries_distribution(name: str, given: Any, outer_shape: Lengths) -> Distribution:

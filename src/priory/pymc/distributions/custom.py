@@ -10,10 +10,11 @@ from typing import Any, NoReturn
 import numpy as np
 
 from priory._distributions.base import Distribution
-from priory._distributions.custom import Custom, Functions, Layout, UserFunction, fits
+from priory._distributions.custom import Custom, Functions, Layout, UserFunction, as_part, fits
 from priory._graph.array import Expression, Operand, as_expression
 from priory._graph.errors import UnsupportedError
 from priory._graph.node import Shape
+from priory.pymc._imputation import has_gaps
 from priory.pymc._model import Model
 from priory.pymc._variable import Declaration, Variable
 from priory.pymc.exceptions import BlockModelAccessError
@@ -197,6 +198,8 @@ class CustomDist(Variable):
     ) -> tuple[Model, str, Declaration]:
         kind = options.setdefault("class_name", f"CustomDist_{name}")
         model, name, declaration = super()._read(name, *args, model=model, **options)
+        if declaration.observed is not None and has_gaps(declaration.observed):
+            declaration = declaration._replace(distribution=as_part(declaration.distribution))
         return model, name, declaration._replace(kind=kind)
 
 

@@ -11,6 +11,7 @@ from priory._distributions import arranged, mapped
 from priory._distributions.base import Distribution, as_real
 from priory._distributions.censored import Censored
 from priory._distributions.composed import NoDensityError, has_atoms
+from priory._distributions.custom import as_part
 from priory._distributions.mapped import Function, Map, Monotone, is_joint
 from priory._graph.array import Expression, apply, as_expression
 from priory._graph.errors import UnsupportedError
@@ -349,7 +350,7 @@ def law_of(expression: Expression, draws: Sequence[Record]) -> Distribution:
     sources = _paths(expression, leaves)
     for node in walk([expression.node], lambda x: () if x in sources else x.inputs):
         if node in leaves:
-            sources[node] = leaves[node].whole_distribution()
+            sources[node] = as_part(leaves[node].whole_distribution())
     if not sources:
         _refuse("an expression that holds no draw")
     parameters = in_order(x.node for source in sources.values() for x in source.parameters)
