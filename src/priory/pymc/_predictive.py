@@ -239,6 +239,8 @@ def sample_posterior_predictive(
     >>> new.groups(), new["y"].shape
     (['predictions', 'predictions_constant_data'], (4000, 2))
     """
+    if options.get("keep_size"):  # how PyMC 4.0 asked for the axes of chain and draw
+        del options["keep_size"]
     refuse("sample_posterior_predictive", options)
     model = current_model(model, "sample_posterior_predictive")
     draws = read_draws("trace", trace, sample_dims)

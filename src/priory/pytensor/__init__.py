@@ -10,7 +10,7 @@ array([2., 4., 6.])
 """
 
 from priory._graph.describe import debugprint as dprint
-from priory.pytensor import compile, gradient, graph, printing, raise_op, tensor
+from priory.pytensor import compile, gradient, graph, printing, raise_op, sparse, tensor
 from priory.pytensor._recording import missing_from as _missing_from
 from priory.pytensor.compile import In, Mode, OpFromGraph, Out, function, get_mode, shared, wrap_py
 from priory.pytensor.compile.ops import wrap_jax
@@ -26,6 +26,6 @@ __all__ = [
     "In", "Lop", "Mode", "OpFromGraph", "Out", "Rop", "Variable", "clone_replace", "compile",
     "config", "dprint", "foldl", "foldr", "function", "get_mode", "grad", "gradient", "graph",
     "graph_replace", "ifelse", "map", "pp", "pprint", "printing", "pullback", "pushforward",
-    "raise_op", "reduce", "scan", "shared", "tensor", "wrap_jax", "wrap_py",
+    "raise_op", "reduce", "scan", "shared", "sparse", "tensor", "wrap_jax", "wrap_py",
 ]  # fmt: skip
 __getattr__ = _missing_from(__name__)

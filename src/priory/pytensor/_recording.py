@@ -64,11 +64,11 @@ def _described(function: Callable[..., Expression], rule: Any) -> Callable[..., 
     return function
 
 
-def missing_from(module: str) -> Callable[[str], NoReturn]:
+def missing_from(module: str, way_round: str = "") -> Callable[[str], NoReturn]:
     """Return a module's ``__getattr__``, which names what it lacks."""
 
     def lookup(name: str) -> NoReturn:
-        raise UnsupportedError(f"{module.removeprefix('priory.')}.{name}")
+        raise UnsupportedError(f"{module.removeprefix('priory.')}.{name}", way_round)
 
     return lookup
 

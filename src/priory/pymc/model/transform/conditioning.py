@@ -91,10 +91,13 @@ def _new_lengths(model: Model, x: Expression, shape: Sequence[int]) -> dict[str,
     dims = model._dims.get(str(x.name), ())
     if len(dims) != len(shape):
         return {}
+    # A dimension of data is resized with them, by `set_data`.
+    of_data = {dim for data in model.data_vars for dim in model._dims.get(str(data.name), ())}
+    resizable = model.coords.keys() - model._frozen_dims - of_data
     return {
         dim: int(length)
         for dim, length in zip(dims, shape, strict=True)
-        if dim in model.coords.keys() - model._frozen_dims and length != len(model.coords[dim])
+        if dim in resizable and length != len(model.coords[dim])
     }
 
 
@@ -157,7 +160,7 @@ def _is_fixed(value: Expression) -> bool:
 
 
 def _nearest_names(value: Expression) -> list[Record]:
-    return list(filter(model_of, walk_records([value], stop=lambda x: bool(model_of(x)))))
+    return [x for x in walk_records([value], stop=lambda x: bool(model_of(x))) if model_of(x)]
 
 
 def _resized_by(model: Model, interventions: Mapping[Expression, Any]) -> dict[str, int]:
@@ -167,8 +170,7 @@ def _resized_by(model: Model, interventions: Mapping[Expression, Any]) -> dict[s
         if isinstance(x, Data) or holds_expression(value):
             return {}
         resized |= _new_lengths(model, x, np.shape(value))
-    of_data = {dim for data in model.data_vars for dim in model._dims.get(str(data.name), ())}
-    return resized if of_data.isdisjoint(resized) else {}
+    return resized
 
 
 def _intervene(value: Expression, copy: Copy, x: Expression) -> Expression:
