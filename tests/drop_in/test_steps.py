@@ -161,10 +161,9 @@ def test_warm_up_can_be_kept_and_changes_no_draw(model, step):
     assert tuning == (True,) * 30 + (False,) * 20
     assert is_last == (False,) * 49 + (True,)
     np.testing.assert_array_equal(levels[30:], draws_of(plain, "level")[1])
-    groups = kept._stored()
-    np.testing.assert_array_equal(groups["warmup_posterior"].arrays["level"][1], levels[:30])
+    np.testing.assert_array_equal(kept.warmup_posterior["level"][1], levels[:30])
     if step is pm.NUTS:
-        assert len(set(groups["warmup_sample_stats"].arrays["step_size"][0])) > 20
+        assert len(set(kept.warmup_sample_stats["step_size"].values[0])) > 20
 
 
 @pytest.mark.parametrize(("last", "kept"), [(40, 10), (5, 0)])
