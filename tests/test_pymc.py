@@ -147,7 +147,7 @@ MISTAKES = {
     "density of 'u' is zero": lambda v: pm.MvNormal("u", v, chol=np.tri(3).T),
     r"'w': the weights have shape \(2,\)": lambda v: pm.NormalMixture("w", [0.5, 0.5], v),
     "'w' cannot be simulated": lambda v: (pm.Normal("w", 0, v), pm.sample_prior_predictive()),
-    "pm.ode is not": lambda v: pm.ode,
+    "pm.ode.DifferentialEquation is not": lambda v: pm.ode.DifferentialEquation(),
     "function percentile": lambda v: np.percentile(v, 30),
 }
 

@@ -206,6 +206,8 @@ def test_a_logp_that_sums_the_observations_counts_once(options):
         pm.CustomDist("y", pm.HalfFlat("mu"), observed=counts, **options)
     assert_allclose(model.target().log_density([2.5]), exact)
     assert_allclose(model.compile_logp(jacobian=False)({"mu_log__": np.log(2.5)}), exact)
+    found = pm.compute_log_likelihood([{"mu": 2.5}], model=model, extend_inferencedata=False)
+    assert_allclose(found["y"].sum(), exact)
     for shape in (None, 4):
         scored = pm.logp(pm.CustomDist.dist(2.5, shape=shape, **options), counts)
         assert_allclose(scored.eval().sum(), exact)

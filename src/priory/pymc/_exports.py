@@ -92,7 +92,6 @@ HOMES = _by_name(_OTHERS, "priory.pymc") | DISTRIBUTIONS
 HOMES["transforms"] = "priory.pymc.distributions"
 OF_ARVIZ = frozenset(_OF_ARVIZ.split())
 WAYS_ROUND = {
-    "ode": "take fixed steps of the equation with priory.pytensor.scan",
     **dict.fromkeys(["sample_smc", "smc"], "use pm.sample, and compare models with az.loo"),
     "vectorize_over_posterior": "add a Deterministic, and call pm.compute_deterministics",
     "SymbolicRandomVariable": "use pm.CustomDist",

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from priory._base.types import Array
+from priory._distributions.custom import Custom
+from priory._distributions.expanded import Expanded
 from priory._graph.array import Expression, apply
 from priory._graph.node import FLOAT, Node
 from priory._graph.ops.elementwise import cast
@@ -72,11 +74,21 @@ def _of_each_event(terms: Node, value: Node, event_ndim: int) -> Node:
     return broadcast(cast(terms, FLOAT), np.broadcast_shapes(terms.shape, batch))
 
 
+def _terms_of(x: Variable) -> Expression:
+    """A user's own logp counts as it stands: it may be the sum over all of the values."""
+    distribution = x.distribution
+    while isinstance(distribution, Expanded):
+        distribution = distribution.inner
+    if isinstance(distribution, Custom) and distribution.functions.logp is not None:
+        return x.log_prob()
+    return apply(_of_each_event, x.log_prob(), x, x.event_ndim)
+
+
 def log_densities(
     variables: Sequence[Variable], model: Model, draws: Draws, labels: Labels
 ) -> Group:
     """Return the log density of each event of each variable, with no Jacobian."""
-    wanted = {str(x.name): apply(_of_each_event, x.log_prob(), x, x.event_ndim) for x in variables}
+    wanted = {str(x.name): _terms_of(x) for x in variables}
     return draws.labelled(_at_draws(wanted, model, draws, exact_tails=True), labels)
 
 
