@@ -135,3 +135,19 @@ print(*sys.modules)
     loaded = set(python("-c", script).split())
     assert "priory.pymc._sampling" in loaded
     assert not loaded & {"scipy", "arviz", "xarray", "priory.pytensor", "priory.pymc.variational"}
+
+
+def test_importing_a_module_hides_no_function():
+    script = """
+import importlib, pkgutil, priory.pymc, priory.pytensor
+for top in (priory.pymc, priory.pytensor):
+    packages = [top]
+    for package in packages:
+        for found in pkgutil.iter_modules(package.__path__):
+            was_function = callable(vars(package).get(found.name))
+            module = importlib.import_module(f"{package.__name__}.{found.name}")
+            packages += [module] * found.ispkg
+            if was_function and not callable(getattr(package, found.name)):
+                print(module.__name__)
+"""
+    assert python("-c", script) == ""

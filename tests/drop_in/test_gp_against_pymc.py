@@ -83,9 +83,9 @@ def test_means_spectra_and_bases(theirs):
         found.append((mean.Zero() + mean.Constant(2.0) * mean.Linear(np.arange(3.0), 0.5))(X))
         found += pm.gp.HSGP([2, 3, 4], c=1.5, cov_func=kernels[2]).prior_linearized(X)
         flat = cov.Matern32(2, 1.0)
-        found += pm.gp.HSGP([3, 2], [4.0, 5.0], None, True, cov_func=flat).prior_linearized(
-            X[:, :2]
-        )
+        fourth = True if is_pymc_5() else "centered"  # drop_first, and then parametrization
+        gp = pm.gp.HSGP([3, 2], [4.0, 5.0], None, fourth, cov_func=flat)
+        found += gp.prior_linearized(X[:, :2])
         periodic = pm.gp.HSGPPeriodic(4, 1.5, cov_func=cov.Periodic(1, 1.3, 0.6))
         waves, scales = periodic.prior_linearized(X[:, :1])
         found += waves

@@ -351,9 +351,18 @@ def test_transforms(name):
     outputs = [value, theirs.log_jac_det(x, *inputs), theirs.forward(value, *inputs)]
     function = pytensor.function([x], outputs, pytensor.compile.mode.Mode("py", None))
     assert own.name == theirs.name
-    for free in (RNG.normal(size=shape), RNG.uniform(-4, 4, shape)):
+    rng = np.random.default_rng(0)
+    for free in (rng.normal(size=shape), rng.uniform(-4, 4, shape)):
         wanted = function(free)
         found = [own.backward(free, *inputs), own.log_jac_det(free, *inputs)]
         found.append(own.forward(wanted[0], *inputs))
         for mine, other in zip(found, wanted, strict=True):
             np.testing.assert_allclose(mine.eval(), other, rtol=1e-6, atol=1e-9, strict=True)
+
+
+def test_a_chain_keeps_its_digits_where_pymc_rounds_a_sigmoid_to_one():
+    transforms, free = ours.distributions.transforms, np.full(3, 2.8)
+    logits = 2.8 + np.exp(2.8) * np.arange(3)
+    exact = 2 * 2.8 - np.sum(logits + 2 * np.log1p(np.exp(-logits)))
+    found = transforms.Chain([transforms.logodds, transforms.ordered]).log_jac_det(free)
+    np.testing.assert_allclose(found.eval(), exact, rtol=1e-12)

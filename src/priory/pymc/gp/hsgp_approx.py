@@ -202,7 +202,7 @@ class HSGP(_InBasis):
         m: Sequence[int],
         L: Sequence[float] | None = None,
         c: Operand | None = None,
-        drop_first: bool = False,
+        drop_first: bool | str = False,
         parametrization: str = "noncentered",
         *,
         boundary: Boundary = "dirichlet",
@@ -225,6 +225,9 @@ class HSGP(_InBasis):
                 f"c={c} puts the box close to the inputs; use {_LEAST_MARGIN} or more",
                 PrioryWarning,
             )
+        if isinstance(drop_first, str):  # PyMC 6 has `parametrization` in this place
+            parametrization = drop_first
+            drop_first = False
         if drop_first:
             warnings.warn("drop_first= is deprecated in PyMC", DeprecationWarning, stacklevel=2)
         spelt = str(parametrization).lower().replace("-", "").replace("_", "")

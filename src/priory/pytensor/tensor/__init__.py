@@ -7,6 +7,8 @@ Examples
 array([0., 2., 2.])
 """
 
+import importlib as _importlib
+
 from numpy import e, euler_gamma, inf, nan, newaxis, pi
 
 from priory.pytensor._recording import missing_from as _missing_from
@@ -39,6 +41,10 @@ from priory.pytensor.tensor.sort import *
 from priory.pytensor.tensor.subtensor import *
 from priory.pytensor.tensor.type import *
 from priory.pytensor.tensor.variable import *
+
+# The first import of a module puts it in its package, where this one would hide a function.
+_importlib.import_module(f"{__name__}.var")
+var = math.var
 
 __all__ = [
     "Constant", "Op", "Variable", "basic", "e", "euler_gamma", "extra_ops", "grad", "hessian",

@@ -128,7 +128,8 @@ def _in_order(model: Model, uses: Mapping[Any, Sequence[Record]]) -> list[Expres
             if below not in earlier:
                 raise ValueError(f"{below.name!r} would depend on one of its own descendants")
         earlier.add(record)
-    return [x for x in order if model.named_vars.get(str(x.name)) is x]
+    named = set(model.named_vars.values())
+    return [x for x in order if x in named]
 
 
 def _fitted(x: Expression, intervention: Any, new_lengths: Collection[int]) -> Expression:
