@@ -1,5 +1,5 @@
-# Standard normals for proposals. NumPy's sampler branches on each draw's sign, which the CPU cannot
-# guess, and so took a third of a step's time. This one draws a signed number instead.
+# Standard normals. NumPy's sampler branches on each draw's sign, which the CPU cannot guess, and
+# that took a third of a Metropolis step's time. This one draws a signed number instead.
 
 cdef double[257] edges = EDGES.tolist()
 

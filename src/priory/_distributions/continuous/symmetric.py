@@ -10,6 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from priory._base.types import Array
+from priory._core.noise import standard_normals
 from priory._distributions.base import Distribution, TwoTailed, as_real
 from priory._distributions.logs import (
     LOG_2,
@@ -132,7 +133,7 @@ class Normal(Symmetric):
         return ndtri(share)
 
     def random(self, rng: Generator, size: Shape, mu: Array, sigma: Array) -> Array:
-        return placed(rng.standard_normal(size), mu, sigma)
+        return placed(standard_normals(rng, size), mu, sigma)
 
 
 def _student_size_tails(z: Expression, nu: Expression) -> Tails:
