@@ -67,5 +67,5 @@ def study(options):
             calls = [
                 partial(getattr(pm, name), trace, model=m, **settings) for pm, m in models.items()
             ]
-            (ours, theirs), _ = race(*calls, rounds=3)
+            (ours, theirs), _ = race(*calls, rounds=7)
             yield label, work, duration(ours), duration(theirs), ratio(theirs / ours)

@@ -357,7 +357,8 @@ def test_transforms(name):
         found = [own.backward(free, *inputs), own.log_jac_det(free, *inputs)]
         found.append(own.forward(wanted[0], *inputs))
         for mine, other in zip(found, wanted, strict=True):
-            np.testing.assert_allclose(mine.eval(), other, rtol=1e-6, atol=1e-9, strict=True)
+            # PyMC 5 takes the log of a fixed width in float32.
+            np.testing.assert_allclose(mine.eval(), other, rtol=1e-6, atol=1e-8, strict=True)
 
 
 def test_a_chain_keeps_its_digits_where_pymc_rounds_a_sigmoid_to_one():
