@@ -351,14 +351,15 @@ def test_transforms(name):
     outputs = [value, theirs.log_jac_det(x, *inputs), theirs.forward(value, *inputs)]
     function = pytensor.function([x], outputs, pytensor.compile.mode.Mode("py", None))
     assert own.name == theirs.name
+    # PyMC 5 takes the log of a fixed width in float32, which is 4e-9 off.
+    atol = 5e-9 if name == "both ends" and is_pymc_5() else 1e-9
     rng = np.random.default_rng(0)
     for free in (rng.normal(size=shape), rng.uniform(-4, 4, shape)):
         wanted = function(free)
         found = [own.backward(free, *inputs), own.log_jac_det(free, *inputs)]
         found.append(own.forward(wanted[0], *inputs))
         for mine, other in zip(found, wanted, strict=True):
-            # PyMC 5 takes the log of a fixed width in float32.
-            np.testing.assert_allclose(mine.eval(), other, rtol=1e-6, atol=1e-8, strict=True)
+            np.testing.assert_allclose(mine.eval(), other, rtol=1e-6, atol=atol, strict=True)
 
 
 def test_a_chain_keeps_its_digits_where_pymc_rounds_a_sigmoid_to_one():

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from priory._base.types import Array
+from priory._distributions.composed import unexpanded
 from priory._distributions.custom import Custom
-from priory._distributions.expanded import Expanded
 from priory._graph.array import Expression, apply
 from priory._graph.node import FLOAT, Node
 from priory._graph.ops.elementwise import cast
@@ -76,9 +76,7 @@ def _of_each_event(terms: Node, value: Node, event_ndim: int) -> Node:
 
 def _terms_of(x: Variable) -> Expression:
     """A user's own logp counts as it stands: it may be the sum over all of the values."""
-    distribution = x.distribution
-    while isinstance(distribution, Expanded):
-        distribution = distribution.inner
+    distribution = unexpanded(x.distribution)
     if isinstance(distribution, Custom) and distribution.functions.logp is not None:
         return x.log_prob()
     return apply(_of_each_event, x.log_prob(), x, x.event_ndim)
