@@ -13,12 +13,14 @@ from priory._base.alerts import (
 )
 from priory._base.target import Target
 from priory._config import show_config
+from priory._inference.choice import sample
 from priory._inference.differences import check_gradient, hessian
 from priory._inference.laplace import LaplaceFit, laplace
 from priory._inference.metropolis import metropolis
 from priory._inference.nuts import nuts
 from priory._inference.optimize import Optimum, find_map, gradient_ascent
 from priory._inference.sampling import resume
+from priory._inference.smc import SmcTrace, smc
 from priory._inference.summary import Summary
 from priory._inference.trace import Trace
 from priory._loading import load
@@ -39,6 +41,7 @@ __all__ = [
     "NormalPosterior",
     "Optimum",
     "PrioryWarning",
+    "SmcTrace",
     "Summary",
     "Target",
     "Trace",
@@ -53,7 +56,9 @@ __all__ = [
     "metropolis",
     "nuts",
     "resume",
+    "sample",
     "show_config",
+    "smc",
 ]
 
 __version__: str

@@ -33,7 +33,7 @@ class Backend(NamedTuple):
 
 
 def proposals_in(module: Any) -> dict[str, Callable[..., Any]]:
-    names = ("FixedWidth", "Custom", "Correlated", "Exploring", "Independent")
+    names = ("FixedWidth", "Custom", "Correlated", "Exploring", "Independent", "PopulationMoves")
     return {name: getattr(module, name) for name in names}
 
 

@@ -5,19 +5,23 @@ from typing import Any
 
 from priory._base import storage
 from priory._base.types import FilePath
+from priory._inference.choice import PopulationChain, Undecided
 from priory._inference.compound import Compound
 from priory._inference.laplace import LaplaceFit
 from priory._inference.metropolis import Metropolis
 from priory._inference.nuts import Nuts
+from priory._inference.smc import SmcTrace
 from priory._inference.trace import Trace
+
+_SAMPLERS = Metropolis, Nuts, Compound, PopulationChain, Undecided
 
 
 def _restore(archive: storage.Archive) -> Any:
     kind = archive.header["kind"]
     if kind == "trace":
-        return Trace._restore(
-            archive, {"metropolis": Metropolis, "nuts": Nuts, "compound": Compound}
-        )
+        return Trace._restore(archive, {sampler.name: sampler for sampler in _SAMPLERS})
+    if kind == "smc":
+        return SmcTrace._restore_runs(archive)
     if kind == "laplace":
         return LaplaceFit._restore(archive)
     if kind in ("classifier", "regressor"):

@@ -182,6 +182,14 @@ class Bounds:
                 high - gap,
             )
 
+    def log_jacobian(self, free: Floats) -> Floats:
+        """Return that of `to_user_scale` for each point, where there are intervals alone."""
+        has_low, has_high = np.isfinite(self.lower), np.isfinite(self.upper)
+        has_both = has_low & has_high
+        sizes = np.abs(free[..., has_both])
+        between = np.log((self.upper - self.lower)[has_both]) - sizes - 2 * np.log1p(np.exp(-sizes))
+        return np.asarray(between.sum(axis=-1) + free[..., has_low != has_high].sum(axis=-1))
+
     def to_free_scale(self, x: Floats) -> Floats:
         """Map points, on the last axis, to the unconstrained scale."""
         with np.errstate(all="ignore"):

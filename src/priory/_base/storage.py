@@ -1,7 +1,9 @@
 """The file format: a .npz of plain arrays and one JSON header. docs/saving.md describes it."""
 
+import errno
 import json
 import os
+import stat
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +16,7 @@ from priory._base.types import Array, FilePath
 from priory._base.validation import as_count
 
 FORMAT_VERSION = 2
+_ANYONE_WRITES = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 
 
 def write(
@@ -21,14 +24,22 @@ def write(
 ) -> None:
     """Write a file under exactly this name. Any old file stays whole until the new one is.
 
+    The new file takes the old one's permissions.
+
     A `header` that was read from a file keeps that file's version.
     """
     text = json.dumps({"format": "priory", "version": FORMAT_VERSION, "kind": kind, **header})
     contents: dict[str, Any] = {"header": np.array(text), **arrays}
     path = os.path.realpath(path)
+    old = os.stat(path).st_mode if os.path.exists(path) else None
+    # Renaming would replace a file that may not be written. The bits are for root, who may.
+    if old is not None and not (os.access(path, os.W_OK) and old & _ANYONE_WRITES):
+        raise PermissionError(errno.EACCES, "the file is read-only", path)
     partial = f"{path}.{os.urandom(4).hex()}.partial"
     try:
         with open(partial, "xb") as file:
+            if old is not None:
+                os.chmod(partial, stat.S_IMODE(old))
             np.savez(file, **contents)
             file.flush()
             os.fsync(file.fileno())

@@ -88,6 +88,15 @@ class Target:
         """Return a random starting point on the unconstrained scale."""
         return rng.uniform(-2, 2, self._free_ndim)
 
+    @cached_property
+    def _centre(self) -> Floats:
+        """A point on the unconstrained scale about which the random starts lie."""
+        return np.zeros(self._free_ndim)
+
+    def _hierarchy(self) -> Any:
+        """Return the `Hierarchy` of parameters whose priors have unknown scales, or None."""
+        return None
+
     def _scales(self) -> Floats | None:
         """Return how far each coordinate moves before much changes, or None to have it probed."""
         return None

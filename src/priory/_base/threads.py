@@ -1,5 +1,6 @@
 """Runs independent pieces of work on threads."""
 
+import math
 import os
 import signal
 import threading
@@ -7,25 +8,47 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeAlias
 
 from priory._base.validation import as_count
 
 Mapper: TypeAlias = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 
+_CGROUP = "/sys/fs/cgroup"
+_QUOTA_FILES = "cpu.max", "cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"  # version 2, and then 1
+
+
+def _quota() -> float:
+    """Return a container's allowance, in cores.
+
+    joblib.cpu_count reads the same files, but importing it takes longer than a small model's run.
+    """
+    paths = filter(Path.exists, (Path(_CGROUP, name) for name in _QUOTA_FILES))
+    words = [word for path in paths for word in path.read_text(encoding="ascii").split()]
+    return int(words[0]) / int(words[1]) if words and words[0].isdigit() else math.inf
+
+
+def every_core() -> int:
+    """Return how many cores this process may use."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return math.ceil(min(cores or 1, _quota()))
+
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Return its share of them, which joblib and others announce to workers in OMP_NUM_THREADS."""
+    share = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+    return min(every_core(), int(share)) if share.isdecimal() and int(share) else every_core()
 
 
 def thread_count(n_jobs: int | None, parallel: bool = True) -> int:
-    """Read `n_jobs`: -1 is every core, -2 all but one; None is -1 if the work is `parallel`."""
+    """Read `n_jobs`: -1 is every core, -2 all but one; None is our share, if `parallel`."""
     if n_jobs is None:
         return usable_cores() if parallel else 1
     count = as_count("n_jobs", n_jobs, -(2**16), 2**16)
     if count == 0:
         raise ValueError("n_jobs is 0; pass a number of threads, or -1 for every core")
-    return count if count > 0 else max(1, usable_cores() + 1 + count)
+    return count if count > 0 else max(1, every_core() + 1 + count)
 
 
 @cache

@@ -26,7 +26,7 @@ cdef class Caller:
     cdef double* argument
 
     def __init__(self, callback, Py_ssize_t ndim):
-        self.callback, self.function, self.args = callback, callback.function, callback.args
+        self.callback, self.function, self.args = callback, callback.interpreted, callback.args
         self.ndim, self.size = ndim, callback.size
         self.native = <NativeFunction><uintptr_t>callback.address
         self.data = <void*><uintptr_t>callback.data_address

@@ -9,7 +9,7 @@ cimport cython
 cimport numpy as cnp
 
 from priory._core.arrays cimport doubles, integers
-from priory._core.target cimport Evaluator
+from priory._core.target cimport BATCH, Evaluator, as_native
 
 import numpy as np
 
@@ -76,6 +76,9 @@ cdef class Machine:
 
     cdef inline int compute(self, const double* x, double* first, double* second) except -1 nogil:
         memcpy(self.input.entries, x, self.input.size * sizeof(double))
+        return self.compute_from_input(first, second)
+
+    cdef inline int compute_from_input(self, double* first, double* second) except -1 nogil:
         self.crew.wants_gradient = second != NULL
         run(self.steps, &self.crew)
         memcpy(first, self.outputs[0].entries, self.outputs[0].size * sizeof(double))
@@ -93,16 +96,28 @@ cdef class Machine:
         return results
 
 
+cdef Machine machine_for(program, Py_ssize_t n_inputs, Py_ssize_t n_first, Py_ssize_t n_second):
+    """Return a machine for one thread, if the program's input and outputs have these sizes."""
+    cdef Machine machine = Machine(program)
+    sizes = machine.input.size, machine.outputs[0].size, machine.outputs[1].size
+    if sizes != (n_inputs, n_first, n_second) or machine.n_parts > 1:
+        raise ValueError(f"a program of sizes {sizes} does not fit its evaluator")
+    return machine
+
+
 @cython.final
 cdef class GraphEvaluator(Evaluator):
     """`density` gives the value and gradient, and `transform` the log Jacobian and the point.
 
+    `batch_programs` returns the two for a batch of points, with no gradient, or else None.
     One thread evaluates. Any others may call `help`, which returns after `dismiss`.
     """
 
-    cdef Machine density, transform
+    cdef Machine density, transform, batch_density, batch_transform
+    cdef object batch_programs
 
-    def __init__(self, density, transform=None):
+    def __init__(self, density, transform=None, batch_programs=None):
+        self.batch_programs = batch_programs
         self.density = Machine(density)
         self.ndim = self.density.input.size
         if self.density.outputs[0].size != 1 or self.density.outputs[1].size != self.ndim:
@@ -128,6 +143,37 @@ cdef class GraphEvaluator(Evaluator):
             self.transform.compute(x, &log_jacobian, point)
         return log_jacobian
 
+    def prepare_batches(self):
+        programs = self.batch_programs and self.batch_programs()
+        if programs and self.batch_density is None:
+            size = self.ndim * BATCH
+            if self.transform is not None:
+                width = self.point_size * BATCH
+                self.batch_transform = machine_for(programs[1], size, BATCH, width)
+            self.batch_density = machine_for(programs[0], size, BATCH, 1)
+        return self.batch_density is not None
+
+    cdef int evaluate_batch(
+        self, const double* x, Py_ssize_t stride, double* values
+    ) except -1 nogil:
+        cdef Py_ssize_t i
+        for i in range(self.ndim):
+            memcpy(
+                self.batch_density.input.entries + i * BATCH, x + i * stride, BATCH * sizeof(double)
+            )
+        self.batch_density.compute_from_input(values, NULL)
+        for i in range(BATCH):
+            if values[i] == libm.INFINITY:
+                values[i] = -libm.INFINITY
+        return 0
+
+    cdef int constrain_batch(
+        self, const double* x, double* points, double* log_jacobians
+    ) except -1 nogil:
+        if self.transform is None:
+            return Evaluator.constrain_batch(self, x, points, log_jacobians)
+        return self.batch_transform.compute(x, log_jacobians, points)
+
     @property
     def workspace_bytes(self):
         return self.density.workspace_bytes
@@ -151,3 +197,55 @@ cdef class GraphEvaluator(Evaluator):
         with nogil:
             for _ in range(count):
                 self.evaluate(position, gradient)
+
+
+@cython.final
+cdef class ChangedVariables(Evaluator):
+    """Another evaluator, in coordinates z from which a program gives its own x.
+
+    `forward` takes z and the map's `settings` to the log Jacobian and x. `backward` takes those and
+    the gradient by x to the gradient by z, with the Jacobian's share.
+    """
+
+    cdef Evaluator inner
+    cdef Machine forward, backward
+    cdef object workspace
+    cdef double* arguments  # z, the settings, and the gradient by x
+    cdef double* by_x
+    cdef double* x
+
+    def __init__(self, inner, forward, backward, settings):
+        self.inner = as_native(inner)
+        self.ndim, self.n_implied = self.inner.ndim, self.inner.n_implied
+        cdef Py_ssize_t n_inputs = self.ndim + len(settings)
+        self.forward = machine_for(forward, n_inputs, 1, self.ndim)
+        self.backward = machine_for(backward, n_inputs + self.ndim, self.ndim, 1)
+        self.workspace = aligned_zeros((n_inputs + 2 * self.ndim,))
+        self.workspace[self.ndim : n_inputs] = settings
+        self.arguments = doubles(self.workspace, self.workspace.size)
+        self.by_x = self.arguments + n_inputs
+        self.x = self.by_x + self.ndim
+
+    cdef inline double move_to(self, const double* z) noexcept nogil:
+        """Set x, and return the log Jacobian."""
+        cdef double log_jacobian = 0
+        memcpy(self.arguments, z, self.ndim * sizeof(double))
+        self.forward.compute(self.arguments, &log_jacobian, self.x)
+        return log_jacobian
+
+    cdef double evaluate(self, const double* z, double* gradient) except? 1e308 nogil:
+        cdef double value = self.move_to(z)
+        if not libm.isfinite(value):  # a scale is out of range, so the point is impossible
+            return -libm.INFINITY
+        value += self.inner.evaluate(self.x, NULL if gradient == NULL else self.by_x)
+        if gradient != NULL:
+            self.backward.compute(self.arguments, gradient, NULL)
+        return value
+
+    cdef double constrain(self, const double* z, double* point) noexcept nogil:
+        cdef double log_jacobian = self.move_to(z)
+        return log_jacobian + self.inner.constrain(self.x, point)
+
+    def to_inner_scale(self, z):
+        self.move_to(doubles(z, self.ndim))
+        return self.workspace[len(self.workspace) - self.ndim :].copy()

@@ -17,7 +17,13 @@ cdef class Hamiltonian:
     cdef Py_ssize_t ndim, n_vecs
     cdef list arrays
     cdef vec* scales    # F = rotation @ diag(scales)
-    cdef vec* rotation  # (ndim, n_vecs) and symmetric, or NULL for a diagonal metric
+    cdef bint is_rotated
+    # The rotation is symmetric. It is dense, or else of low rank: I + axes.T @ diag(excess) @ axes.
+    cdef vec* rotation  # (ndim, n_vecs), or NULL
+    cdef vec* axes      # (rank, n_vecs)
+    cdef const double* excess
+    cdef double* along_axes
+    cdef Py_ssize_t rank
     cdef vec* workspace
     cdef int64_t* n_nan
 
@@ -29,6 +35,12 @@ cdef class Hamiltonian:
         self.scales = self.padded_rows(state["scales"], 1)
         if state["rotated"][0]:
             self.rotation = self.padded_rows(state["rotation"], self.ndim)
+        elif "rank" in state and state["rank"][0]:
+            self.rank = state["rank"][0]
+            self.axes = self.padded_rows(state["axes"][: self.rank], self.rank)
+            self.excess = doubles(state["excess"][: self.rank], self.rank)
+            self.along_axes = <double*>self.new_vectors(self.rank // self.ndim + 1)
+        self.is_rotated = self.rotation != NULL or self.rank > 0
         self.workspace = self.new_vectors(1)
         self.n_nan = integers(state["nan"], 1)
 
@@ -55,13 +67,24 @@ cdef class Hamiltonian:
         assign(point.position, other.position, 4 * self.n_vecs)
         point.log_density = other.log_density
 
+    cdef inline void rotate(self, vec* out, const vec* x) noexcept nogil:
+        cdef Py_ssize_t i, n_vecs = self.n_vecs
+        if self.rotation != NULL:
+            combine_rows(out, self.rotation, <const double*>x, self.ndim, n_vecs)
+            return
+        for i in range(self.rank):
+            self.along_axes[i] = self.excess[i] * inner_product(self.axes + i * n_vecs, x, n_vecs)
+        combine_rows(out, self.axes, self.along_axes, self.rank, n_vecs)
+        for i in range(n_vecs):
+            out[i] += x[i]
+
     cdef inline void update_force(self, Point* point) noexcept nogil:
-        cdef vec* scaled = point.force if self.rotation == NULL else self.workspace
+        cdef vec* scaled = self.workspace if self.is_rotated else point.force
         cdef Py_ssize_t i, n_vecs = self.n_vecs
         for i in range(n_vecs):
             scaled[i] = self.scales[i] * point.gradient[i]
-        if self.rotation != NULL:
-            combine_rows(point.force, self.rotation, <double*>scaled, self.ndim, n_vecs)
+        if self.is_rotated:
+            self.rotate(point.force, scaled)
 
     cdef inline void refresh(self, Point* point, bitgen_t* bits) noexcept nogil:
         cdef Py_ssize_t i
@@ -84,9 +107,9 @@ cdef class Hamiltonian:
         cdef vec* position = point.position
         cdef vec* rotated = point.momentum
         cdef Py_ssize_t i
-        if self.rotation != NULL:
+        if self.is_rotated:
             rotated = self.workspace
-            combine_rows(rotated, self.rotation, <double*>point.momentum, self.ndim, self.n_vecs)
+            self.rotate(rotated, point.momentum)
         for i in range(self.n_vecs):
             position[i] += splat(step) * self.scales[i] * rotated[i]
 

@@ -30,7 +30,7 @@ tuning += {'compound': ['-DREAL_BITS=64']}
 # Compiled once. Without fused multiply-adds these round as the reference does on every CPU.
 foreach name : [
   'ascent', 'bounds', 'compound', 'cpu', 'density', 'hessian', 'memory', 'metropolis', 'noise',
-  'normal', 'serial', 'target', 'team',
+  'serial', 'target', 'team',
 ]
   py.extension_module(
     name,
@@ -53,10 +53,10 @@ if host_machine.cpu_family() == 'x86_64'
 endif
 foreach kernel : [
   ['network', '64'], ['network', '32'], ['estimator', '64'], ['estimator', '32'], ['graph', '64'],
-  ['predictive', '64'], ['nuts', '64'],
+  ['predictive', '64'], ['nuts', '64'], ['normal', '64'], ['prefetch', '64'],
 ]
-  # NUTS rounds alike on every instruction set, so that it adds no difference to a model's own.
-  contraction = kernel[0] == 'nuts' ? 'off' : 'fast'
+  # Samplers round alike on every instruction set, and so add no difference to a model's own.
+  contraction = kernel[0] in ['nuts', 'prefetch'] ? 'off' : 'fast'
   foreach instruction_set, flags : instruction_sets
     name = '@0@_@1@_float@2@'.format(kernel[0], instruction_set, kernel[1])
     py.extension_module(
@@ -79,7 +79,7 @@ endforeach
 py.install_sources(
   '__init__.py', 'dispatch.py', 'nuts.py', 'ziggurat.py',
   'ascent.pyi', 'bounds.pyi', 'compound.pyi', 'cpu.pyi', 'density.pyi', 'hessian.pyi',
-  'memory.pyi', 'metropolis.pyi', 'noise.pyi', 'normal.pyi', 'serial.pyi', 'target.pyi',
+  'memory.pyi', 'metropolis.pyi', 'noise.pyi', 'serial.pyi', 'target.pyi',
   'team.pyi',
   subdir: 'priory/_core',
 )

@@ -2,13 +2,22 @@
 
 cimport cython
 cimport numpy as cnp
-from libc.math cimport copysign, exp, fabs, isnan, log, sqrt
+from libc.math cimport INFINITY, copysign, exp, fabs, isnan, log, log1p, sqrt
 from libc.stdint cimport int64_t, uint64_t
 
-from priory._core.arrays cimport copy, doubles, flag, integers, new_array
+from priory._core.arrays cimport copy, dot, doubles, flag, integers, new_array
 from priory._core.moments cimport Moments, add_point, moments_of
-from priory._core.rng cimport bitgen_t, bits_of, standard_exponential, uniform
+from priory._core.rng cimport (
+    Bits,
+    bits_of,
+    next_word,
+    standard_exponential,
+    standard_gamma,
+    uniform,
+)
 from priory._core.target cimport Evaluator, as_native
+
+import numpy as np
 
 from priory._core.memory import aligned_zeros
 from priory._core.ziggurat import EDGES
@@ -17,6 +26,7 @@ cnp.import_array()
 
 include "ziggurat.pxi"
 include "proposals.pxi"
+include "population.pxi"
 
 ctypedef fused AnyProposal:  # the loop is compiled for each, with its methods inlined
     FixedWidth
@@ -24,6 +34,7 @@ ctypedef fused AnyProposal:  # the loop is compiled for each, with its methods i
     Correlated
     Exploring
     Independent
+    PopulationMoves
 
 
 def walk(evaluator, AnyProposal proposal, state, Py_ssize_t n_steps, record, halt):

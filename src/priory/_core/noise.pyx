@@ -5,7 +5,7 @@ from libc.math cimport copysign, exp, fabs
 from libc.stdint cimport int64_t, uint64_t
 
 from priory._core.arrays cimport doubles
-from priory._core.rng cimport bitgen_t, bits_of, standard_exponential, uniform
+from priory._core.rng cimport Bits, bits_of, next_word, standard_exponential, uniform
 
 import numpy as np
 
@@ -21,7 +21,7 @@ def standard_normals(rng, shape):
     result = np.empty(shape)
     cdef Py_ssize_t i, size = result.size
     cdef double* entries = doubles(result, size)
-    cdef bitgen_t* bits = bits_of(rng)
+    cdef Bits* bits = bits_of(rng)
     with rng.bit_generator.lock, nogil:
         for i in range(size):
             entries[i] = normal(bits)

@@ -3,7 +3,23 @@
 cimport cython
 from libc.math cimport INFINITY, exp, log
 
-from priory._core.target cimport Evaluator
+from priory._core.simd cimport (
+    LANES,
+    if_less,
+    load_vec,
+    pade_exp,
+    positive_log,
+    splat,
+    split_exponent,
+    store_vec,
+    vabs,
+    vec,
+    vexp,
+)
+from priory._core.target cimport BATCH, Evaluator
+
+cdef double SMALLEST_STD = 1e-300
+cdef double LOG_LIMIT = -log(SMALLEST_STD)
 
 
 cdef class NormalEvaluator(Evaluator):
@@ -35,9 +51,35 @@ cdef class NormalEvaluator(Evaluator):
         return self.constant - self.n * log_std - 0.5 * (misfit + z_mean * z_mean + z_std * z_std)
 
     cdef double evaluate(self, const double* x, double* gradient) except? 1e308 nogil:
-        if not x[1] > 1e-300:
+        if not x[1] > SMALLEST_STD:
             return -INFINITY
         return self.at(x[0], x[1], log(x[1]), gradient)
+
+    def prepare_batches(self):
+        return True
+
+    @cython.final
+    cdef inline vec at_lanes(self, vec mean, vec std, vec inverse_std) noexcept nogil:
+        """As `at`, with a point in each lane, and without the term in log(std)."""
+        cdef vec offset = (splat(self.centre) - mean) * inverse_std
+        cdef vec spread = splat(self.spread) * inverse_std
+        cdef vec z_mean = (mean - splat(self.mean_location)) * splat(self.mean_rate)
+        cdef vec z_std = (std - splat(self.std_location)) * splat(self.std_rate)
+        cdef vec log_prior = splat(self.constant) - splat(0.5) * (z_mean * z_mean + z_std * z_std)
+        return log_prior - splat(0.5 * self.n) * (spread * spread + offset * offset)
+
+    cdef int evaluate_batch(
+        self, const double* x, Py_ssize_t stride, double* values
+    ) except -1 nogil:
+        cdef Py_ssize_t part, lane
+        cdef vec std, value
+        for part in range(BATCH // LANES):
+            lane = part * LANES
+            std = load_vec(x + stride + lane)
+            value = self.at_lanes(load_vec(x + lane), std, splat(1) / std)
+            value -= splat(self.n) * positive_log(std)
+            store_vec(values + lane, if_less(splat(SMALLEST_STD), std, value, splat(-INFINITY)))
+        return 0
 
 
 @cython.final
@@ -54,7 +96,7 @@ cdef class LogStdEvaluator(NormalEvaluator):
     cdef double evaluate(self, const double* x, double* gradient) except? 1e308 nogil:
         cdef double std = exp(x[1])
         self.log_stds[1], self.stds[1] = x[1], std
-        if not 1e-300 < std < INFINITY:
+        if not SMALLEST_STD < std < INFINITY:
             return -INFINITY
         cdef double value = self.at(x[0], std, x[1], gradient)
         if gradient != NULL:
@@ -66,3 +108,32 @@ cdef class LogStdEvaluator(NormalEvaluator):
         point[0], point[1] = x[0], self.stds[moved] if x[1] == self.log_stds[moved] else exp(x[1])
         self.log_stds[0], self.stds[0] = x[1], point[1]
         return x[1]
+
+    cdef int evaluate_batch(
+        self, const double* x, Py_ssize_t stride, double* values
+    ) except -1 nogil:
+        cdef Py_ssize_t part, lane
+        cdef vec log_std, power, even, odd, above, below, value
+        for part in range(BATCH // LANES):
+            lane = part * LANES
+            log_std = load_vec(x + stride + lane)
+            even = pade_exp(split_exponent(log_std, &power), &odd)
+            above = power * (even + odd)  # over `below`, this is the std
+            below = even - odd
+            value = self.at_lanes(load_vec(x + lane), above / below, below / above)
+            value -= splat(self.n - 1) * log_std
+            store_vec(
+                values + lane, if_less(vabs(log_std), splat(LOG_LIMIT), value, splat(-INFINITY))
+            )
+        return 0
+
+    cdef int constrain_batch(
+        self, const double* x, double* points, double* log_jacobians
+    ) except -1 nogil:
+        cdef Py_ssize_t part, lane
+        for part in range(BATCH // LANES):
+            lane = part * LANES
+            store_vec(points + lane, load_vec(x + lane))
+            store_vec(points + BATCH + lane, vexp(load_vec(x + BATCH + lane)))
+            store_vec(log_jacobians + lane, load_vec(x + BATCH + lane))
+        return 0

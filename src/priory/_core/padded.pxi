@@ -39,14 +39,18 @@ cdef inline void assign(vec* out, const vec* x, Py_ssize_t n_vecs) noexcept nogi
         out[i] = x[i] + splat(0)  # a plain copy would become a call, which short vectors feel
 
 
-cdef inline double squared_length(const vec* x, Py_ssize_t n_vecs) noexcept nogil:
+cdef inline double inner_product(const vec* x, const vec* y, Py_ssize_t n_vecs) noexcept nogil:
     cdef Sum total = new_sum()
     cdef Py_ssize_t eight, part, i
     for eight in range(n_vecs // PER_EIGHT):
         for part in range(PER_EIGHT):
             i = eight * PER_EIGHT + part
-            total.parts[part] += x[i] * x[i]
+            total.parts[part] += x[i] * y[i]
     return finish(total)
+
+
+cdef inline double squared_length(const vec* x, Py_ssize_t n_vecs) noexcept nogil:
+    return inner_product(x, x, n_vecs)
 
 
 cdef inline void combine_block(

@@ -7,7 +7,7 @@
 cdef class Proposal:
     cdef object state, rng
     cdef Py_ssize_t ndim
-    cdef bitgen_t* bits
+    cdef Bits* bits
 
     def __init__(self, state, rng):
         self.state, self.rng = dict(state), rng

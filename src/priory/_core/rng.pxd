@@ -15,6 +15,13 @@ cdef extern from "numpy/random/distributions.h" nogil:
 
     double standard_normal "random_standard_normal"(bitgen_t* bits)
     double standard_exponential "random_standard_exponential"(bitgen_t* bits)
+    double standard_gamma "random_standard_gamma"(bitgen_t* bits, double shape)
+
+ctypedef bitgen_t Bits
+
+
+cdef inline uint64_t next_word(bitgen_t* bits) noexcept nogil:
+    return bits.next_uint64(bits.state)
 
 
 cdef inline double uniform(bitgen_t* bits) noexcept nogil:

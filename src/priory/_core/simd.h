@@ -69,6 +69,27 @@ INLINE vec at_least(vec x, vec floor) { return if_less(x, floor, floor, x); }
 INLINE vec at_most(vec x, vec ceiling) { return if_less(ceiling, x, ceiling, x); }
 #endif
 
+/* From and to memory that need not be aligned. */
+typedef real loose_vec __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(real)), may_alias));
+INLINE vec load_vec(const real *from) { return *(const loose_vec *)from; }
+INLINE void store_vec(real *to, vec x) { *(loose_vec *)to = x; }
+
+/* Bit i of the result says whether lane i of `a` is less than that of `b`. */
+INLINE unsigned lanes_less(vec a, vec b) {
+#if defined(__AVX512F__) && REAL_BITS == 64
+    return _mm512_cmp_pd_mask(a, b, _CMP_LT_OQ);
+#elif defined(__x86_64__) && !defined(__AVX512F__)
+    return X86(movemask)((vec)(a < b));
+#else
+    words mask = (words)(a < b);
+    unsigned bits = 0;
+    for (int i = 0; i < LANES; i++) bits |= mask[i] & (1u << i);
+    return bits;
+#endif
+}
+
+INLINE int lowest_set_bit(unsigned bits) { return __builtin_ctz(bits); }
+
 INLINE double lane_sum(vec x) {
     double lane[LANES];
     for (int i = 0; i < LANES; i++) lane[i] = x[i];

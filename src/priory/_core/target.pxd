@@ -5,6 +5,9 @@
 
 from libc.stdint cimport int64_t
 
+cdef enum:
+    BATCH = 8  # points that are evaluated at once, side by side in vector lanes
+
 
 cdef class Evaluator:
     cdef readonly Py_ssize_t ndim
@@ -21,6 +24,17 @@ cdef class Evaluator:
     # Optional. Make `evaluate` use only these rows of the data, and their share of the prior;
     # NULL brings back all rows. The caller keeps `rows` alive and in range.
     cdef int select(self, const int64_t* rows, Py_ssize_t n_rows) except -1 nogil
+
+    # Optional: `evaluate` and `constrain` for BATCH points, in about the time of one or two. Call
+    # them only once `prepare_batches()` has returned True. Coordinate i of point k is at
+    # x[i * stride + k], or at [i * BATCH + k] where there is no stride. A point's result does not
+    # depend on its place or its neighbours, and may differ from that of `evaluate` by rounding.
+    cdef int evaluate_batch(
+        self, const double* x, Py_ssize_t stride, double* values
+    ) except -1 nogil
+    cdef int constrain_batch(
+        self, const double* x, double* points, double* log_jacobians
+    ) except -1 nogil
 
 
 cdef Evaluator as_native(object evaluator)

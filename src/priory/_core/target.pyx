@@ -23,6 +23,24 @@ cdef class Evaluator:
     cdef int select(self, const int64_t* rows, Py_ssize_t n_rows) except -1 nogil:
         raise NotImplementedError("this target has no rows to select")
 
+    cdef int evaluate_batch(
+        self, const double* x, Py_ssize_t stride, double* values
+    ) except -1 nogil:
+        raise NotImplementedError("this target takes one point at a time")
+
+    cdef int constrain_batch(
+        self, const double* x, double* points, double* log_jacobians
+    ) except -1 nogil:
+        cdef Py_ssize_t lane
+        copy(points, x, self.ndim * BATCH)
+        for lane in range(BATCH):
+            log_jacobians[lane] = 0
+        return 0
+
+    def prepare_batches(self):
+        """Get ready for batches of points and return True, if they would save time."""
+        return False
+
     @property
     def point_size(self):
         return self.ndim + self.n_implied
@@ -91,6 +109,30 @@ cdef class Interpreted(Evaluator):
         with gil:
             self.rows = None if rows == NULL else np.array([rows[i] for i in range(n_rows)])
         return 0
+
+
+def log_densities(evaluator, points):
+    """Return the log density at each row of `points`, in batches if the evaluator has them."""
+    cdef Evaluator native = as_native(evaluator)
+    cdef Py_ssize_t row, lane, i, count = len(points), ndim = native.ndim
+    results, workspace = np.empty(count + BATCH), np.empty((ndim, BATCH))
+    cdef const double* x = doubles(points, count * ndim)
+    cdef double* values = doubles(results, count + BATCH)
+    cdef double* batch = doubles(workspace, ndim * BATCH)
+    if native.prepare_batches():
+        with nogil:
+            row = 0
+            while row < count:
+                for lane in range(BATCH):  # the last point fills any lanes that are left
+                    for i in range(ndim):
+                        batch[i * BATCH + lane] = x[min(row + lane, count - 1) * ndim + i]
+                native.evaluate_batch(batch, BATCH, values + row)
+                row += BATCH
+    else:
+        with nogil:
+            for row in range(count):
+                values[row] = native.evaluate(x + row * ndim, NULL)
+    return results[:count]
 
 
 def all_finite(array):

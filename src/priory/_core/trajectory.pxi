@@ -185,6 +185,8 @@ cdef class Transitions:
     cdef double* deviation
     cdef Averaging* dual
     cdef Moments positions, gradients
+    cdef double* recent  # (n_recent, 2, ndim): the window's last positions and gradients, as a ring
+    cdef Py_ssize_t n_recent
     cdef bint is_recorded
     cdef int64_t* diverged  # a divergence between two kept draws is reported with the later one
     # The record's columns. The last four are NULL unless it has them.
@@ -208,6 +210,9 @@ cdef class Transitions:
         self.dual = <Averaging*>doubles(state["averaging"], 4)
         self.positions = moments_of(state, "position", self.system.ndim)
         self.gradients = moments_of(state, "gradient", self.system.ndim)
+        if "recent" in state and len(state["recent"]):
+            self.n_recent = len(state["recent"])
+            self.recent = doubles(state["recent"], self.n_recent * 2 * self.system.ndim)
         self.diverged = integers(state["diverged"], 1)
         self.is_recorded = record is not None
         if record is None:
@@ -234,10 +239,19 @@ cdef class Transitions:
         self.acceptance = self.trajectory.acceptance_sum / self.trajectory.n_steps
         if self.goal:
             self.step_size[0] = next_step_size(self.dual, self.goal - self.acceptance)
-            add_point(self.positions, <double*>self.current.position, self.deviation)
-            add_point(self.gradients, <double*>self.current.gradient, self.deviation)
+            self.remember(<double*>self.current.position, <double*>self.current.gradient)
         self.diverged[0] |= self.is_recorded and outcome == DIVERGING
         return outcome
+
+    cdef void remember(self, const double* position, const double* gradient) noexcept nogil:
+        cdef Py_ssize_t ndim = self.system.ndim
+        cdef double* row
+        if self.n_recent:
+            row = self.recent + <size_t>self.positions.count[0] % <size_t>self.n_recent * 2 * ndim
+            copy(row, position, ndim)
+            copy(row + ndim, gradient, ndim)
+        add_point(self.positions, position, self.deviation)
+        add_point(self.gradients, gradient, self.deviation)
 
     cdef void keep(self, Py_ssize_t draw) noexcept nogil:
         """Record the last trajectory's statistics."""

@@ -1,21 +1,32 @@
 # Standard normals. NumPy's sampler branches on each draw's sign, which the CPU cannot guess, and
 # that took a third of a Metropolis step's time. This one draws a signed number instead.
+#
+# Needs Bits, next_word, uniform and standard_exponential: from rng.pxd, or from sfc64.pxi.
+
+cdef extern from * nogil:
+    bint likely(bint condition)  # Cython's hint to the compiler
 
 cdef double[257] edges = EDGES.tolist()
+cdef double[257] heights = [exp(-0.5 * edge * edge) for edge in EDGES.tolist()]
 
 
-cdef inline double normal(bitgen_t* bits) noexcept nogil:
-    cdef uint64_t word = bits.next_uint64(bits.state)
+cdef inline double normal(Bits* bits) noexcept nogil:
+    cdef uint64_t word = next_word(bits)
     cdef Py_ssize_t layer = word & 255
     cdef double z = (<int64_t>(word >> 11) - (1LL << 52)) * (1.0 / (1LL << 52)) * edges[layer]
-    return z if fabs(z) < edges[layer + 1] else normal_at_edge(bits, layer, z)
+    if likely(fabs(z) < edges[layer + 1]):
+        return z
+    cdef Bits lent = bits[0]  # a copy, so that the caller's can stay in registers
+    z = normal_at_edge(&lent, layer, z)
+    bits[0] = lent
+    return z
 
 
-cdef double normal_at_edge(bitgen_t* bits, Py_ssize_t layer, double z) noexcept nogil:
-    cdef double outer = edges[layer], inner = edges[layer + 1], beyond
+cdef double normal_at_edge(Bits* bits, Py_ssize_t layer, double z) noexcept nogil:
+    cdef double inner = edges[layer + 1], beyond
     while layer == 0:
         beyond = standard_exponential(bits) / inner
         if beyond * beyond < 2 * standard_exponential(bits):
             return copysign(inner + beyond, z)
-    cdef double low = exp(-0.5 * outer * outer), high = exp(-0.5 * inner * inner)
+    cdef double low = heights[layer], high = heights[layer + 1]
     return z if low + uniform(bits) * (high - low) < exp(-0.5 * z * z) else normal(bits)

@@ -129,6 +129,13 @@ class Distribution:
         """Return a typical value, which broadcasts to any shape that the distribution takes."""
         raise NotImplementedError
 
+    def location_and_scale(self) -> tuple[Expression, Expression, bool] | None:
+        """Return how it is shifted and stretched on its unconstrained scale, and if it is normal.
+
+        The scale of a vector is a Cholesky factor. A sampler uses these to avoid funnels.
+        """
+        return None
+
     def random(self, rng: Generator, size: Shape, *parameters: Array) -> Array:
         """Return (*size, *event_shape), from arrays whose batch axes broadcast to `size`."""
         raise ValueError("it is improper, so nothing can be drawn from it")

@@ -182,6 +182,9 @@ class MvNormal(Distribution):
     def support_point(self) -> Expression:
         return self.mu + zeros_like(self.matrix[..., 0])
 
+    def location_and_scale(self) -> tuple[Expression, Expression, bool] | None:
+        return None if self.of_precision else (self.mu, self.factor, True)
+
     def root(self, matrix: Array) -> Array:
         """Return what turns standard normal noise into a draw."""
         return matrix

@@ -82,7 +82,7 @@ class NetworkChain(Sampler):
                 record.stats["tails"][kept] = state["tails"][0]
                 kept += 1
 
-    def adapt(self, state: State, rng: np.random.Generator) -> None:
+    def adapt(self, target: Any, evaluator: Evaluator, state: State) -> None:
         state["step_size"][:] = RECIPE.final_step * np.exp(state["mean_log_step"])
 
     def _precision(self, state: State) -> Floats:

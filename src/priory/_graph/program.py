@@ -5,6 +5,7 @@ import math
 from priory._base.target import Evaluator
 from priory._core.dispatch import kernel
 from priory._graph.gradient import gradient
+from priory._graph.lanes import Batches, is_mostly_scalars
 from priory._graph.lower.lowering import lower
 from priory._graph.node import FLOAT, Node, constant
 from priory._graph.ops.elementwise import cast, where
@@ -39,12 +40,14 @@ class Density:
             inside, is_inside = rewrite_density(inside)
         roots = [where(is_inside, inside, -math.inf), *gradient(inside, [x])]
         self.density = lower(x, for_kernel(roots, rewrites))
-        self.transform = None
+        self.transform, mapped = None, []
         if point is not None or log_jacobian is not None:
-            roots = simplify([log_jacobian or constant(0.0), point or x])
-            self.transform = lower(x, for_kernel(roots), may_share=False)
+            mapped = simplify([log_jacobian or constant(0.0), point or x])
+            self.transform = lower(x, for_kernel(mapped), may_share=False)
+        self.batches = Batches(x, roots[0], mapped) if is_mostly_scalars(x, roots[0]) else None
 
     def evaluator(self) -> Evaluator:
         """Return a new evaluator, with a workspace of its own."""
-        evaluator: Evaluator = kernel("graph").GraphEvaluator(self.density, self.transform)
+        programs = self.density, self.transform, self.batches and self.batches.programs
+        evaluator: Evaluator = kernel("graph").GraphEvaluator(*programs)
         return evaluator

@@ -12,9 +12,10 @@ from priory._base.target import Evaluator, Target
 from priory._base.threads import helped
 from priory._base.types import Array, Floats, State
 from priory._core.memory import aligned_copy
-from priory._inference.diagnostics import chosen_entries, mixing_troubles, varying_entries
+from priory._inference.diagnostics import Advice, chosen_entries, mixing_troubles, varying_entries
 
 _ANY_SEED = np.random.SeedSequence(0)  # for a generator whose state is about to be replaced
+_MEETING_SHARE = 0.6  # of warm-up: most chains have arrived, and copies have time to part
 
 
 class Record(NamedTuple):
@@ -49,6 +50,14 @@ class Sampler:
         return False
 
     @property
+    def advice(self) -> Advice:
+        return Advice()
+
+    @property
+    def restarts_chains(self) -> bool:
+        return False
+
+    @property
     def unrecorded(self) -> int:
         """How many steps come before those whose draws are kept."""
         return 0 if self.keeps_warmup else self.warmup
@@ -80,6 +89,7 @@ class Sampler:
             "position": np.zeros(self.ndim),
             "log_density": np.zeros(1),
             "nan": np.zeros(1, np.int64),
+            "restarted": np.zeros(1, np.int64),
         }
 
     def begin(self, state: State, evaluator: Evaluator) -> None:
@@ -98,8 +108,20 @@ class Sampler:
         """Take steps, none of them across a break."""
         raise NotImplementedError
 
-    def adapt(self, state: State, rng: np.random.Generator) -> None:
+    def adapt(self, target: Target, evaluator: Evaluator, state: State) -> None:
         """Learn from the steps since the last break."""
+
+    @property
+    def meeting(self) -> int:
+        """The step at which chains are compared and hopeless ones restarted; 0 for never."""
+        if not self.restarts_chains:
+            return 0
+        step = int(_MEETING_SHARE * self.warmup)
+        return step - step % self.thin if self.keeps_warmup else step
+
+    def log_volume(self, state: State) -> float:
+        """Return the log of the volume that warm-up has found about a chain, up to a constant."""
+        return 0.0
 
     def acceptance_rate(self, states: Sequence[State], stats: Mapping[str, Array]) -> float:
         return float(stats["acceptance_rate"].mean())
@@ -111,10 +133,14 @@ class Sampler:
     def mixing_troubles(self, target: Target, draws: Floats, states: Sequence[State]) -> list[str]:
         """Return a sentence if the draws show that the chains have not mixed."""
         places = np.flatnonzero(varying_entries(target._bounds))
-        return mixing_troubles(*chosen_entries(draws, target._layout, places))
+        return mixing_troubles(*chosen_entries(draws, target._layout, places), self.advice)
 
     def evaluator(self, target: Target) -> Evaluator:
         return target._free_evaluator() if self.is_unconstrained else target._evaluator()
+
+    def in_own_coordinates(self, target: Target, evaluator: Evaluator, state: State) -> Evaluator:
+        """Return what evaluates the state's position, if warm-up may change its coordinates."""
+        return evaluator
 
     def kept(self, step: int) -> int:
         """Return how many draws have been kept after this many steps."""
@@ -163,7 +189,7 @@ def store_generator(state: State, rng: np.random.Generator) -> None:
     state["rng"][4:] = inner["has_uint32"], inner["uinteger"]
 
 
-def _restore_generator(state: State) -> np.random.Generator:
+def restore_generator(state: State) -> np.random.Generator:
     bits, words = np.random.SFC64(_ANY_SEED), state["rng"]
     bits.state = {
         "bit_generator": "SFC64",
@@ -191,7 +217,7 @@ def advance(
     state = {name: aligned_copy(value) for name, value in state.items()}
     step, rng, evaluator = (
         int(state["step"][0]),
-        _restore_generator(state),
+        restore_generator(state),
         sampler.evaluator(target),
     )
     if record is None:
@@ -211,10 +237,11 @@ def advance(
                 rest = slice(sampler.kept(step) - n_earlier, sampler.kept(end) - n_earlier)
                 stats = {name: values[rest] for name, values in record.stats.items()}
                 room_left = record_from(sampler, step, record.draws[rest], stats)
-            sampler.move(evaluator, state, rng, end - step, room_left, halt)
+            own = sampler.in_own_coordinates(target, evaluator, state)
+            sampler.move(own, state, rng, end - step, room_left, halt)
             state["step"][0] = step = end
             if step == next_break and not halt[0]:
-                sampler.adapt(state, rng)
+                sampler.adapt(target, evaluator, state)
     store_generator(state, rng)
     return state, record
 

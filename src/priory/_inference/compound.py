@@ -18,8 +18,14 @@ from priory._base.target import Evaluator, Target
 from priory._base.types import Array, Floats, State
 from priory._inference.blocks import MOST_SUMMED_VALUES, Block
 from priory._inference.chain import Record, Sampler
-from priory._inference.diagnostics import chosen_entries, mixing_troubles, varying_entries
-from priory._inference.nuts import Nuts
+from priory._inference.diagnostics import (
+    PYMC_ADVICE,
+    Advice,
+    chosen_entries,
+    mixing_troubles,
+    varying_entries,
+)
+from priory._inference.nuts import Nuts, recent_draws
 
 _WATCHED_ENTRIES = 32  # of a discrete block; one for each row shows in the parameters above it
 _MANY_ENTRIES = 64  # from which a table of every value repays the time to build it
@@ -143,6 +149,7 @@ class Compound(Sampler):
     max_tree_depth: int
     metric: str
     loops: Backend = field(default_factory=lambda: COMPILED)
+    max_rank: int = 0
 
     name = "compound"
     takes_discrete = True
@@ -165,7 +172,8 @@ class Compound(Sampler):
         if not len(self.entries):
             return None
         settings = self.target_accept, self.max_tree_depth, self.metric
-        return Nuts(len(self.entries), self.warmup, self.thin, *settings, is_detailed=True)
+        lengths = len(self.entries), self.warmup, self.thin
+        return Nuts(*lengths, *settings, is_detailed=True, max_rank=self.max_rank)
 
     @cached_property
     def updated(self) -> list[Block]:
@@ -205,7 +213,8 @@ class Compound(Sampler):
         return self.nuts.breaks if self.nuts else super().breaks
 
     def settings(self) -> dict[str, Any]:
-        own = {name: getattr(self, name) for name in ("target_accept", "max_tree_depth", "metric")}
+        names = "target_accept", "max_tree_depth", "metric", "max_rank"
+        own = {name: getattr(self, name) for name in names}
         return super().settings() | own | {"blocks": [block.settings() for block in self.blocks]}
 
     def blank_state(self) -> State:
@@ -230,7 +239,7 @@ class Compound(Sampler):
         super().begin(state, evaluator)
         if self.nuts and evaluator.conditional:
             state["gradient"][:], _ = evaluator.conditional.to_user_scale(state["position"])
-            self.nuts.guess_scales(state)
+            self.nuts.guess_scales(state, state["position"][self.entries])
 
     def move(
         self,
@@ -250,9 +259,20 @@ class Compound(Sampler):
                 own = record.stats[name]
                 own[...] = reports[:, updates, columns].reshape(own.shape)
 
-    def adapt(self, state: State, rng: np.random.Generator) -> None:
+    def adapt(self, target: Target, evaluator: Evaluator, state: State) -> None:
         if self.nuts:
-            self.nuts.adapt(state, rng)
+            self.nuts.tune(state, recent_draws(state))
+
+    @property
+    def restarts_chains(self) -> bool:
+        return self.nuts is not None
+
+    def log_volume(self, state: State) -> float:
+        return self.nuts.log_volume(state) if self.nuts else 0.0
+
+    @property
+    def advice(self) -> Advice:
+        return PYMC_ADVICE
 
     def acceptance_rate(self, states: Sequence[State], stats: Mapping[str, Array]) -> float:
         rates = stats.get("acceptance_rate", stats.get("accept"))
@@ -274,7 +294,8 @@ class Compound(Sampler):
         chosen, names = chosen_entries(draws, layout, np.flatnonzero(is_watched))
         # Noise breaks the ties among whole numbers, which would spoil their ranks.
         noise = is_whole[is_watched] * np.random.default_rng(0).random(chosen.shape)
-        return self._locked(target, draws, states[0]) or mixing_troubles(chosen + noise, names)
+        locked = self._locked(target, draws, states[0])
+        return locked or mixing_troubles(chosen + noise, names, self.advice)
 
     def _locked(self, target: Target, draws: Floats, state: State) -> list[str]:
         """Look for discrete blocks that never moved because each entry holds the others."""

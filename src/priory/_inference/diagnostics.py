@@ -1,5 +1,7 @@
 """The check that follows every run. It is cheap and rough; `Trace.summary` is the careful one."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from priory._base.parameters import Bounds, Layout
@@ -10,6 +12,23 @@ _BATCHES = 8  # in each chain; more if there are few chains
 _BLOCK = 64  # parameters at a time, to bound the memory
 R_HAT_LIMIT = 1.05
 _ENOUGH_EFFECTIVE = 100, 400  # a fifth of the draws, held to this range
+
+
+class Advice(NamedTuple):
+    """What to change, in the words of the call that was made."""
+
+    if_stuck: str = "Use a longer warmup, or another initial point."
+    warmup: str = "warmup"
+    longer: str = "draws or thin"
+    on_modes: str = "priory.smc weighs modes, and priory.plot.trace shows them"
+
+
+PYMC_ADVICE = Advice(
+    "Check the model there with model.debug(), or pass initvals= and raise tune.",
+    "tune",
+    "draws",
+    "pm.sample_smc weighs modes, and az.plot_trace shows them",
+)
 
 
 def _tamed(draws: Floats) -> Floats:
@@ -75,7 +94,7 @@ def chosen_entries(draws: Floats, layout: Layout, places: Array) -> tuple[Floats
     return draws[..., places], Layout({layout.names[place]: () for place in places})
 
 
-def mixing_troubles(draws: Floats, layout: Layout) -> list[str]:
+def mixing_troubles(draws: Floats, layout: Layout, advice: Advice) -> list[str]:
     """Return a sentence if the chains stick, disagree, drift or are worth too few draws."""
     n_draws = draws.shape[1]
     if not layout.ndim:
@@ -86,24 +105,21 @@ def mixing_troubles(draws: Floats, layout: Layout) -> list[str]:
     stuck = (draws[:, :: max(1, n_draws // 16)] == draws[:, -1:]).all(axis=1)
     if stuck.any():
         worst = int(np.argmax(stuck.any(axis=0)))
-        return [
-            f"A chain is stuck: {layout.names[worst]} hardly moves. Use a smaller or an adaptive "
-            "proposal, a longer warmup, or another initial point."
-        ]
+        return [f"A chain is stuck: {layout.names[worst]} hardly moves. {advice.if_stuck}"]
     if between.max() > R_HAT_LIMIT:
         return [
             f"The chains disagree about {layout.names[between.argmax()]} (R-hat "
             f"{between.max():.2f}): there may be several modes, or the run is too short. Raise "
-            "warmup and thin, and look at priory.plot.trace."
+            f"{advice.warmup}, and {advice.longer}; {advice.on_modes}."
         ]
     if split.max() > R_HAT_LIMIT:
         return [
             f"A chain drifts in {layout.names[split.argmax()]} (split R-hat {split.max():.2f}); "
-            "raise warmup and thin."
+            f"raise {advice.warmup}, and {advice.longer}."
         ]
     if effective.min() < np.clip(len(draws) * n_draws / 5, *_ENOUGH_EFFECTIVE):
         return [
             f"The draws of {layout.names[effective.argmin()]} are worth only about "
-            f"{effective.min():.0f} independent ones; raise draws or thin."
+            f"{effective.min():.0f} independent ones; raise {advice.longer}."
         ]
     return []

@@ -14,6 +14,25 @@ from priory._base.types import Floats
 from priory._base.validation import as_vector, first
 
 _EPSILON = float(np.finfo(np.float64).eps)
+_SINGLE_EPSILON = float(np.finfo(np.float32).eps)
+_SINGLE_ROUNDINGS = 100
+
+
+class NoDifferencesError(ValueError):
+    """A small step leaves the support."""
+
+
+def _noise(evaluator: Evaluator, x: Floats, widths: Floats) -> tuple[float, float]:
+    """Return the relative and the absolute error of the log density near x.
+
+    They are float32's if that type holds its values there, as it does those of JAX by default.
+    """
+    nearby = [x + share * widths for share in (0.01 * math.pi, -0.01 * math.e)]
+    values = np.array([evaluator.log_density(point) for point in nearby])
+    own = values - [evaluator.to_user_scale(point)[1] for point in nearby]
+    is_single = (np.abs(own - own.astype(np.float32)) <= 4 * np.spacing(np.abs(values))).all()
+    epsilon = _SINGLE_EPSILON if is_single else _EPSILON
+    return epsilon, epsilon * max(10.0, abs(evaluator.log_density(x)))
 
 
 def _probe_width(log_density: Callable[[Floats], float], x: Floats, i: int, value: float) -> float:
@@ -43,12 +62,19 @@ def widths(target: Target, evaluator: Evaluator, x: Floats) -> Floats:
     scales = target._scales()
     if scales is not None:
         return scales * np.maximum(1, np.abs(x))
+    return probed_widths(evaluator, x)
+
+
+def probed_widths(evaluator: Evaluator, x: Floats) -> Floats:
+    """As `widths`, by trial alone."""
     value = evaluator.log_density(x)
     return np.array([_probe_width(evaluator.log_density, x, i, value) for i in range(len(x))])
 
 
-def _steps(x: Floats, widths: Floats, share: float) -> Floats:
-    return np.maximum(share * widths, 4 * np.spacing(np.abs(x)))
+def _steps(x: Floats, widths: Floats, share: float, epsilon: float) -> Floats:
+    """Steps are never so short that the rounding of x itself is felt."""
+    shortest = _SINGLE_ROUNDINGS * epsilon * np.abs(x) if epsilon > _EPSILON else 0
+    return np.maximum(np.maximum(share * widths, shortest), 4 * np.spacing(np.abs(x)))
 
 
 class Differenced:
@@ -58,8 +84,8 @@ class Differenced:
         """`order` is that of the derivative that is finally wanted, and sets the steps."""
         self.ndim, self.log_density = inner.ndim, inner.log_density
         self.to_user_scale = inner.to_user_scale
-        noise = _EPSILON * max(10.0, abs(inner.log_density(x)))
-        self.steps = _steps(x, widths, noise ** (1 / (order + 2)))
+        epsilon, noise = _noise(inner, x, widths)
+        self.steps = _steps(x, widths, noise ** (1 / (order + 2)), epsilon)
 
     def value_and_gradient(self, x: Floats, rows: Any = None) -> tuple[float, Floats]:
         value, gradient, moved = self.log_density(x), np.zeros(self.ndim), x.copy()
@@ -78,7 +104,8 @@ def differenced_hessian(target: Target, evaluator: Evaluator, x: Floats) -> Floa
     with np.errstate(all="ignore"):
         scales = widths(target, evaluator, x)
         if target._has_gradient:
-            steps = _steps(x, scales, _EPSILON ** (1 / 3))
+            epsilon = _EPSILON if target._scales() is not None else _noise(evaluator, x, scales)[0]
+            steps = _steps(x, scales, epsilon ** (1 / 3), epsilon)
         else:
             evaluator = differenced = Differenced(evaluator, x, scales, order=2)
             steps = differenced.steps
@@ -92,7 +119,7 @@ def _check_finite(target: Target, finite: Any, what: str) -> None:
     if not finite.all():
         layout = target._layout if len(finite) == target.ndim else target._free_layout
         name = layout.names[first(~finite)[0]]
-        raise ValueError(
+        raise NoDifferencesError(
             f"the {what} cannot be found by differences: a small step in {name} gives a log "
             "density or gradient that is not finite. If the support ends there, pass bounds="
         )

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from priory._backend import as_target
 from priory._base import storage
+from priory._base.alerts import ConvergenceWarning, warn
 from priory._base.limits import check_dense, check_memory
 from priory._base.parameters import Bounds, Layout
 from priory._base.target import Target
@@ -17,6 +18,7 @@ from priory._base.threads import thread_count
 from priory._base.types import FilePath, Floats, Seed
 from priory._base.validation import as_choice, as_count, as_generator
 from priory._inference.differences import differenced_hessian
+from priory._inference.importance import misfit
 from priory._inference.optimize import search
 
 CURVATURES = ("auto", "gauss_newton", "hessian", "layerwise")
@@ -182,7 +184,9 @@ def laplace(
 ) -> LaplaceFit:
     """Find the mode, and fit a Gaussian there.
 
-    A bounded target is fitted on its unconstrained scale, with the Jacobian.
+    A bounded target is fitted on its unconstrained scale, with the Jacobian. Unless the target is a
+    network, the Gaussian is compared with the density by importance weights, and a
+    `ConvergenceWarning` says if it is far off.
 
     Parameters
     ----------
@@ -201,6 +205,27 @@ def laplace(
     (array([3.]), array([[0.25]]))
     """
     target = as_target(target, initial, density_options)._precise()
+    fit = unchecked_laplace(target, initial, curvature, n_starts, n_jobs, rng)
+    is_checked = target._fisher is None and fit.curvature == "hessian"
+    if is_checked and (fault := misfit(target, fit.mean, fit._root)):
+        warn(
+            f"the Gaussian is far from the density: {fault}. The mode may be a kink or lie at an "
+            "edge, or the density be skewed or heavy in its tails; use priory.sample",
+            ConvergenceWarning,
+        )
+    return fit
+
+
+def unchecked_laplace(
+    target: Target,
+    initial: Any,
+    curvature: str,
+    n_starts: int | None,
+    n_jobs: int | None,
+    rng: Seed,
+) -> LaplaceFit:
+    """As `laplace`, for a caller that will correct the Gaussian itself."""
+    target = target._precise()
     kind = as_choice("curvature", curvature, CURVATURES)
     if kind == "auto":
         kind = "hessian" if target._fisher is None else "gauss_newton"

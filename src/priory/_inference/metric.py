@@ -14,10 +14,10 @@ from priory._inference.chain import check_spread, take_covariance
 _RIDGE = 1e-6
 # Once a chain has arrived, a coordinate's spread times its gradient's is 1 / sqrt(1 - R^2), with R
 # its correlation with the rest. Far above this it is still falling, along too few directions.
-_STILL_FALLING = 1e4
+STILL_FALLING = 1e4
 
 
-def _log_spectrum(draws: Floats, gradients: Floats) -> tuple[Floats, Floats]:
+def log_spectrum(draws: Floats, gradients: Floats) -> tuple[Floats, Floats]:
     """Return the log eigenvalues and eigenvectors of the M that solves M gradients M = draws."""
     ridge = np.diag(_RIDGE + 1e-9 * draws.diagonal())
     values, vectors = np.linalg.eigh(gradients + ridge)
@@ -34,7 +34,38 @@ def log_widths(state: State) -> Floats:
     widths = state["scales"]
     if state["rotated"][0]:
         widths = widths * np.sqrt(np.square(state["rotation"]).sum(axis=0))
+    elif rank := state.get("rank", [0])[0]:
+        gains = (1 + state["excess"][:rank]) ** 2 - 1
+        widths = widths * np.sqrt(np.maximum(1 + gains @ np.square(state["axes"][:rank]), _RIDGE))
     return np.log(widths)
+
+
+def log_volume(state: State) -> float:
+    """Return the log determinant of the metric's factor."""
+    total = np.log(state["scales"]).sum()
+    if state["rotated"][0]:
+        total += np.linalg.slogdet(state["rotation"])[1]
+    elif rank := state.get("rank", [0])[0]:
+        total += np.log1p(state["excess"][:rank]).sum()
+    return float(total)
+
+
+def is_falling(state: State) -> bool:
+    """Whether the window's moments are those of a chain that is stuck or far from arriving."""
+    spread, slope = (
+        np.sqrt((x.diagonal() if x.ndim == 2 else x) / state["position_count"][0])
+        for x in (state["position_scatter"], state["gradient_scatter"])
+    )
+    drift = np.maximum(slope, np.abs(state["gradient_mean"]))
+    return not (spread.all() and (spread * drift).max() < STILL_FALLING)
+
+
+def replace_moments(state: State, recent: Floats) -> None:
+    """Make the running moments those of (draws, 2, ndim) positions and gradients."""
+    for name, rows in zip(("position", "gradient"), recent.swapaxes(0, 1), strict=True):
+        deviations, scatter = rows - rows.mean(axis=0), state[f"{name}_scatter"]
+        state[f"{name}_count"][0], state[f"{name}_mean"][:] = len(rows), rows.mean(axis=0)
+        scatter[...] = deviations.T @ deviations if scatter.ndim == 2 else (deviations**2).sum(0)
 
 
 def learn_metric(state: State, only_clear_directions: bool) -> None:
@@ -54,9 +85,9 @@ def learn_metric(state: State, only_clear_directions: bool) -> None:
         return
     outer = np.outer(scales, scales)
     draws, gradients = draws / outer, gradients * outer
-    if not (np.abs(draws).max() < _STILL_FALLING and np.isfinite(gradients).all()):
+    if not (np.abs(draws).max() < STILL_FALLING and np.isfinite(gradients).all()):
         return
-    log_values, vectors = _log_spectrum(draws, gradients)
+    log_values, vectors = log_spectrum(draws, gradients)
     if only_clear_directions:
         # Sampling noise alone spreads the log eigenvalues by about 2 sqrt(ndim / count).
         log_values[np.abs(log_values) < 2.5 * math.sqrt(ndim / count)] = 0

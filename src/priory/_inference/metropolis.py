@@ -23,6 +23,8 @@ from priory._base.validation import (
     as_positive_vector,
     as_vector,
 )
+from priory._core.dispatch import kernel
+from priory._core.target import Evaluator as Compiled
 from priory._inference.chain import (
     Record,
     Sampler,
@@ -31,7 +33,8 @@ from priory._inference.chain import (
     moment_entries,
     take_covariance,
 )
-from priory._inference.laplace import laplace
+from priory._inference.diagnostics import Advice
+from priory._inference.laplace import unchecked_laplace
 from priory._inference.sampling import check_size, initial_points, sample, start_chains
 from priory._inference.trace import Trace
 
@@ -39,6 +42,8 @@ from priory._inference.trace import Trace
 # of the time in one dimension, and 23% in many (Gelman, Roberts and Gilks, 1996).
 _BEST_STEP = 2.38
 _EXPLORING_SHARE = 0.85
+# The more of the independent draws were accepted in warm-up, the fewer steps need to walk.
+_WALKING_PERIODS = (0.3, 16), (0.7, 64)
 
 
 def _nudges(gain: float, ndim: int) -> tuple[float, float]:
@@ -80,6 +85,21 @@ class Metropolis(Sampler):
     @property
     def is_unconstrained(self) -> bool:
         return self.proposal in ("adaptive", "laplace")
+
+    @property
+    def restarts_chains(self) -> bool:
+        return self.is_unconstrained
+
+    def log_volume(self, state: State) -> float:
+        return float(np.log(np.abs(state["directions"].diagonal())).sum())
+
+    @property
+    def advice(self) -> Advice:
+        if self.proposal == "laplace":
+            return Advice('The Laplace fit may not suit: use priory.sample or proposal="adaptive".')
+        if self.proposal == "adaptive":
+            return Advice("Use a longer warmup, another initial point, or priory.sample.")
+        return Advice('Use a smaller proposal or proposal="adaptive", or another initial point.')
 
     @cached_property
     def breaks(self) -> Sequence[int]:
@@ -138,15 +158,32 @@ class Metropolis(Sampler):
         record: Record | None,
         halt: Array,
     ) -> None:
-        self.loops.walk(evaluator, self._proposal(state, rng), state, n_steps, record, halt)
+        if record is not None and (block := self._prefetching(evaluator, state, rng)):
+            block.run(state, n_steps, record, halt)
+        else:
+            self.loops.walk(evaluator, self._proposal(state, rng), state, n_steps, record, halt)
 
-    def adapt(self, state: State, rng: np.random.Generator) -> None:
+    def _prefetching(self, evaluator: Evaluator, state: State, rng: np.random.Generator) -> Any:
+        """Return the loop that takes the same steps in batches, if it can be used."""
+        is_frozen = self.is_native and state["step"][0] >= self.warmup
+        if not (is_frozen and isinstance(evaluator, Compiled) and evaluator.prepare_batches()):
+            return None
+        loops = kernel("prefetch")
+        if self.proposal == "laplace":
+            return loops.Independent(evaluator, state, rng)
+        if self.proposal == "width":
+            return loops.RandomWalk(evaluator, state, rng, np.diag(state["width"]), 1.0)
+        return loops.RandomWalk(evaluator, state, rng, state["directions"], state["scale"][0])
+
+    def adapt(self, target: Target, evaluator: Evaluator, state: State) -> None:
         if state["step"][0] < self.warmup:
             self._learn_directions(state)
             return
         state["accepted"][0] = 0
-        if self.proposal == "laplace" and state["jumps"][0] > 0.3 * self.warmup / 2:
-            state["period"][0] = 16  # the fit is good, so few steps need to walk
+        if self.proposal == "laplace":
+            for rate, period in _WALKING_PERIODS:
+                if state["jumps"][0] > rate * self.warmup / 2:
+                    state["period"][0] = period
 
     def _learn_directions(self, state: State) -> None:
         """Turn the directions so that the last window's draws would be standard normal in them.
@@ -258,7 +295,7 @@ def metropolis(
 
     if kind == "laplace":
         rng = as_generator(rng)
-        fit = laplace(target, points[0], n_jobs=n_jobs, rng=rng)
+        fit = unchecked_laplace(target, points[0], "auto", None, n_jobs, rng)
         entries = {"centre": fit.mean, "directions": fit._root}
     states = start_chains(sampler, target, points, rng, **entries)
     return sample(sampler, target, states, draws, n_jobs, executor, progress)

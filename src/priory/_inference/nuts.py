@@ -13,10 +13,19 @@ from numpy.typing import ArrayLike, DTypeLike
 from priory._backend import COMPILED, Backend, as_target, backend
 from priory._base.limits import MAX_TREE_DEPTH, check_dense
 from priory._base.target import Evaluator, Target
-from priory._base.types import Array, Seed, State
+from priory._base.types import Array, Floats, Seed, State
 from priory._base.validation import as_choice, as_count, as_positive
-from priory._inference.chain import Record, Sampler, growing_windows, moment_entries
-from priory._inference.metric import learn_metric, log_widths
+from priory._inference import low_rank, metric as metrics
+from priory._inference.centring import in_own_coordinates, learn_centring
+from priory._inference.chain import (
+    Record,
+    Sampler,
+    growing_windows,
+    moment_entries,
+    take_covariance,
+)
+from priory._inference.diagnostics import PYMC_ADVICE, Advice
+from priory._inference.rescue import climbed
 from priory._inference.sampling import check_size, initial_points, sample, start_chains
 from priory._inference.trace import Trace
 
@@ -26,6 +35,13 @@ _METRIC_SHARE = 0.8  # of warm-up; the rest settles the step size
 # target asks for. That margin averts divergences where the curvature varies. Such a target
 # seldom gives two windows the same metric, to this share. When they do, the averaging goes on.
 _SETTLED = 0.03
+_FIRST_STEP_SIZE = 0.25
+_RECENT_DRAWS = 128  # of a window, that are kept whole for the low-rank metric and for centring
+_RECENT_ENTRIES = 2**20  # at most, in those draws
+_ARRIVED_BY = 20  # steps, after which a chain that is still falling gets help
+_FUNNEL_CHECKS = 60, 200  # the windows that hold these steps are searched for a funnel
+_SMALLEST_STEP = 1e-12  # of a coordinate's size, so that rounding does not swallow it
+METRICS = ("auto", "diagonal", "dense", "low_rank")
 
 _STATS = {
     "lp": np.float64,
@@ -48,6 +64,26 @@ def usual_warmup(ndim: int, metric: str) -> int:
     return max(min(1000, 500 + 10 * ndim), 6 * ndim if metric == "dense" else 0)
 
 
+def usual_rank(ndim: int, metric: str) -> int:
+    """Return the most axes that a low-rank metric may have, or 0 for another metric."""
+    is_wanted = metric == "low_rank" or (metric == "auto" and ndim > _AUTO_DENSE_UP_TO)
+    has_room = _RECENT_ENTRIES // ndim >= low_rank.FEWEST_DRAWS
+    return min(low_rank.MAX_RANK, ndim) if is_wanted and has_room else 0
+
+
+def count_hierarchical(target: Target) -> int:
+    """Return how many of the target's coordinates warm-up may recentre."""
+    hierarchy = target._hierarchy()
+    has_room = _RECENT_ENTRIES // target._free_ndim >= low_rank.FEWEST_DRAWS
+    return len(hierarchy.entries) if hierarchy is not None and has_room else 0
+
+
+def recent_draws(state: State) -> Floats:
+    """Return the window's last positions and gradients in order, as (draws, 2, ndim)."""
+    ring, count = state.get("recent", np.zeros((0, 2, 0))), state["position_count"][0]
+    return ring[np.arange(max(0, count - len(ring)), count) % max(1, len(ring))]
+
+
 @dataclass(frozen=True)
 class Nuts(Sampler):
     target_accept: float
@@ -55,12 +91,16 @@ class Nuts(Sampler):
     metric: str
     loops: Backend = field(default_factory=lambda: COMPILED)
     is_detailed: bool = False  # whether it records all that PyMC does of a trajectory
+    max_rank: int = 0  # of a low-rank metric
+    n_hierarchical: int = 0
 
     name = "nuts"
     needs_gradient = True
 
     def __post_init__(self) -> None:
-        as_choice("metric", self.metric, ("auto", "diagonal", "dense"))
+        as_choice("metric", self.metric, METRICS)
+        as_count("max_rank", self.max_rank, 0, self.ndim)
+        as_count("n_hierarchical", self.n_hierarchical, 0, self.ndim)
         as_positive("target_accept", self.target_accept, below=1)
         as_count("max_tree_depth", self.max_tree_depth, maximum=MAX_TREE_DEPTH)
         if self.metric == "dense":
@@ -74,22 +114,35 @@ class Nuts(Sampler):
     def stats(self) -> Mapping[str, DTypeLike]:
         return {**_STATS, **_DETAILS} if self.is_detailed else _STATS
 
+    @property
+    def restarts_chains(self) -> bool:
+        return True
+
+    def log_volume(self, state: State) -> float:
+        return metrics.log_volume(state)
+
+    @property
+    def advice(self) -> Advice:
+        if self.is_detailed:
+            return PYMC_ADVICE
+        return Advice("Try priory.check_gradient there, another initial point, or a longer warmup.")
+
     @cached_property
     def breaks(self) -> Sequence[int]:
         return (*growing_windows(int(_METRIC_SHARE * self.warmup), 6, 1.4), self.warmup)
 
     def settings(self) -> dict[str, Any]:
-        own = ("target_accept", "max_tree_depth", "metric")
-        detail = {"is_detailed": True} if self.is_detailed else {}
-        return super().settings() | {name: getattr(self, name) for name in own} | detail
+        own: tuple[str, ...] = ("target_accept", "max_tree_depth", "metric")
+        own += tuple(x for x in ("is_detailed", "max_rank", "n_hierarchical") if getattr(self, x))
+        return super().settings() | {name: getattr(self, name) for name in own}
 
     def blank_state(self) -> State:
         ndim = self.ndim
         full = self.metric == "dense" or (self.metric == "auto" and ndim <= _AUTO_DENSE_UP_TO)
-        return {
+        state = {
             **super().blank_state(),
             "gradient": np.zeros(ndim),
-            "step_size": np.full(1, 0.25),
+            "step_size": np.full(1, _FIRST_STEP_SIZE),
             "averaging": np.zeros(4),  # count, anchor, mean error, mean log step
             "scales": np.ones(ndim),
             "rotation": np.eye(ndim if full else 0),
@@ -98,16 +151,30 @@ class Nuts(Sampler):
             **moment_entries("position", ndim, full),
             **moment_entries("gradient", ndim, full),
         }
+        if self.max_rank:
+            state["axes"] = np.zeros((self.max_rank, ndim))
+            state["excess"] = np.zeros(self.max_rank)
+            state["rank"] = np.zeros(1, np.int64)
+        if self.n_hierarchical:
+            state["centring"] = np.zeros((2, self.n_hierarchical))
+            state["is_recentred"] = np.zeros(1, np.int64)
+        if self.max_rank or self.n_hierarchical:
+            state["recent"] = np.zeros((min(_RECENT_DRAWS, _RECENT_ENTRIES // ndim), 2, ndim))
+        return state
+
+    def in_own_coordinates(self, target: Target, evaluator: Evaluator, state: State) -> Evaluator:
+        return in_own_coordinates(target, evaluator, state) if self.n_hierarchical else evaluator
 
     def begin(self, state: State, evaluator: Evaluator) -> None:
         state["log_density"][0], state["gradient"][:] = evaluator.value_and_gradient(
             state["position"]
         )
-        self.guess_scales(state)
+        self.guess_scales(state, state["position"])
 
-    def guess_scales(self, state: State) -> None:
+    def guess_scales(self, state: State, position: Floats) -> None:
         """Right for a normal target whose mode is a unit away. The first windows correct it."""
-        state["scales"][:] = 1 / np.sqrt(np.maximum(1, np.abs(state["gradient"])))
+        scales = 1 / np.sqrt(np.maximum(1, np.abs(state["gradient"])))
+        state["scales"][:] = np.maximum(scales, _SMALLEST_STEP * np.abs(position))
         state["averaging"][[1, 3]] = math.log(state["step_size"][0])
 
     def move(
@@ -122,22 +189,60 @@ class Nuts(Sampler):
         goal = self.target_accept if state["step"][0] < self.warmup else None
         self.loops.glide(evaluator, state, rng, n_steps, self.max_tree_depth, goal, record, halt)
 
-    def adapt(self, state: State, rng: np.random.Generator) -> None:
+    def adapt(self, target: Target, evaluator: Evaluator, state: State) -> None:
+        step = state["step"][0]
+        if _ARRIVED_BY <= step <= self.meeting and metrics.is_falling(state):
+            own = self.in_own_coordinates(target, evaluator, state)
+            if (found := climbed(own, state["position"], target._centre)) is not None:
+                self._begin_again(state, own, *found)
+                return
+        recent = recent_draws(state)
+        if self._is_time_to_centre(state) and learn_centring(target, evaluator, state, recent):
+            metrics.replace_moments(state, recent)
+        self.tune(state, recent)
+
+    def _begin_again(
+        self, state: State, evaluator: Evaluator, position: Floats, widths: Floats
+    ) -> None:
+        for name in ("position", "gradient"):
+            take_covariance(state, name)
+        state["position"][:], state["scales"][:] = position, widths
+        state["log_density"][0], state["gradient"][:] = evaluator.value_and_gradient(position)
+        state["rotated"][0] = 0
+        if self.max_rank:
+            state["rank"][0] = 0
+        state["step_size"][0] = _FIRST_STEP_SIZE
+        state["averaging"][:] = 0, math.log(_FIRST_STEP_SIZE), 0, math.log(_FIRST_STEP_SIZE)
+
+    def _is_time_to_centre(self, state: State) -> bool:
+        """The last window keeps its coordinates, so that the metric is learnt in them."""
+        step, count = state["step"][0], state["position_count"][0]
+        if "recent" not in state or not self.n_hierarchical or step >= self.breaks[-2:][0]:
+            return False
+        return state["is_recentred"][0] or any(step - count < x <= step for x in _FUNNEL_CHECKS)
+
+    def tune(self, state: State, recent: Floats) -> None:
+        """Learn the metric from a window, and set the step size for the next."""
         step, log_step = state["step"][0], min(max(state["averaging"][3], -230), 230)
         if step < self.warmup:
-            before = log_widths(state)
-            learn_metric(state, only_clear_directions=self.metric == "auto")
-            change = np.abs(log_widths(state) - before).max()
+            before = metrics.log_widths(state)
+            metrics.learn_metric(state, only_clear_directions=self.metric == "auto")
+            if self.max_rank and len(recent) >= low_rank.FEWEST_DRAWS:
+                low_rank.learn_axes(state, recent)
+            change = np.abs(metrics.log_widths(state) - before).max()
             # The new metric has absorbed the target's scale, so a step near 1 may now do.
             log_step = min(max(log_step, -6), 0.5)
             if change < _SETTLED:
                 state["averaging"][:] = step, log_step, 0, log_step
             else:
                 state["averaging"][:] = 0, log_step + 1, 0, log_step
+        else:
+            state.pop("recent", None)
         state["step_size"][0] = math.exp(log_step)
 
     def troubles(self, stats: Mapping[str, Array]) -> list[str]:
         found, total = [], stats["diverging"].size
+        depth = "max_treedepth" if self.is_detailed else "max_tree_depth"
         if diverged := np.count_nonzero(stats["diverging"]):
             found.append(
                 f"There were divergences in {diverged} of {total} draws; raise target_accept from "
@@ -147,7 +252,7 @@ class Nuts(Sampler):
         if saturated > 0.05 * total:
             found.append(
                 f"{saturated} of {total} draws reached the maximum tree depth; raise "
-                f"max_tree_depth from {self.max_tree_depth}, or reparametrise."
+                f"{depth} from {self.max_tree_depth}, or reparametrise."
             )
         return found
 
@@ -180,9 +285,10 @@ def nuts(
         divergences.
     max_tree_depth : int
         A trajectory has fewer than ``2**max_tree_depth`` leapfrog steps.
-    metric : {"auto", "diagonal", "dense"}
-        ``"auto"`` is diagonal, and in models of up to 150 parameters also corrects the directions
-        in which warm-up shows clear correlation.
+    metric : {"auto", "diagonal", "dense", "low_rank"}
+        ``"auto"`` is diagonal, and also corrects the directions in which warm-up shows clear
+        correlation: all of them up to 150 parameters, and beyond that, as ``"low_rank"`` does, the
+        strongest 32.
 
     Examples
     --------
@@ -207,6 +313,8 @@ def nuts(
         as_count("max_tree_depth", max_tree_depth),
         metric,
         backend.get(),
+        max_rank=usual_rank(ndim, metric),
+        n_hierarchical=count_hierarchical(target),
     )
     draws = as_count("draws", draws)
     check_size(sampler, target, len(points), draws)

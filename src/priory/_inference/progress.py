@@ -10,7 +10,7 @@ import numpy as np
 class Progress:
     """A bar that, unless asked for, appears only for a person who has waited a second."""
 
-    def __init__(self, wanted: bool | None, total: int, label: str) -> None:
+    def __init__(self, wanted: bool | None, total: int | None, label: str) -> None:
         watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
         self.due = 0.0 if wanted else time.monotonic() + 1 if wanted is None and watched else np.inf
         self.total, self.label, self.done = total, label, 0

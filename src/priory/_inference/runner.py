@@ -1,7 +1,8 @@
 """Runs chains in short chunks: here, on threads or on an executor, with progress and Ctrl-C.
 
 Chains stop at the same *marks* but do not wait for each other. The last mark that all have passed
-is the checkpoint, which is what an interrupted run returns.
+is the checkpoint, which is what an interrupted run returns. They wait only at their sampler's
+meeting, where a hopeless chain is restarted.
 """
 
 import bisect
@@ -18,6 +19,8 @@ from priory._base.threads import ThreadPool, thread_count
 from priory._base.types import Array, Floats, State
 from priory._inference.chain import Record, Sampler, advance, record_from
 from priory._inference.progress import Progress
+from priory._inference.rescue import restart_hopeless
+from priory._inference.spreading import check_executor
 
 # A remote chunk is longer because the target travels with it.
 _LOCAL_SECONDS, _REMOTE_SECONDS = 0.05, 1.0
@@ -65,7 +68,9 @@ class Run:
         self.chains, self.total, self.checkpoint = chains, total, list(states)
         self.step = [int(states[0]["step"][0])] * len(chains)
         self.latest = list(states)
-        self.marks = [min(total, self.step[0] + (chains[0].sampler.thin if watch else 1))]
+        self.meeting = chains[0].sampler.meeting if len(chains) > 1 else 0
+        self.stride = chains[0].sampler.thin if watch else 1  # the steps of the newest chunk
+        self.marks = [self._mark_after(self.step[0])]
         self.passed: dict[int, dict[int, State]] = {}  # by mark and chain, after the checkpoint
         self.halt = np.zeros(1, bool)
         self.seconds = _LOCAL_SECONDS
@@ -73,11 +78,7 @@ class Run:
     def finish(
         self, n_jobs: int | None, executor: Executor | None, progress: bool | None, label: str
     ) -> None:
-        if executor is not None and not isinstance(executor, Executor):
-            raise TypeError(
-                "executor must be a concurrent.futures.Executor; for Dask, pass "
-                "client.get_executor()"
-            )
+        check_executor(executor)
         native = all(c.target._is_native and c.sampler.is_native for c in self.chains)
         self.n_cores = thread_count(n_jobs, native)
         n_threads = min(self.n_cores, len(self.chains))
@@ -95,6 +96,10 @@ class Run:
         finally:
             self.bar.close()
 
+    def _mark_after(self, step: int) -> int:
+        mark = min(self.total, step + self.stride)
+        return self.meeting if step < self.meeting < mark else mark
+
     def _next_chunk(self, index: int, local: bool) -> tuple[Any, ...]:
         chain, step = self.chains[index], self.step[index]
         stop = self.marks[bisect.bisect_right(self.marks, step)]
@@ -103,8 +108,8 @@ class Run:
         shared = (chain.record(step, stop), self.halt, n_threads) if local else ()
         return chain.sampler, chain.target, self.latest[index], stop, *shared
 
-    def _receive(self, index: int, state: State, record: Record, seconds: float) -> bool:
-        """Take in a finished chunk, and return whether its chain has further to go."""
+    def _receive(self, index: int, state: State, record: Record, seconds: float) -> list[int]:
+        """Take in a finished chunk, and return the chains that can now go further."""
         start, stop = self.step[index], int(state["step"][0])
         if self.seconds == _REMOTE_SECONDS:
             destination = self.chains[index].record(start, stop)
@@ -114,23 +119,30 @@ class Run:
         self.step[index], self.latest[index] = stop, state
         arrived = self.passed.setdefault(stop, {})
         arrived[index] = state
+        ready = [] if stop == self.meeting else [index]
         if len(arrived) == len(self.chains):
-            self.checkpoint = [arrived[chain] for chain in range(len(self.chains))]
+            states = [arrived[chain] for chain in range(len(self.chains))]
+            if stop == self.meeting:
+                volumes = list(map(self.chains[0].sampler.log_volume, states))
+                states = restart_hopeless(states, volumes)
+                self.latest, ready = list(states), list(range(len(states)))
+            self.checkpoint = states
             del self.passed[stop]
         if stop == self.marks[-1] < self.total:
-            growth = 1 if self.watch else min(_GROWTH, self.seconds / max(seconds, 1e-9))
-            self.marks.append(min(self.total, stop + max(1, int((stop - start) * growth))))
+            if not self.watch:
+                fitting = (stop - start) * self.seconds / max(seconds, 1e-9)
+                self.stride = max(1, int(min(_GROWTH * self.stride, fitting)))
+            self.marks.append(self._mark_after(stop))
         self.bar.add(stop - start)
         if self.watch:
             self.watch(index, self.chains[index], self.chains[index].sampler.kept(stop))
-        return stop < self.total
+        return ready if stop < self.total else []
 
     def _take_turns(self) -> None:
         waiting = deque(index for index, step in enumerate(self.step) if step < self.total)
         while waiting:
             index = waiting.popleft()
-            if self._receive(index, *_timed(*self._next_chunk(index, local=True))):
-                waiting.append(index)
+            waiting += self._receive(index, *_timed(*self._next_chunk(index, local=True)))
 
     def _submit_all(self, executor: Executor, local: bool) -> None:
         running: dict[Future[Any], int] = {}
@@ -141,9 +153,7 @@ class Run:
                     running[executor.submit(_timed, *self._next_chunk(index, local))] = index
                 ready = []
                 for future in wait(running, _POLL_SECONDS, FIRST_COMPLETED).done:
-                    index = running.pop(future)
-                    if self._receive(index, *future.result()):
-                        ready.append(index)
+                    ready += self._receive(running.pop(future), *future.result())
         finally:
             self.halt[0] = True
             for future in running:

@@ -125,16 +125,20 @@ def split_warmup(trace: Trace) -> tuple[tuple[Floats, dict[str, Array]], Trace]:
     return early, Trace(trace.draws[:, n:].copy(), stats, trace._layout, sampler, trace._states)
 
 
-def report(
-    trace: Trace, target: Target, earlier: Trace | None = None, check_mixing: bool = True
-) -> None:
-    """Warn of any reason to distrust a run that has finished."""
+def report_nan(trace: Trace, earlier: Trace | None) -> None:
     if n_nan := trace.n_nan - (earlier.n_nan if earlier is not None else 0):
         warn(
             f"the log density was NaN at {n_nan:,} proposed points, which were rejected. If they "
             "are outside the support, return -inf there or pass bounds=",
             NaNDensityWarning,
         )
+
+
+def report(
+    trace: Trace, target: Target, earlier: Trace | None = None, check_mixing: bool = True
+) -> None:
+    """Warn of any reason to distrust a run that has finished."""
+    report_nan(trace, earlier)
     sampler, troubles = trace._sampler, []
     if check_mixing:
         troubles = sampler.mixing_troubles(target, trace.draws, trace._states)
@@ -162,16 +166,21 @@ def sample(
     return trace
 
 
-def _check_same_target(trace: Trace, sampler: Sampler, target: Target) -> None:
+def _check_same_size(trace: Trace, sampler: Sampler, target: Target) -> None:
     if target.ndim != (ndim := trace._layout.ndim):
         raise ValueError(f"the trace has {ndim} parameters and the target {target.ndim}")
     if target._free_ndim != sampler.ndim:
         raise ValueError(
             f"the trace has {sampler.ndim} free coordinates and the target {target._free_ndim}"
         )
+
+
+def _check_same_target(trace: Trace, sampler: Sampler, target: Target) -> None:
+    _check_same_size(trace, sampler, target)
     evaluator = sampler.evaluator(target)
     for state in trace._states:
-        then, now = state["log_density"][0], evaluator.log_density(state["position"])
+        then = state["log_density"][0]
+        now = sampler.in_own_coordinates(target, evaluator, state).log_density(state["position"])
         # Loose enough for float32 on another instruction set.
         if not math.isclose(then, now, rel_tol=1e-5, abs_tol=1e-6):
             raise ValueError(
@@ -198,12 +207,15 @@ def resume(
     trace : Trace
         Finished, interrupted or loaded. It is left as it is.
     target : Target or callable
-        The one that the trace was drawn from.
+        The one that the trace was drawn from; for a trace from `smc`, the log-likelihood.
     draws : int
     proposal : callable, optional
         A file cannot hold a proposal function, so a loaded trace needs it again.
     n_jobs, executor, progress
         As for `metropolis`.
+    **density_options
+        Those that a plain function was given. A trace from `smc` also takes `prior`, which it needs
+        if it was loaded and its prior is not made of SciPy's own distributions.
 
     Examples
     --------
@@ -212,12 +224,13 @@ def resume(
     >>> resume(priory.metropolis(target, rng=0), target, draws=500).draws.shape
     (4, 1500, 2)
     """
-    if finish := getattr(type(trace), "_resume", None):  # a result of priory.pymc
-        if proposal is not None or density_options:
-            raise TypeError("proposal= and the options of Density do not go with a model's result")
-        result: Trace = finish(
-            trace, target, draws, n_jobs=n_jobs, executor=executor, progress=progress
-        )
+    options: dict[str, Any] = {"n_jobs": n_jobs, "executor": executor, "progress": progress}
+    if finish := getattr(type(trace), "_resume", None):  # from `smc`, or a result of priory.pymc
+        if proposal is not None:
+            raise TypeError("proposal= is only for a trace that was drawn with a proposal function")
+        if density_options and not isinstance(trace, Trace):
+            raise TypeError("the options of Density do not go with a model's result")
+        result: Trace = finish(trace, target, draws, **options, **density_options)
         return result
     if not isinstance(trace, Trace):
         if hasattr(trace, "posterior"):
@@ -228,6 +241,12 @@ def resume(
             )
         raise TypeError(f"trace must be a Trace, got {type(trace).__name__}")
     sampler: Any = trace._sampler
+    if hasattr(sampler, "start_over"):  # `sample` was stopped before it had chosen
+        target = as_target(target, np.zeros(sampler.ndim), density_options)
+        _check_same_size(trace, sampler, target)
+        result = sampler.start_over(target, trace._states, as_count("draws", draws), **options)
+        result._layout = trace._layout
+        return result
     changes: dict[str, Any] = {"loops": backend.get()}
     if getattr(sampler, "proposal", None) == "custom":
         changes["function"] = proposal or sampler.function
@@ -244,5 +263,5 @@ def resume(
     check_size(sampler, target, len(trace._states), total)
     _check_same_target(trace, sampler, target)
     resumed = sample(sampler, target, trace._states, total, n_jobs, executor, progress, trace)
-    resumed._layout = trace._layout
+    resumed._layout, resumed._method = trace._layout, trace._method
     return resumed

@@ -14,6 +14,9 @@ from priory._base.validation import as_count
 from priory._inference.chain import Sampler
 from priory._inference.summary import Summary
 
+# The entries of a state that warm-up drops when it ends, or that version 1 did not have.
+_MAY_BE_ABSENT = "recent", "restarted"
+
 
 class Trace:
     """Draws from several chains, on the user's scale and without warm-up.
@@ -28,6 +31,8 @@ class Trace:
         ``lp``, the log density; and from NUTS also ``energy``, ``acceptance_rate``, ``n_steps``,
         ``tree_depth``, ``diverging`` and ``step_size``.
     """
+
+    _method: str | None = None
 
     def __init__(
         self,
@@ -47,6 +52,11 @@ class Trace:
     def names(self) -> tuple[str, ...]:
         """A name for each entry of the last axis of `draws`."""
         return self._layout.names
+
+    @property
+    def method(self) -> str:
+        """The sampler that made the draws and, if `priory.sample` chose it, why."""
+        return self._method or self._sampler.name
 
     @property
     def warmup(self) -> int:
@@ -70,6 +80,12 @@ class Trace:
         """How many proposals, in warm-up too, were rejected because their log density was NaN."""
         return sum(int(state["nan"][0]) for state in self._states)
 
+    @property
+    def restarted(self) -> tuple[int, ...]:
+        """The chains that were hopelessly far below another in warm-up, and went on from it."""
+        flags = (state.get("restarted", [0])[0] for state in self._states)
+        return tuple(chain for chain, flag in enumerate(flags) if flag)
+
     def __getitem__(self, name: str) -> Floats:
         values = self._layout.select(self.draws, name)
         return values.reshape(values.shape[0] * values.shape[1], *values.shape[2:])
@@ -82,9 +98,7 @@ class Trace:
 
     def __repr__(self) -> str:
         chains, draws, ndim = self.draws.shape
-        return (
-            f"<Trace from {self._sampler.name}: {chains} chains, {draws} draws, {ndim} parameters>"
-        )
+        return f"<Trace from {self.method}: {chains} chains, {draws} draws, {ndim} parameters>"
 
     def summary(self, level: float = 0.9) -> Summary:
         """Return each parameter's mean, sd, central interval, Monte Carlo errors, ESS and R-hat."""
@@ -103,6 +117,7 @@ class Trace:
         header = {
             "sampler": self._sampler.name,
             "settings": self._sampler.settings(),
+            **({"method": self._method} if self._method else {}),
             **storage.layout_entry(self._layout),
         }
         arrays = {"draws": self.draws}
@@ -122,7 +137,7 @@ class Trace:
         }
         sampler = samplers[archive.header["sampler"]](**(settings | counts))
         archive.array("state/position", (chains, sampler.ndim))
-        if "state/directions" in archive.arrays:
+        if archive.arrays.keys() & {"state/directions", "state/roots"}:
             check_dense(sampler.ndim, "the chain", "no sampler writes one so large")
         stats = {}
         for name, kind in sampler.stats.items():
@@ -132,9 +147,12 @@ class Trace:
         stacked = {
             name: archive.array(f"state/{name}", (chains, *blank.shape), blank.dtype, finite=False)
             for name, blank in sampler.blank_state().items()
+            if name not in _MAY_BE_ABSENT or f"state/{name}" in archive.arrays
         }
         steps = stacked["step"]
         if steps.min() < 0 or np.ptp(steps) or sampler.kept(int(steps[0, 0])) != draws.shape[1]:
             raise ValueError("the chains' step counts do not match their draws")
         states = [{name: values[i] for name, values in stacked.items()} for i in range(chains)]
-        return Trace(draws, stats, layout, sampler, states)
+        trace = Trace(draws, stats, layout, sampler, states)
+        trace._method = archive.header.get("method")
+        return trace

@@ -2,6 +2,7 @@
 
 import ctypes
 import sys
+import threading
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -14,6 +15,7 @@ from priory._base.validation import as_numbers
 
 _DOUBLES = ctypes.POINTER(ctypes.c_double)
 _SIGNATURE = "int f(size_t ndim, const double *x, double *out, void *data)"
+_one_at_a_time = threading.RLock()
 
 
 class Callback:
@@ -29,7 +31,12 @@ class Callback:
 
     def __call__(self, x: Floats) -> Floats | None:
         """Return the result at x, or None if the point is rejected. The slow way."""
-        return self.checked(self.function(x.copy(), *self.args))
+        return self.checked(self.interpreted(x.copy(), *self.args))
+
+    @property
+    def interpreted(self) -> Any:
+        """What to call if there is no C function."""
+        return self.function
 
     def checked(self, result: Any) -> Floats:
         """Return what the function returned as a vector, if it is `size` real numbers."""
@@ -101,8 +108,19 @@ class CCallback(Callback):
         )
 
 
+def _has_one_queue() -> bool:
+    import numba
+
+    numba.get_num_threads()  # which starts the layer
+    return bool(numba.threading_layer() == "workqueue")
+
+
 class NumbaCallback(Callback):
-    """An @njit function, called through a C wrapper that is compiled on first use."""
+    """An @njit function, called through a C wrapper that is compiled on first use.
+
+    The wrapper holds the arguments as read-only constants. A function that cannot take them so, or
+    that two threads must not enter at once, is called through the interpreter instead.
+    """
 
     def __init__(self, function: Any, args: tuple[Any, ...], size: int | None) -> None:
         # The wrapper freezes its arguments; copies keep later errors consistent with it.
@@ -111,6 +129,27 @@ class NumbaCallback(Callback):
 
     @cached_property
     def wrapper(self) -> Any:
+        """The C function, or None."""
+        import numba
+
+        try:
+            wrapper = self._compiled()
+        except numba.core.errors.NumbaError:
+            return None
+        # This layer of threads aborts the process if a second thread starts a parallel loop.
+        if "numba_parallel_for" in wrapper.inspect_llvm() and _has_one_queue():
+            return None
+        return wrapper
+
+    @property
+    def interpreted(self) -> Any:
+        return self._call_alone
+
+    def _call_alone(self, x: Floats, *args: Any) -> Any:
+        with _one_at_a_time:
+            return self.function(x, *args)
+
+    def _compiled(self) -> Any:
         import numba
         from numba import types
 
@@ -151,7 +190,7 @@ class NumbaCallback(Callback):
 
     @property
     def address(self) -> int:  # type: ignore[override]
-        return int(self.wrapper.address)
+        return 0 if self.wrapper is None else int(self.wrapper.address)
 
     def failure(self, status: int, x: Floats) -> Exception:
         self(x)  # through the interpreter, the function's own exception comes out

@@ -10,7 +10,7 @@ from priory._base.parameters import Bounds, Layout
 from priory._base.target import Evaluator, Target
 from priory._base.validation import as_count
 from priory._core.density import DensityEvaluator
-from priory._models.callbacks import Callback, as_callback
+from priory._models.callbacks import as_callback
 
 
 def _as_layout(names: Any, ndim: int) -> Layout:
@@ -81,8 +81,10 @@ class Density(Target):
         self._function = as_callback("function", function, args, None)
         self._gradient = None if gradient is None else as_callback("gradient", gradient, args, ndim)
         self._has_gradient = gradient is not None
-        if Callback in (type(self._function), type(self._gradient)):
-            self._is_native = False
+
+    @property
+    def _is_native(self) -> bool:  # type: ignore[override]
+        return all(each.address for each in (self._function, self._gradient) if each is not None)
 
     def _evaluator(self) -> Evaluator:
         bounds = self._bounds

@@ -18,6 +18,7 @@ from priory._graph.ops import elementwise as el
 from priory._graph.ops.movement import along, concatenate, flatten, reshape, stack
 from priory._graph.ops.reductions import total
 from priory._graph.program import Density
+from priory._models.hierarchy import Block, Hierarchy, Level
 
 if TYPE_CHECKING:
     from priory._models.conditionals import Conditionals
@@ -62,9 +63,14 @@ class GraphTarget(Target):
     """A sum of named factors. Each of its programs is built when it is first needed."""
 
     _by_block: "Conditionals | None" = None
+    _by_level: Hierarchy | None = None
 
     def __init__(
-        self, unknowns: Mapping[str, Unknown], factors: Mapping[str, Factor], start: Floats
+        self,
+        unknowns: Mapping[str, Unknown],
+        factors: Mapping[str, Factor],
+        start: Floats,
+        levels: Mapping[str, Level | None] | None = None,
     ) -> None:
         self._unknowns, self._factor_names = dict(unknowns), list(factors)
         self._layout = Layout({name: x.transform.shape for name, x in unknowns.items()})
@@ -76,6 +82,12 @@ class GraphTarget(Target):
         self._value, self._totals = _sum(totals), stack(totals)
         self._inside = _sum([total(factor.inside) for factor in factors.values()])
         self._programs: dict[str, Density] = {}
+        if levels and any(levels.values()):
+            blocks = {k: Block(x.leaf, x.transform, levels[k]) for k, x in unknowns.items()}
+            self._by_level = Hierarchy(blocks)
+
+    def _hierarchy(self) -> Hierarchy | None:
+        return self._by_level
 
     @property
     def _free_layout(self) -> Layout:

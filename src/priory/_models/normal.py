@@ -1,6 +1,7 @@
 """The normal model: an unknown mean and standard deviation, each with a normal prior."""
 
 import math
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from priory._base.parameters import Bounds, Layout
 from priory._base.target import Evaluator, Target
 from priory._base.types import Floats
 from priory._base.validation import as_vector
-from priory._core.normal import LogStdEvaluator, NormalEvaluator
+from priory._core.dispatch import kernel
 
 
 class Summary(NamedTuple):
@@ -84,14 +85,23 @@ class NormalPosterior(Target):
         self._summary = Summary(len(values), centre, spread, on_mean, on_std, constant)
 
     def _evaluator(self) -> Evaluator:
-        return NormalEvaluator(self._summary)
+        evaluator: Evaluator = kernel("normal").NormalEvaluator(self._summary)
+        return evaluator
 
     def _free_evaluator(self, jacobian: bool = True) -> Evaluator:
         if jacobian and self._is_native:
-            return LogStdEvaluator(self._summary)
+            evaluator: Evaluator = kernel("normal").LogStdEvaluator(self._summary)
+            return evaluator
         return super()._free_evaluator(jacobian)
 
+    @property
+    def _spread(self) -> float:
+        return self._summary.spread or self._summary.std_prior[1]
+
+    @cached_property
+    def _centre(self) -> Floats:
+        return np.array([self._summary.centre, math.log(self._spread)])
+
     def _start(self, rng: np.random.Generator) -> Floats:
-        spread = self._summary.spread or self._summary.std_prior[1]
         jitter = rng.uniform(-4, 4, 2) / math.sqrt(self._summary.n + 3)
-        return np.array([self._summary.centre + spread * jitter[0], math.log(spread) + jitter[1]])
+        return self._centre + jitter * np.array([self._spread, 1])

@@ -121,7 +121,7 @@ def _site_sizes(variable: Variable) -> tuple[int, ...]:
     return getattr(variable.distribution, "site_sizes", whole_events)
 
 
-def _check_atoms(variable: Variable) -> None:
+def check_atoms(variable: Variable) -> None:
     distribution = variable.distribution
     if isinstance(distribution, PointMass):
         if not distribution.c.node.is_constant:
@@ -181,7 +181,7 @@ class Assignment:
         self.automatic = [v.coordinates.name for v in self.variables if v not in chosen]
         usual = {name: STEP_CLASSES[name](**own) for name, own in options.items()}
         for variable in self.variables:
-            _check_atoms(variable)
+            check_atoms(variable)
             if variable not in chosen:
                 kind = _usual_step(variable)
                 chosen[variable] = usual.setdefault(kind.name, kind())
@@ -230,10 +230,13 @@ class Assignment:
         n_smooth = sum(block.size for block in blocks if block.method == "nuts")
         if tune is None:
             tune = nuts.usual_warmup(n_smooth or ndim, metric)
+        options: dict[str, Any] = {"keeps_warmup": keeps_warmup}
+        options["max_rank"] = nuts.usual_rank(n_smooth, metric) if n_smooth else 0
         if n_smooth == ndim:
-            return nuts.Nuts(ndim, tune, 1, *settings, is_detailed=True, keeps_warmup=keeps_warmup)
+            options["n_hierarchical"] = nuts.count_hierarchical(target)
+            return nuts.Nuts(ndim, tune, 1, *settings, is_detailed=True, **options)
         every = tuple(with_sums(target, blocks, self.automatic))
-        return Compound(ndim, tune, 1, every, *settings, keeps_warmup=keeps_warmup)
+        return Compound(ndim, tune, 1, every, *settings, **options)
 
     def derived_stats(self, trace: Trace) -> dict[str, Array]:
         """Return PyMC's statistics for these steps that the sampler has in another form."""

@@ -50,6 +50,7 @@ _OTHERS = {
     "tuning": "find_MAP find_hessian guess_scaling trace_cov",
     "util": "drop_warning_stat",
     "_sampling": "init_nuts sample",
+    "smc": "sample_smc",
     "step_methods": """
         BinaryGibbsMetropolis BinaryMetropolis BlockedStep CategoricalGibbsMetropolis CauchyProposal
         CompoundStep DEMetropolis DEMetropolisZ HamiltonianMC LaplaceProposal Metropolis
@@ -92,7 +93,6 @@ HOMES = _by_name(_OTHERS, "priory.pymc") | DISTRIBUTIONS
 HOMES["transforms"] = "priory.pymc.distributions"
 OF_ARVIZ = frozenset(_OF_ARVIZ.split())
 WAYS_ROUND = {
-    **dict.fromkeys(["sample_smc", "smc"], "use pm.sample, and compare models with az.loo"),
     "vectorize_over_posterior": "add a Deterministic, and call pm.compute_deterministics",
     "SymbolicRandomVariable": "use pm.CustomDist",
 }

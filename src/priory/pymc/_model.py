@@ -17,6 +17,7 @@ from priory.pymc._context import OpenWhileBuilt, current_model, open_models, set
 from priory.pymc._data import Data, set_data
 from priory.pymc._debug import report
 from priory.pymc._dimensions import as_dims
+from priory.pymc._levels import level_of
 from priory.pymc._minibatch import refuse_minibatches
 from priory.pymc._model_density import ModelDensity
 from priory.pymc._named import Deterministic, Potential
@@ -165,6 +166,9 @@ class Model(ModelDensity, metaclass=OpenWhileBuilt):
         return np.concatenate([value.ravel() for value in self._initial_values(initvals, rng)])
 
     def _target(self, initvals: Any = None, jacobian: bool = True) -> GraphTarget:
+        return self._target_of(self._factors_by_name(jacobian), initvals)
+
+    def _factors_by_name(self, jacobian: bool = True) -> dict[str, Factor]:
         if not self.free_RVs:
             raise ValueError("the model has no free variable")
         self._update_lengths()
@@ -173,10 +177,19 @@ class Model(ModelDensity, metaclass=OpenWhileBuilt):
         for potential in self.potentials:
             terms = cast(potential.node, FLOAT)
             factors[str(potential.name)] = Factor(terms, terms)
+        return factors
+
+    def _target_of(self, factors: Mapping[str, Factor], initvals: Any = None) -> GraphTarget:
         unknowns = {rv.coordinates.name: rv.coordinates.unknown() for rv in self.free_RVs}
         nodes = {name: factor.log_prob for name, factor in factors.items()}
         check_inputs(nodes, (x.leaf for x in unknowns.values()), self._term_named)
-        return GraphTarget(unknowns, factors, self._start(initvals))
+        levels = {rv.coordinates.name: level_of(rv) for rv in self.free_RVs}
+        return GraphTarget(unknowns, factors, self._start(initvals), levels)
+
+    def _smc_problem(self) -> Any:
+        from priory.pymc.smc._problem import ModelProblem
+
+        return ModelProblem(self)
 
     def _term_named(self, name: str) -> Expression:
         return self._term(self[name], jacobian=False)

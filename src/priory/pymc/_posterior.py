@@ -16,6 +16,7 @@ from priory._graph.array import Expression
 from priory._graph.errors import refuse
 from priory._graph.node import constant
 from priory._graph.ops.reductions import total
+from priory._inference.smc import SmcTrace, resume_smc
 from priory._inference.trace import Trace
 from priory._models.graph_target import GraphTarget
 from priory.pymc._coordinates import Unconstrained
@@ -306,5 +307,11 @@ def resumed(result: Result, target: Any, draws: int, options: Mapping[str, Any])
     request = (result._request or Request())._replace(started=time.perf_counter())
     chains, earlier = result.trace.draws.shape[:2]
     _check_size(target, request, chains, earlier + as_count("draws", draws))
+    if isinstance(result.trace, SmcTrace):
+        from priory.pymc.smc.sampling import result_of_smc
+
+        problem = target._smc_problem()
+        trace = resume_smc(result.trace, problem, draws, **options)
+        return result_of_smc(target, problem, trace, request)
     graph = target._target()
     return result_of_sampling(target, graph, resume(result.trace, graph, draws, **options), request)

@@ -42,7 +42,7 @@ _BACK_END_OPTIONS = ("chain_method", "postprocessing_backend", "pickle_backend")
 _NUTS_OPTIONS = NUTS._tuning_options | {"target_accept", "max_treedepth", "nuts_kwargs"}
 
 
-def _generator(seed: Any) -> np.random.Generator:
+def generator_for(seed: Any) -> np.random.Generator:
     try:
         return as_random_state(seed)
     except (TypeError, ValueError) as error:
@@ -233,7 +233,7 @@ def sample(
         raise ValueError(f"nuts_sampler={nuts_sampler!r} is unknown; choose from {_NUTS_SAMPLERS}")
     if callback is not None and not callable(callback):
         raise TypeError(f"callback must be a function, got {callback!r}")
-    init, rng = _checked_init(init), _generator(random_seed)
+    init, rng = _checked_init(init), generator_for(random_seed)
 
     options |= options.pop("step_kwargs", None) or {}  # PyMC3's spelling
     by_step = {name: options.pop(name) for name in STEP_CLASSES if name in options}
@@ -303,7 +303,7 @@ def init_nuts(
     initvals = _each_chain(initvals, as_count("chains", chains, 1, MAX_CHAINS))
     target = model._target(initvals[0])
     jitter = np.ones(target._free_ndim, bool), _tries(_checked_init(init), jitter_max_retries)
-    points = _starting_points(model, target, initvals, *jitter, True, _generator(random_seed))
+    points = _starting_points(model, target, initvals, *jitter, True, generator_for(random_seed))
     free = {v.value_name: v.scale.to_free(v) if v.scale else v for v in model.free_RVs}
     values = target._values_at([x.node for x in free.values()], np.array(points))
     return [dict(zip(free, (x[k, ...] for x in values), strict=True)) for k in range(chains)], step

@@ -11,12 +11,14 @@ from priory import datasets
 from priory._backend import Backend as _Backend
 from priory._backend import backend as _backend
 from priory._backend import proposals_in as _proposals_in
+from priory._inference import choice as _choice
 from priory._inference import differences as _differences
 from priory._inference import laplace as _laplace
 from priory._inference import metropolis as _metropolis
 from priory._inference import nuts as _nuts
 from priory._inference import optimize as _optimize
 from priory._inference import sampling as _sampling
+from priory._inference import smc as _smc
 from priory.reference import _ascent, _glide, _sweep, _walk
 from priory.reference._network import Network
 from priory.reference._targets import Density, NormalPosterior
@@ -34,6 +36,8 @@ __all__ = [
     "metropolis",
     "nuts",
     "resume",
+    "sample",
+    "smc",
 ]
 
 _LOOPS = _Backend(
@@ -70,3 +74,5 @@ laplace = _in_python(_laplace.laplace)
 metropolis = _in_python(_metropolis.metropolis)
 nuts = _in_python(_nuts.nuts)
 resume = _in_python(_sampling.resume)
+sample = _in_python(_choice.sample)
+smc = _in_python(_smc.smc)

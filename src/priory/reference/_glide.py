@@ -59,7 +59,13 @@ class Transition:
         self.largest_error, self.step_size = 0.0, float(state["step_size"][0])
 
     def rotate(self, vector: Floats) -> Floats:
-        return self.state["rotation"] @ vector if self.state["rotated"][0] else vector
+        state = self.state
+        if state["rotated"][0]:
+            return np.asarray(state["rotation"] @ vector)
+        if rank := state.get("rank", [0])[0]:
+            axes = state["axes"][:rank]
+            return np.asarray(vector + (state["excess"][:rank] * (axes @ vector)) @ axes)
+        return vector
 
     def leapfrog(self, point: Point, step: float) -> Point:
         scales = self.state["scales"]
@@ -136,6 +142,8 @@ def advance(
     acceptance = transition.acceptance_sum / transition.n_steps
     if target_accept:
         adapt_step_size(state, target_accept - acceptance)
+        if (ring := state.get("recent")) is not None:
+            ring[state["position_count"][0] % len(ring)] = draw.position, draw.gradient
         add_point(state, "position", draw.position)
         add_point(state, "gradient", draw.gradient)
     return {

@@ -10,6 +10,7 @@ from priory._base.target import Evaluator
 from priory._base.types import Array, Floats, State
 from priory._core.ziggurat import EDGES
 from priory._inference.chain import Record
+from priory._inference.moves import EVOLUTION, LOCAL
 
 
 def normal(rng: np.random.Generator) -> float:
@@ -130,6 +131,55 @@ class Independent(Correlated):
         else:
             state["jumps"] += accepted
         state["turn"][0] = (state["turn"][0] + 1) % state["period"][0]
+
+
+class PopulationMoves(Proposal):
+    """An independent draw from a mixture, a step about one of its parts, or a difference."""
+
+    def measure(self, x: Floats) -> tuple[float, Floats, Floats]:
+        """Return the mixture's log density, x in each component's units, and the parts' chances."""
+        state = self.state
+        standard = np.einsum("ki,kij->kj", x - state["centres"], state["inverse_roots"])
+        squared = np.square(standard).sum(axis=1)
+        shapes = -0.5 * squared, -0.5 * (4 + len(x)) * np.log1p(squared / 4)
+        terms = (state["log_peaks"] + np.column_stack(shapes)).ravel()
+        log_density = float(np.logaddexp.reduce(terms))
+        return log_density, standard, np.exp(terms - log_density)
+
+    def choose(self, shares: Floats) -> int:
+        return int(np.searchsorted(np.cumsum(shares)[:-1], self.rng.random(), side="right"))
+
+    def evolve(self, x: Floats) -> Floats:
+        archive, rng = self.state["archive"], self.rng
+        first = int(rng.random() * len(archive))
+        second = (first + 1 + int(rng.random() * (len(archive) - 1))) % len(archive)
+        length = 1.0
+        if rng.random() >= 0.1:
+            length = self.state["move_lengths"][EVOLUTION] * math.exp(0.7 * normal(rng))
+        return np.asarray(x + length * (archive[first] - archive[second]))
+
+    def draw(self, x: Floats) -> tuple[Floats, float]:
+        state, rng = self.state, self.rng
+        self.move = self.choose(state["move_shares"])
+        if self.move == EVOLUTION:
+            return self.evolve(x), 0.0
+        log_before, standard, chances = self.measure(x)
+        if self.move == LOCAL:
+            component, is_student = divmod(self.choose(chances), 2)
+            length = state["move_lengths"][LOCAL]
+            shape, rate = 2 + len(x) / 2, 2 + standard[component] @ standard[component] / 2
+        else:
+            component, is_student = divmod(self.choose(state["part_weights"].ravel()), 2)
+            length, shape, rate = 1.0, 2.0, 2.0
+        stretch = math.sqrt(rate / rng.standard_gamma(shape)) if is_student else 1.0
+        z = math.sqrt(1 - length**2) * standard[component] + length * stretch * normals(rng, len(x))
+        candidate = state["centres"][component] + z @ state["roots"][component]
+        return candidate, log_before - self.measure(candidate)[0]
+
+    def propose(self, points: Floats) -> tuple[Array, ...]:
+        """Return, for each row of `points`, a candidate, its Hastings term and its kind of move."""
+        rows = [(*self.draw(x), self.move) for x in points]
+        return tuple(map(np.array, zip(*rows, strict=True)))
 
 
 def walk(

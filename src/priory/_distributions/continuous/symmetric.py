@@ -21,9 +21,7 @@ from priory._distributions.logs import (
     log_beta_tails,
     ndtri,
 )
-from priory._distributions.supports import (
-    NONNEGATIVE,
-)
+from priory._distributions.supports import NONNEGATIVE, REAL
 from priory._graph.array import Expression, apply
 from priory._graph.functions import (
     arctan,
@@ -100,6 +98,9 @@ class LocationScale(Distribution):
     def support_point(self) -> Expression:
         return self.mu
 
+    def location_and_scale(self) -> tuple[Expression, Expression, bool] | None:
+        return (self.mu, self.sigma, False) if self.support is REAL else None
+
 
 class Symmetric(LocationScale):
     """A subclass describes its left side, and the right is the mirror image."""
@@ -131,6 +132,10 @@ class Normal(Symmetric):
 
     def standard_quantile(self, share: Expression) -> Expression:
         return ndtri(share)
+
+    def location_and_scale(self) -> tuple[Expression, Expression, bool]:
+        """These also hold for the log of a `LogNormal`, and the logit of a `LogitNormal`."""
+        return self.mu, self.sigma, True
 
     def random(self, rng: Generator, size: Shape, mu: Array, sigma: Array) -> Array:
         return placed(standard_normals(rng, size), mu, sigma)

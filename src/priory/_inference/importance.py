@@ -1,0 +1,51 @@
+"""Checks a Gaussian against the density that it stands for, by importance weights."""
+
+import numpy as np
+
+from priory._base.target import Target
+from priory._base.types import Floats
+from priory._core.target import log_densities
+from priory._inference.mixture import Mixture
+from priory._inference.moves import effective_size, normalised
+
+_FIRST_PAIRS = 12  # of opposite draws, which settle most cases
+_EVEN_ENOUGH = 0.15  # the sd of their log weights, below which no more are drawn
+_DRAWS = 600
+_FEWEST_EFFECTIVE = 30
+_FAR_MEAN = 0.8  # in the Gaussian's sds
+_FAR_SD = 1.5  # as a factor
+
+
+def misfit(target: Target, mean: Floats, root: Floats) -> str | None:
+    """Return a clause that says how the Gaussian on the unconstrained scale is far off, if it is."""
+    evaluator, rng = target._free_evaluator(), np.random.default_rng(0)
+    with np.errstate(all="ignore"):
+        z = rng.standard_normal((_FIRST_PAIRS, len(mean)))
+        z = np.concatenate([z, -z, np.zeros_like(z[:1])])
+        values = np.array([evaluator.log_density(x) for x in mean + z @ root])
+        if np.std(values + 0.5 * np.square(z).sum(axis=1)) < _EVEN_ENOUGH:
+            return None
+
+        # Heavy tails let the draws reach a density that is wider than the Gaussian.
+        proposal = Mixture(np.ones(1), mean[None], root[None])
+        points = proposal.draw(_DRAWS, rng)
+        log_weights = log_densities(evaluator, points) - proposal.log_density(points)
+        log_weights[np.isnan(log_weights)] = -np.inf
+        worth = effective_size(log_weights) if np.isfinite(log_weights).any() else 0
+    if worth < _FEWEST_EFFECTIVE:
+        return f"{_DRAWS} draws about it are worth only {worth:.0f} of the density's"
+
+    weights, names = normalised(log_weights), target._free_layout.names
+    by_name = (points - mean) / np.linalg.norm(root, axis=0)
+    scores = np.hstack([by_name, (points - mean) @ proposal.inverse_roots[0]])
+    shifts = weights @ scores
+    ratios = np.sqrt(weights @ np.square(scores - shifts))
+    # Each has the Monte Carlo error of the draws allowed for.
+    for errors, limit, sizes, fault in (
+        (np.abs(np.log(ratios)), np.log(_FAR_SD), ratios, "sd is {:.2g} times the Gaussian's"),
+        (np.abs(shifts), _FAR_MEAN, shifts, "mean is {:.2g} of the Gaussian's sds from the mode"),
+    ):
+        if len(far := np.flatnonzero(errors > limit + 1 / np.sqrt(worth))):
+            place = f"for {names[far[0]]}" if far[0] < len(names) else "in one direction"
+            return f"{place} the density's {fault.format(sizes[far[0]])}"
+    return None
