@@ -1,8 +1,14 @@
+import copy
+import os
+import signal
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import pytest
+
+import priory
 
 LIKELIHOODS = ["bernoulli", "categorical", "gaussian", "heteroscedastic"]
 
@@ -34,3 +40,24 @@ def python(*arguments, **options):
     done = subprocess.run(command, capture_output=True, text=True, timeout=200, **options)
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def without_gradient(target):
+    plain = copy.copy(target)
+    plain._has_gradient = False
+    return plain
+
+
+def interrupted(call, *arguments, **options):
+    """Press Ctrl-C during a call that would take hours."""
+    threads = set(threading.enumerate())
+    timer = threading.Timer(0.4, os.kill, (os.getpid(), signal.SIGINT))
+    timer.start()
+    with pytest.warns(priory.InterruptedWarning) as caught:
+        trace = call(*arguments, **options)
+    timer.join()
+    assert set(threading.enumerate()) <= threads
+    return trace, str(caught[0].message)
+
+
+needs_signals = pytest.mark.skipif(os.name == "nt", reason="Windows cannot send itself Ctrl-C")

@@ -1,6 +1,7 @@
 """A user's own function: Python, numba and C, and what can go wrong in each."""
 
 import ctypes
+import os
 import pickle
 import traceback
 
@@ -193,3 +194,42 @@ def test_a_function_may_change_or_keep_its_argument(sampler):
     clean = sampler(lambda x: -x @ x, [1.0, 1.0], gradient=lambda x: -2 * x, rng=0)
     assert_array_equal(harmed.draws, clean.draws)
     assert np.all(np.array(kept) == 1e9)
+
+
+def test_numba_functions_whose_arguments_cannot_be_frozen():
+    @numba.njit("f8(f8[:], f8[:])")
+    def declared(x, centre):
+        return -0.5 * ((x - centre) ** 2).sum()
+
+    @numba.njit
+    def with_scratch(x, scratch):
+        scratch[:] = x - 3
+        return -0.5 * (scratch**2).sum()
+
+    @numba.njit
+    def with_list(x, centres):
+        return -0.5 * (x[0] - centres[0]) ** 2
+
+    expected = priory.metropolis(lambda x: -0.5 * (x[0] - 3) ** 2, [0.0], rng=0).draws
+    for function, argument in [
+        (declared, np.full(1, 3.0)),
+        (with_scratch, np.zeros(1)),
+        (with_list, numba.typed.List([3.0])),
+    ]:
+        trace = priory.metropolis(function, [0.0], args=(argument,), n_jobs=2, rng=0)
+        assert_allclose(trace.draws, expected, atol=1e-9)
+
+
+def test_a_parallel_numba_function_is_never_entered_twice_at_once():
+    script = """
+import numba, priory
+@numba.njit(parallel=True, nogil=True)
+def f(x):
+    total = 0.0
+    for i in numba.prange(100):
+        total -= (x[0] - 3) ** 2 / 200
+    return total
+print(priory.metropolis(f, [0.0], n_jobs=4, rng=0).draws.mean())
+"""
+    printed = python("-c", script, env=os.environ | {"NUMBA_THREADING_LAYER": "workqueue"})
+    assert float(printed) == pytest.approx(3, abs=0.1)

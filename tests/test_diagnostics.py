@@ -8,7 +8,7 @@ from scipy import signal
 
 import priory
 from priory._base.parameters import Layout
-from priory._inference.diagnostics import mixing_troubles
+from priory._inference.diagnostics import Advice, mixing_troubles
 
 EFFECTS = np.array([28.0, 8, -3, 7, -1, 1, 18, 12])
 ERRORS = np.array([15.0, 10, 16, 11, 9, 11, 10, 18])
@@ -74,7 +74,7 @@ def test_the_check_passes_good_chains_and_fails_slow_ones(chains):
     def flagged(correlation):
         noise = rng.standard_t(3, (chains, 1000, 5))
         draws = signal.lfilter([1], [1, -correlation], noise, axis=1)
-        return bool(mixing_troubles(draws, Layout({"x": (5,)})))
+        return bool(mixing_troubles(draws, Layout({"x": (5,)}), Advice()))
 
     assert not any(flagged(0.3) for _ in range(100))
     assert all(flagged(0.99) for _ in range(100))

@@ -9,6 +9,7 @@ from scipy import integrate, optimize, special, stats
 from sklearn.metrics import log_loss
 
 import priory
+import priory.pymc as pm
 from priory import reference
 
 NET = priory.Network(2, (5,))
@@ -204,3 +205,52 @@ def test_differences_follow_each_coordinates_scale(with_gradient):
 def test_a_density_with_no_maximum_is_reported():
     with pytest.warns(priory.ConvergenceWarning, match="no maximum"):
         assert not priory.find_map(lambda x: x[0], [0.0]).converged
+
+
+def lasso(others):
+    with pm.Model() as model:
+        pm.Normal("y", pm.Laplace("b", 0, 1), 1, observed=0.3)
+        pm.Normal("rest", shape=others)
+    return model.target()
+
+
+@pytest.mark.parametrize(
+    ("target", "fault"),
+    [
+        (lasso(1), "for b the density's sd"),
+        (lasso(20), "far from the density"),
+        (priory.Density(lambda x: -np.log1p(x[0] ** 2), 1), "sd is"),
+        (priory.Density(lambda x: -0.01 * x[0] ** 2 - x[0] ** 4, 1), "far from the density"),
+    ],
+)
+def test_a_gaussian_that_is_far_off_is_reported(target, fault):
+    with pytest.warns(priory.ConvergenceWarning, match=fault):
+        priory.laplace(target, rng=0)
+
+
+@pytest.mark.parametrize("ndim", [1, 10])
+def test_a_mild_skew_is_not_reported(ndim):
+    fit = priory.laplace(lambda x: (8 * x - np.exp(x)).sum(), np.zeros(ndim))
+    assert_allclose(fit.covariance, np.eye(ndim) / 8, atol=1e-4)
+
+
+@pytest.mark.parametrize("has_gradient", [False, True])
+@pytest.mark.parametrize("bounds", [None, [None, (0, None)]])
+def test_a_function_in_float32(has_gradient, bounds):
+    data = np.random.default_rng(0).normal(5, 2, 400)
+
+    def fit(dtype):
+        def log_density(x):
+            (mean, sd), y = x.astype(dtype), data.astype(dtype)
+            return -len(y) * np.log(sd) - np.square((y - mean) / sd).sum() / 2
+
+        def gradient(x):
+            (mean, sd), y = x.astype(dtype), data.astype(dtype)
+            return [(y - mean).sum() / sd**2, (np.square((y - mean) / sd).sum() - len(y)) / sd]
+
+        given = gradient if has_gradient else None
+        return priory.laplace(log_density, [4.0, 1.5], gradient=given, bounds=bounds)
+
+    single, double = fit(np.float32), fit(np.float64)
+    assert_allclose(single.covariance.diagonal(), double.covariance.diagonal(), rtol=0.05)
+    assert_allclose(single.mean, double.mean, atol=0.01)

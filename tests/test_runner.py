@@ -2,8 +2,6 @@
 
 import multiprocessing
 import os
-import signal
-import threading
 import time
 import tracemalloc
 from concurrent.futures import ProcessPoolExecutor
@@ -11,7 +9,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from helpers import may_warn
+from helpers import interrupted, may_warn, needs_signals, without_gradient
 from numpy.testing import assert_array_equal
 
 import priory
@@ -28,13 +26,15 @@ SAMPLERS = {
     "width": partial(priory.metropolis, proposal=0.05),
     "custom": partial(priory.metropolis, proposal=wander, warmup=100, thin=2),
     "nuts": priory.nuts,
+    "population": priory.sample,
 }
 pytestmark = may_warn
 
 
 @pytest.fixture(params=SAMPLERS)
 def run(request, normal_model):
-    return partial(SAMPLERS[request.param], normal_model, draws=200, rng=0)
+    target = without_gradient(normal_model) if request.param == "population" else normal_model
+    return partial(SAMPLERS[request.param], target, draws=200, rng=0)
 
 
 def assert_same(trace, other):
@@ -85,6 +85,7 @@ def test_a_dask_cluster_gives_the_local_draws(dask_client, normal_model, cluster
     for run in (
         partial(priory.metropolis, normal_model),
         partial(priory.metropolis, function),
+        partial(priory.sample, without_gradient(normal_model)),
         partial(priory.nuts, network, warmup=30, draws=20, max_tree_depth=5),
     ):
         assert_same(run(executor=dask_executor, rng=0), run(rng=0))
@@ -96,21 +97,6 @@ def test_a_process_pool_gives_the_local_draws(run):
     # Not forked: Dask's threads are running, and may hold a lock of AddressSanitizer's.
     with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
         assert_same(run(executor=pool), run())
-
-
-def interrupted(call, *arguments, **options):
-    """Press Ctrl-C during a call that would take hours."""
-    threads = set(threading.enumerate())
-    timer = threading.Timer(0.4, os.kill, (os.getpid(), signal.SIGINT))
-    timer.start()
-    with pytest.warns(priory.InterruptedWarning) as caught:
-        trace = call(*arguments, **options)
-    timer.join()
-    assert set(threading.enumerate()) <= threads
-    return trace, str(caught[0].message)
-
-
-needs_signals = pytest.mark.skipif(os.name == "nt", reason="Windows cannot send itself Ctrl-C")
 
 
 @needs_signals

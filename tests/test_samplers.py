@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pytest
 from exact import CASES, Case, worst_error
-from helpers import NORMAL_MEANS, NORMAL_SDS, may_warn, problem
+from helpers import NORMAL_MEANS, NORMAL_SDS, may_warn, problem, without_gradient
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
@@ -18,6 +18,8 @@ SAMPLERS = {
     "nuts": priory.nuts,
     "nuts-diagonal": partial(priory.nuts, metric="diagonal"),
     "nuts-dense": partial(priory.nuts, metric="dense"),
+    "nuts-low-rank": partial(priory.nuts, metric="low_rank"),
+    "population": lambda target, **options: priory.sample(without_gradient(target), **options),
 }
 LIMIT = 4  # standard errors
 GAMMA = Case(

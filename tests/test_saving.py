@@ -97,3 +97,16 @@ priory.load("kept").save("kept")"""
     assert done.returncode == 9 or b"disk is full" in done.stderr
     assert (tmp_path / "kept").read_bytes() == FILES[0].read_bytes()
     assert done.returncode == 9 or os.listdir(tmp_path) == ["kept"]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such permissions")
+def test_saving_keeps_a_files_mode_and_refuses_a_read_only_one(normal_model, tmp_path):
+    fit, path = priory.laplace(normal_model, rng=0), tmp_path / "fit"
+    path.touch(0o600)
+    fit.save(path)
+    assert path.stat().st_mode & 0o777 == 0o600
+    path.write_bytes(b"old")
+    path.chmod(0o444)
+    with pytest.raises(PermissionError, match="read-only"):
+        fit.save(path)
+    assert [(each.name, each.read_bytes()) for each in tmp_path.iterdir()] == [("fit", b"old")]

@@ -1,12 +1,15 @@
 """Ctrl-C at the two moments when a pool could lose track of a thread."""
 
+import os
 import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import joblib
 import pytest
 
+from priory._base import threads
 from priory._base.threads import ThreadPool
 
 
@@ -79,3 +82,32 @@ def test_a_pool_works_outside_the_main_thread():
 
     with ThreadPool(1) as outer:
         assert outer.submit(nap_in_a_pool).result() == [None, None]
+
+
+@pytest.mark.parametrize(
+    ("files", "announced", "share"),
+    [
+        ({}, None, 64),
+        ({"cpu.max": "max 100000\n"}, None, 64),
+        ({"cpu.max": "250000 100000\n"}, None, 3),
+        ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, "", 64),
+        ({"cpu/cpu.cfs_quota_us": "50000\n", "cpu/cpu.cfs_period_us": "100000\n"}, "8", 1),
+        ({}, "4,2", 4),
+    ],
+)
+def test_n_jobs_none_takes_this_process_share(files, announced, share, tmp_path, monkeypatch):
+    (tmp_path / "cpu").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text, encoding="ascii")
+    monkeypatch.setattr(threads, "_CGROUP", tmp_path)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    if announced is not None:
+        monkeypatch.setenv("OMP_NUM_THREADS", announced)
+    assert threads.thread_count(None) == share
+
+
+def test_a_joblib_worker_takes_its_share(monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    workers = joblib.Parallel(n_jobs=max(2, threads.every_core()))
+    assert workers([joblib.delayed(threads.thread_count)(None)] * 2) == [1, 1]

@@ -112,6 +112,10 @@ class Bounds:
     simplices: tuple[SimplexRows, ...] = ()
     mapped: tuple[MappedBlock, ...] = ()
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Dask may deliver an array at an odd address, which a compiled loop would refuse."""
+        vars(self).update(state, lower=state["lower"].copy(), upper=state["upper"].copy())
+
     @classmethod
     def joined(cls, parts: Sequence["Bounds"]) -> "Bounds":
         """Return the bounds of vectors that follow each other."""

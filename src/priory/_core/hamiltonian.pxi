@@ -9,6 +9,7 @@ cdef struct Point:
     vec* momentum
     vec* force  # F @ gradient
     double log_density
+    double energy
 
 
 @cython.final
@@ -61,11 +62,11 @@ cdef class Hamiltonian:
         """Return a point whose four vectors follow each other in memory."""
         cdef vec* block = self.new_vectors(4)
         cdef Py_ssize_t n = self.n_vecs
-        return Point(block, block + n, block + 2 * n, block + 3 * n, 0)
+        return Point(block, block + n, block + 2 * n, block + 3 * n, 0, 0)
 
     cdef inline void assign(self, Point* point, const Point* other) noexcept nogil:
         assign(point.position, other.position, 4 * self.n_vecs)
-        point.log_density = other.log_density
+        point.log_density, point.energy = other.log_density, other.energy
 
     cdef inline void rotate(self, vec* out, const vec* x) noexcept nogil:
         cdef Py_ssize_t i, n_vecs = self.n_vecs
@@ -91,35 +92,47 @@ cdef class Hamiltonian:
         for i in range(self.ndim):
             (<double*>point.momentum)[i] = standard_normal(bits)
         self.update_force(point)
+        self.update_energy(point)
 
-    cdef inline double energy(self, const Point* point) noexcept nogil:
+    cdef inline void update_energy(self, Point* point) noexcept nogil:
         cdef double energy = 0.5 * squared_length(point.momentum, self.n_vecs) - point.log_density
-        return INFINITY if isnan(energy) else energy
+        point.energy = INFINITY if isnan(energy) else energy
 
-    cdef inline void kick(self, Point* point, double step) noexcept nogil:
+    cdef inline void kick(self, Point* point, const Point* start, double step) noexcept nogil:
         cdef vec* momentum = point.momentum
-        cdef const vec* force = point.force
+        cdef const vec* before = start.momentum
+        cdef const vec* force = start.force
         cdef Py_ssize_t i
         for i in range(self.n_vecs):
-            momentum[i] += splat(step) * force[i]
+            momentum[i] = before[i] + splat(step) * force[i]
 
-    cdef inline void drift(self, Point* point, double step) noexcept nogil:
+    cdef inline void drift(self, Point* point, const Point* start, double step) noexcept nogil:
         cdef vec* position = point.position
+        cdef const vec* before = start.position
         cdef vec* rotated = point.momentum
         cdef Py_ssize_t i
         if self.is_rotated:
             rotated = self.workspace
             self.rotate(rotated, point.momentum)
         for i in range(self.n_vecs):
-            position[i] += splat(step) * self.scales[i] * rotated[i]
+            position[i] = before[i] + splat(step) * self.scales[i] * rotated[i]
 
-    cdef inline int leapfrog(self, Point* point, double step) except -1 nogil:
-        self.kick(point, 0.5 * step)
-        self.drift(point, step)
-        point.log_density = self.evaluator.evaluate(
-            <double*>point.position, <double*>point.gradient
-        )
-        self.n_nan[0] += isnan(point.log_density) != 0
-        self.update_force(point)
-        self.kick(point, 0.5 * step)
+    cdef int integrate(
+        self, Point* point, const Point* start, double time, int n_steps
+    ) except -1 nogil:
+        """Set `point` to where this many leapfrog steps from `start` lead in this time."""
+        cdef double step = time / n_steps
+        for _ in range(n_steps):
+            self.kick(point, start, 0.5 * step)
+            self.drift(point, start, step)
+            point.log_density = self.evaluator.evaluate(
+                <double*>point.position, <double*>point.gradient
+            )
+            self.n_nan[0] += isnan(point.log_density) != 0
+            self.update_force(point)
+            self.kick(point, point, 0.5 * step)
+            if not point.log_density > -INFINITY:  # the gradient is undefined
+                break
+            start = point
+        self.update_energy(point)
         return 0

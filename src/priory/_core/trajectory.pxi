@@ -1,4 +1,7 @@
 # The No-U-Turn sampler, as Stan defines it, and its adaptation of the step size.
+#
+# After warm-up, a step that changes the energy by much is taken again in 2, 4, 8... parts, as in
+# WALNUTS (Bou-Rabee, Carpenter, Kleppe and Liu, 2025). Other steps cost no more than they would.
 
 cimport cython
 cimport numpy as cnp
@@ -18,6 +21,9 @@ include "hamiltonian.pxi"
 cdef enum:
     DEEPEST = 30
     DIVERGENCE = 1000  # the rise in energy that counts as one
+    ROUGH_STEP = 3     # the change in energy from which a step is refined
+    MOST_PARTS = 64
+    WILD_STEPS = 10    # the first of a dual averaging, whose divergences say nothing of the target
 
 cdef enum Outcome:
     GROWING
@@ -47,6 +53,8 @@ cdef class Trajectory:
     cdef bitgen_t* bits
     cdef volatile unsigned char* halted
     cdef Point[2] ends          # backward and forward in time
+    cdef Point ahead, back      # room for a step, and for the same step reversed
+    cdef bint refines
     cdef Tree whole
     cdef Tree[DEEPEST] spare    # spare[d] receives a subtree of depth d
     cdef Tree extension
@@ -60,6 +68,7 @@ cdef class Trajectory:
         self.system, self.n_vecs, self.max_depth = system, system.n_vecs, max_depth
         self.keep, self.bits, self.halted = (rng, halt), bits_of(rng), flag(halt)
         self.ends[0], self.ends[1] = system.new_point(), system.new_point()
+        self.ahead, self.back = system.new_point(), system.new_point()
         cdef vec* block = system.new_vectors(5 * (max_depth + 2))
         self.whole, self.extension = self.tree_in(block, 0), self.tree_in(block, 1)
         for depth in range(max_depth):
@@ -115,6 +124,31 @@ cdef class Trajectory:
             old.last[i] = new.last[i]
         return TURNING if turning else GROWING
 
+    cdef inline bint is_final(
+        self, const Point* start, const Point* end, int n_parts
+    ) noexcept nogil:
+        """Whether a step is smooth enough, has left the support, or may be made no finer."""
+        return (
+            fabs(end.energy - start.energy) <= ROUGH_STEP
+            or (n_parts == 1 and end.log_density == -INFINITY)
+            or n_parts == MOST_PARTS
+        )
+
+    cdef inline int take_step(self, Point* end, double step) except -1 nogil:
+        """Move `end` on, and return whether a step back would be refined as far, and so return."""
+        cdef int n_parts = 1, n_back = 1
+        self.system.integrate(&self.ahead, end, step, 1)
+        while self.refines and not self.is_final(end, &self.ahead, n_parts):
+            n_parts *= 2
+            self.system.integrate(&self.ahead, end, step, n_parts)
+        end[0], self.ahead = self.ahead, end[0]
+        while n_back < n_parts and end.energy < INFINITY:
+            self.system.integrate(&self.back, end, -step, n_back)
+            if self.is_final(end, &self.back, n_back):
+                return False
+            n_back *= 2
+        return True
+
     cdef int build(self, Tree* tree, Point* end, int depth, double step) except -1 nogil:
         """Take 2**depth steps from `end` into `tree`, and return the Outcome."""
         cdef int outcome
@@ -122,8 +156,8 @@ cdef class Trajectory:
         if depth == 0:
             if self.halted[0]:
                 return HALTED
-            self.system.leapfrog(end, step)
-            energy = self.system.energy(end)
+            outcome = GROWING if self.take_step(end, step) else TURNING
+            energy = end.energy
             self.n_steps += 1
             self.acceptance_sum += exp(min(0.0, self.initial_energy - energy))
             if fabs(energy - self.initial_energy) > fabs(self.largest_error):
@@ -131,7 +165,7 @@ cdef class Trajectory:
             self.plant(tree, end, energy)
             self.reached[step > 0] += 1 if step > 0 else -1
             tree.index = self.reached[step > 0]
-            return DIVERGING if energy - self.initial_energy > DIVERGENCE else GROWING
+            return DIVERGING if energy - self.initial_energy > DIVERGENCE else outcome
         outcome = self.build(tree, end, depth - 1, step)
         if outcome == GROWING:
             outcome = self.build(&self.spare[depth - 1], end, depth - 1, step)
@@ -142,7 +176,7 @@ cdef class Trajectory:
         cdef int outcome = GROWING
         cdef bint forward, was_forward = True
         self.system.refresh(current, self.bits)
-        self.initial_energy = self.system.energy(current)
+        self.initial_energy = current.energy
         self.system.assign(&self.ends[0], current)
         self.system.assign(&self.ends[1], current)
         self.plant(&self.whole, current, self.initial_energy)
@@ -187,6 +221,7 @@ cdef class Transitions:
     cdef Moments positions, gradients
     cdef double* recent  # (n_recent, 2, ndim): the window's last positions and gradients, as a ring
     cdef Py_ssize_t n_recent
+    cdef int64_t* roughness  # or NULL; its first entry counts warm-up's divergences
     cdef bint is_recorded
     cdef int64_t* diverged  # a divergence between two kept draws is reported with the later one
     # The record's columns. The last four are NULL unless it has them.
@@ -205,6 +240,9 @@ cdef class Transitions:
         self.trajectory = Trajectory(self.system, max_depth, rng, halt)
         self.current = self.system.new_point()
         self.goal = target_accept or 0
+        if "roughness" in state:
+            self.roughness = integers(state["roughness"], 2)
+            self.trajectory.refines = not self.goal
         self.step_size = doubles(state["step_size"], 1)
         self.deviation = <double*>self.system.new_vectors(1)
         self.dual = <Averaging*>doubles(state["averaging"], 4)
@@ -238,6 +276,8 @@ cdef class Transitions:
             return outcome
         self.acceptance = self.trajectory.acceptance_sum / self.trajectory.n_steps
         if self.goal:
+            if self.roughness != NULL and self.dual.count >= WILD_STEPS:
+                self.roughness[0] += outcome == DIVERGING
             self.step_size[0] = next_step_size(self.dual, self.goal - self.acceptance)
             self.remember(<double*>self.current.position, <double*>self.current.gradient)
         self.diverged[0] |= self.is_recorded and outcome == DIVERGING

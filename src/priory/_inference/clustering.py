@@ -15,7 +15,7 @@ from priory._inference.mixture import Mixture, log_sum_exp
 MAX_COMPONENTS = 48
 # Times the corrected AIC's, since a split is the best of several that were tried.
 _PENALTY = 1.5
-_SPLIT_STEPS, _WHOLE_STEPS = 6, 2  # of EM
+_SPLIT_STEPS = 6  # of EM
 _NEGLIGIBLE = 1e-3  # a component's share of a point, below which the point is left out of its fit
 _OVERLAP = 0.02  # the share of a component's points that another must have, to try a merge
 _FEW_COORDINATES = 4  # up to which a cut across each of them is tried
@@ -89,6 +89,10 @@ class Clustering:
         found = (self.normal(points.shared(row)) for row in shares)
         return [normal for normal in found if normal is not None]
 
+    def stepped(self, points: Points, normals: list[Normal]) -> list[Normal]:
+        """Take a whole step of EM."""
+        return self.refined(points, _expect(points, normals)[0]) or normals
+
     def split(self, points: Points, whole: Normal, room: int) -> list[Normal]:
         """Return the component itself, or up to `room` that describe its points better."""
         sides = _cuts(points, whole) if room > 1 and whole.count > 4 * (self.ndim + 2) else ()
@@ -104,7 +108,7 @@ class Clustering:
                 break
             if len(pair := self.refined(points, shares)) < 2:
                 return [whole]
-        if gain < cost:
+        if gain < cost or len(pair := self.refined(points, shares)) < 2:
             return [whole]
         first = self.split(points.shared(shares[0]), pair[0], room - 1)
         return first + self.split(points.shared(shares[1]), pair[1], room - len(first))
@@ -191,8 +195,6 @@ def fit_mixture(
     if not (normals := normals or clustering.refined(points, np.ones((1, len(weights))))):
         return _with_no_correlation(positions, weights)
 
-    if len(normals) > 1:
-        normals = clustering.merged(points, normals)
     parts: list[Normal] = []
     for index, shares in enumerate(_expect(points, normals)[0]):
         own = points.shared(shares)
@@ -200,8 +202,9 @@ def fit_mixture(
         if (whole := clustering.normal(own)) is not None:
             parts += clustering.split(own, whole, room)
     normals = parts or normals
-    for _ in range(_WHOLE_STEPS if len(normals) > 1 else 0):
-        normals = clustering.refined(points, _expect(points, normals)[0]) or normals
+    if len(normals) > 1:
+        normals = clustering.merged(points, clustering.stepped(points, normals))
+        normals = clustering.stepped(points, normals)
 
     masses = np.array([normal.mass for normal in normals])
     # New points lie further from a fitted normal than its own do.

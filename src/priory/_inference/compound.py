@@ -173,7 +173,7 @@ class Compound(Sampler):
             return None
         settings = self.target_accept, self.max_tree_depth, self.metric
         lengths = len(self.entries), self.warmup, self.thin
-        return Nuts(*lengths, *settings, is_detailed=True, max_rank=self.max_rank)
+        return Nuts(*lengths, *settings, is_detailed=True, max_rank=self.max_rank, refines=True)
 
     @cached_property
     def updated(self) -> list[Block]:
@@ -251,6 +251,8 @@ class Compound(Sampler):
         halt: Array,
     ) -> None:
         is_warming = bool(state["step"][0] < self.warmup)
+        if self.nuts and isinstance(evaluator, Plan):
+            evaluator.target_accept = self.nuts.goal(state)
         reports = None if record is None else np.zeros((len(record.draws), len(self.updated), 3))
         self.loops.sweep(evaluator, state, rng, n_steps, is_warming, record, reports, halt)
         if record is not None and reports is not None:

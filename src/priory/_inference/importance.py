@@ -9,7 +9,8 @@ from priory._inference.mixture import Mixture
 from priory._inference.moves import effective_size, normalised
 
 _FIRST_PAIRS = 12  # of opposite draws, which settle most cases
-_EVEN_ENOUGH = 0.15  # the sd of their log weights, below which no more are drawn
+_FIRST_SPREAD = 1.3  # their root mean square, so that they reach the tails
+_EVEN_ENOUGH = 0.2  # the sd of their log weights, below which no more are drawn
 _DRAWS = 600
 _FEWEST_EFFECTIVE = 30
 _FAR_MEAN = 0.8  # in the Gaussian's sds
@@ -21,6 +22,7 @@ def misfit(target: Target, mean: Floats, root: Floats) -> str | None:
     evaluator, rng = target._free_evaluator(), np.random.default_rng(0)
     with np.errstate(all="ignore"):
         z = rng.standard_normal((_FIRST_PAIRS, len(mean)))
+        z *= _FIRST_SPREAD / np.sqrt(np.square(z).mean(axis=0))
         z = np.concatenate([z, -z, np.zeros_like(z[:1])])
         values = np.array([evaluator.log_density(x) for x in mean + z @ root])
         if np.std(values + 0.5 * np.square(z).sum(axis=1)) < _EVEN_ENOUGH:
@@ -32,8 +34,9 @@ def misfit(target: Target, mean: Floats, root: Floats) -> str | None:
         log_weights = log_densities(evaluator, points) - proposal.log_density(points)
         log_weights[np.isnan(log_weights)] = -np.inf
         worth = effective_size(log_weights) if np.isfinite(log_weights).any() else 0
-    if worth < _FEWEST_EFFECTIVE:
-        return f"{_DRAWS} draws about it are worth only {worth:.0f} of the density's"
+    too_few = f"{_DRAWS} draws about it are worth only {worth:.0f} of the density's"
+    if worth < _FEWEST_EFFECTIVE / 3:
+        return too_few
 
     weights, names = normalised(log_weights), target._free_layout.names
     by_name = (points - mean) / np.linalg.norm(root, axis=0)
@@ -48,4 +51,4 @@ def misfit(target: Target, mean: Floats, root: Floats) -> str | None:
         if len(far := np.flatnonzero(errors > limit + 1 / np.sqrt(worth))):
             place = f"for {names[far[0]]}" if far[0] < len(names) else "in one direction"
             return f"{place} the density's {fault.format(sizes[far[0]])}"
-    return None
+    return too_few if worth < _FEWEST_EFFECTIVE else None

@@ -41,6 +41,8 @@ _RECENT_ENTRIES = 2**20  # at most, in those draws
 _ARRIVED_BY = 20  # steps, after which a chain that is still falling gets help
 _FUNNEL_CHECKS = 60, 200  # the windows that hold these steps are searched for a funnel
 _SMALLEST_STEP = 1e-12  # of a coordinate's size, so that rounding does not swallow it
+_ROUGH, _ROUGH_ACCEPT = 0.013, 0.95  # a target that diverges this often is tuned for this instead
+_COUNTED_FROM, _JUDGED_FROM = 0.2, 0.4  # the shares of warm-up from which that is done
 METRICS = ("auto", "diagonal", "dense", "low_rank")
 
 _STATS = {
@@ -93,6 +95,7 @@ class Nuts(Sampler):
     is_detailed: bool = False  # whether it records all that PyMC does of a trajectory
     max_rank: int = 0  # of a low-rank metric
     n_hierarchical: int = 0
+    refines: bool = False  # whether a rough step is taken in parts; a version 1 file's are not
 
     name = "nuts"
     needs_gradient = True
@@ -133,7 +136,8 @@ class Nuts(Sampler):
 
     def settings(self) -> dict[str, Any]:
         own: tuple[str, ...] = ("target_accept", "max_tree_depth", "metric")
-        own += tuple(x for x in ("is_detailed", "max_rank", "n_hierarchical") if getattr(self, x))
+        optional = "is_detailed", "max_rank", "n_hierarchical", "refines"
+        own += tuple(name for name in optional if getattr(self, name))
         return super().settings() | {name: getattr(self, name) for name in own}
 
     def blank_state(self) -> State:
@@ -151,6 +155,8 @@ class Nuts(Sampler):
             **moment_entries("position", ndim, full),
             **moment_entries("gradient", ndim, full),
         }
+        if self.refines:
+            state["roughness"] = np.zeros(2, np.int64)  # divergences; whether they are too many
         if self.max_rank:
             state["axes"] = np.zeros((self.max_rank, ndim))
             state["excess"] = np.zeros(self.max_rank)
@@ -177,6 +183,11 @@ class Nuts(Sampler):
         state["scales"][:] = np.maximum(scales, _SMALLEST_STEP * np.abs(position))
         state["averaging"][[1, 3]] = math.log(state["step_size"][0])
 
+    def goal(self, state: State) -> float:
+        """Return the acceptance statistic that the step size is tuned for."""
+        is_rough = self.refines and state["roughness"][1]
+        return max(self.target_accept, _ROUGH_ACCEPT) if is_rough else self.target_accept
+
     def move(
         self,
         evaluator: Evaluator,
@@ -186,7 +197,7 @@ class Nuts(Sampler):
         record: Record | None,
         halt: Array,
     ) -> None:
-        goal = self.target_accept if state["step"][0] < self.warmup else None
+        goal = self.goal(state) if state["step"][0] < self.warmup else None
         self.loops.glide(evaluator, state, rng, n_steps, self.max_tree_depth, goal, record, halt)
 
     def adapt(self, target: Target, evaluator: Evaluator, state: State) -> None:
@@ -197,8 +208,12 @@ class Nuts(Sampler):
                 self._begin_again(state, own, *found)
                 return
         recent = recent_draws(state)
-        if self._is_time_to_centre(state) and learn_centring(target, evaluator, state, recent):
-            metrics.replace_moments(state, recent)
+        if self._is_time_to_centre(state):
+            was_centred = not state["is_recentred"][0]
+            if learn_centring(target, evaluator, state, recent):
+                metrics.replace_moments(state, recent)
+                if was_centred and self.refines:
+                    state["roughness"][:] = 0  # the funnel's, which is gone
         self.tune(state, recent)
 
     def _begin_again(
@@ -221,9 +236,19 @@ class Nuts(Sampler):
             return False
         return state["is_recentred"][0] or any(step - count < x <= step for x in _FUNNEL_CHECKS)
 
+    def _judge_roughness(self, state: State) -> None:
+        step, roughness = state["step"][0], state["roughness"]
+        if step < _COUNTED_FROM * self.warmup:
+            roughness[0] = 0
+        elif step > _JUDGED_FROM * self.warmup:
+            roughness[1] |= roughness[0] > 1 + _ROUGH * (step - _COUNTED_FROM * self.warmup)
+
     def tune(self, state: State, recent: Floats) -> None:
         """Learn the metric from a window, and set the step size for the next."""
         step, log_step = state["step"][0], min(max(state["averaging"][3], -230), 230)
+        goal = self.goal(state)
+        if self.refines:
+            self._judge_roughness(state)
         if step < self.warmup:
             before = metrics.log_widths(state)
             metrics.learn_metric(state, only_clear_directions=self.metric == "auto")
@@ -232,7 +257,7 @@ class Nuts(Sampler):
             change = np.abs(metrics.log_widths(state) - before).max()
             # The new metric has absorbed the target's scale, so a step near 1 may now do.
             log_step = min(max(log_step, -6), 0.5)
-            if change < _SETTLED:
+            if change < _SETTLED and self.goal(state) == goal:
                 state["averaging"][:] = step, log_step, 0, log_step
             else:
                 state["averaging"][:] = 0, log_step + 1, 0, log_step
@@ -281,8 +306,8 @@ def nuts(
     target, initial, draws, warmup, thin, chains, n_jobs, executor, progress, rng
         As for `metropolis`. A step is one trajectory, and by default each is kept.
     target_accept : float
-        The mean acceptance statistic that the step size is tuned for. Raise it to remove
-        divergences.
+        The mean acceptance statistic that the step size is tuned for. Warm-up raises it to 0.95 if
+        it meets many divergences.
     max_tree_depth : int
         A trajectory has fewer than ``2**max_tree_depth`` leapfrog steps.
     metric : {"auto", "diagonal", "dense", "low_rank"}
@@ -315,6 +340,7 @@ def nuts(
         backend.get(),
         max_rank=usual_rank(ndim, metric),
         n_hierarchical=count_hierarchical(target),
+        refines=True,
     )
     draws = as_count("draws", draws)
     check_size(sampler, target, len(points), draws)

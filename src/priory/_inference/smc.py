@@ -288,7 +288,9 @@ def report(trace: SmcTrace, earlier: SmcTrace | None = None) -> None:
         )
 
 
-def _problem(log_likelihood: Any, prior: FrozenPrior, options: dict[str, Any]) -> PriorAndLikelihood:
+def _problem(
+    log_likelihood: Any, prior: FrozenPrior, options: dict[str, Any]
+) -> PriorAndLikelihood:
     for name in options.keys() & {"bounds", "gradient"}:
         raise TypeError(f"smc takes no {name}=; it needs the prior and the log-likelihood alone")
     if prior.names and not isinstance(log_likelihood, Target):

@@ -13,7 +13,7 @@ from priory._base.types import Floats
 
 _BLOCK_SECONDS = 0.05  # so that Ctrl-C is soon seen, and a slow function reaches every worker
 _WORTH_A_THREAD = 0.001  # seconds
-_REMOTE_BLOCKS = 4  # at least
+_REMOTE_BLOCKS = 4  # at least, if there is a block's worth of work
 
 Function = Callable[[Floats], Floats]  # from (count, ndim) to (count,)
 
@@ -28,7 +28,8 @@ def check_executor(executor: Executor | None) -> None:
 def _timed(function: Function, points: Floats) -> tuple[Floats, float]:
     started = time.perf_counter()
     with np.errstate(all="ignore"):
-        return function(points), time.perf_counter() - started
+        # Dask may deliver an array at an odd address.
+        return function(np.require(points, requirements="CA")), time.perf_counter() - started
 
 
 class Spreader:
@@ -44,8 +45,8 @@ class Spreader:
             return np.concatenate([self(part) for part in np.split(points, [1, 2])])
         seconds = self.seconds_each * len(points)
         is_shared = self.pool is not None and (not self.n_threads or seconds > _WORTH_A_THREAD)
-        fewest = (self.n_threads or _REMOTE_BLOCKS) if is_shared else 1
-        size = math.ceil(len(points) / max(fewest, seconds / _BLOCK_SECONDS))
+        fewest = self.n_threads or (_REMOTE_BLOCKS if seconds > _BLOCK_SECONDS else 1)
+        size = math.ceil(len(points) / max(fewest if is_shared else 1, seconds / _BLOCK_SECONDS))
         blocks = [points[start:stop] for start, stop in spans(len(points), max(1, size))]
         results = self._shared(blocks) if is_shared else [_timed(self.function, x) for x in blocks]
         if not results:

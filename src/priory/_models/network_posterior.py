@@ -57,7 +57,7 @@ class NetworkPosterior(Target):
     def _terms(self, start: int, stop: int) -> Terms:
         row_weights = self._tiles.packed("float64", start, stop)[:, ROW_WEIGHT]
         return Terms(
-            self._precision,
+            self._precision.copy(),  # aligned, which one that Dask has delivered may not be
             0.5 * float(np.log(self._precision).sum()) - self.ndim * LOG_ROOT_2PI,
             (stop - start) / self._n_rows,
             self._noise_std,

@@ -234,7 +234,7 @@ class Assignment:
         options["max_rank"] = nuts.usual_rank(n_smooth, metric) if n_smooth else 0
         if n_smooth == ndim:
             options["n_hierarchical"] = nuts.count_hierarchical(target)
-            return nuts.Nuts(ndim, tune, 1, *settings, is_detailed=True, **options)
+            return nuts.Nuts(ndim, tune, 1, *settings, is_detailed=True, refines=True, **options)
         every = tuple(with_sums(target, blocks, self.automatic))
         return Compound(ndim, tune, 1, every, *settings, **options)
 

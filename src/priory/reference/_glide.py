@@ -51,8 +51,10 @@ def turns(old: Tree, new: Tree) -> bool:
 class Transition:
     """One trajectory from the state's position."""
 
-    def __init__(self, evaluator: Evaluator, state: State, rng: np.random.Generator) -> None:
-        self.evaluator, self.state, self.rng = evaluator, state, rng
+    def __init__(
+        self, evaluator: Evaluator, state: State, rng: np.random.Generator, refines: bool
+    ) -> None:
+        self.evaluator, self.state, self.rng, self.refines = evaluator, state, rng, refines
         momentum = rng.standard_normal(evaluator.ndim)
         self.start = Point(state["position"], momentum, state["log_density"][0], state["gradient"])
         self.n_steps, self.depth, self.acceptance_sum, self.diverging = 0, 0, 0.0, False
@@ -74,7 +76,29 @@ class Transition:
         value, gradient = self.evaluator.value_and_gradient(position)
         self.state["nan"] += math.isnan(value)
         momentum = momentum + 0.5 * step * self.rotate(scales * gradient)
-        return Point(position, momentum, value, gradient, point.place + (1 if step > 0 else -1))
+        return Point(position, momentum, value, gradient)
+
+    def refined(self, start: Point, time: float, most_parts: int) -> tuple[Point, int]:
+        """Return the end of a step in the fewest of 1, 2, 4... parts that keep it smooth."""
+        n_parts = 1
+        while True:
+            end = start
+            for _ in range(n_parts):
+                end = self.leapfrog(end, time / n_parts)
+                if not end.log_density > -math.inf:
+                    break
+            has_left = n_parts == 1 and end.log_density == -math.inf
+            if abs(end.energy - start.energy) <= 3 or has_left or n_parts == most_parts:
+                return end, n_parts
+            n_parts *= 2
+
+    def take_step(self, start: Point, step: float) -> tuple[Point, bool]:
+        """Return the next point, and whether a step back from it would be refined as far."""
+        end, n_parts = self.refined(start, step, 64 if self.refines else 1)
+        is_reversible = True
+        if n_parts > 1 and end.energy < math.inf:
+            is_reversible = self.refined(end, -step, n_parts)[1] == n_parts
+        return end._replace(place=start.place + (1 if step > 0 else -1)), is_reversible
 
     def merge(self, old: Tree, new: Tree, favour_new: bool) -> Tree:
         log_weight = float(np.logaddexp(old.log_weight, new.log_weight))
@@ -85,13 +109,15 @@ class Transition:
     def build(self, end: Point, depth: int, step: float) -> Tree | None:
         """Return the 2**depth points after `end`, or None if they turn back or diverge."""
         if depth == 0:
-            point = self.leapfrog(end, step)
+            point, is_reversible = self.take_step(end, step)
             log_weight = self.start.energy - point.energy
             self.n_steps += 1
             self.acceptance_sum += math.exp(min(0.0, log_weight))
             self.largest_error = max(self.largest_error, -log_weight, key=abs)
             self.diverging = log_weight < -1000
-            return None if self.diverging else Tree(point, point, point.momentum, point, log_weight)
+            if self.diverging or not is_reversible:
+                return None
+            return Tree(point, point, point.momentum, point, log_weight)
         if (old := self.build(end, depth - 1, step)) is None:
             return None
         if (new := self.build(old.last, depth - 1, step)) is None:
@@ -134,13 +160,15 @@ def advance(
     target_accept: float | None,
 ) -> dict[str, float]:
     """Move the state on by one trajectory, and return its statistics."""
-    transition = Transition(evaluator, state, rng)
+    transition = Transition(evaluator, state, rng, "roughness" in state and not target_accept)
     initial_energy = transition.start.energy
     draw = transition.run(max_depth)
     state["position"][:], state["gradient"][:] = draw.position, draw.gradient
     state["log_density"][0] = draw.log_density
     acceptance = transition.acceptance_sum / transition.n_steps
     if target_accept:
+        if "roughness" in state and state["averaging"][0] >= 10:
+            state["roughness"][0] += transition.diverging
         adapt_step_size(state, target_accept - acceptance)
         if (ring := state.get("recent")) is not None:
             ring[state["position_count"][0] % len(ring)] = draw.position, draw.gradient
