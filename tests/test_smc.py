@@ -18,7 +18,7 @@ import priory
 import priory.pymc as pm
 from priory import reference
 from priory._inference import moves
-from priory._models.priors import FrozenPrior
+from priory._inference.priors import FrozenPrior
 
 MODES = {
     "two in 2": two_modes(2),
@@ -286,6 +286,7 @@ def test_a_models_run_resumes_and_takes_an_executor_and_a_start(dask_client):
 
 
 def test_a_flat_prior_is_refused():
-    with pm.Model(), pytest.raises(ValueError, match="'x' is improper"):
+    with pm.Model() as model:
         pm.Normal("y", pm.Flat("x"), observed=1.0)
-        pm.sample_smc()
+    with pytest.raises(ValueError, match="'x' is improper"):
+        pm.sample_smc(model=model)

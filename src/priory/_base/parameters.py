@@ -41,7 +41,7 @@ class Layout:
             for index in np.ndindex(shape)
         )
 
-    def select(self, vectors: Floats, name: str) -> Floats:
+    def select(self, vectors: Array, name: str) -> Array:
         """Return a block or an entry of the last axis of `vectors`, in its own shape."""
         if name in self.shapes:
             return vectors[..., self.slices[name]].reshape(vectors.shape[:-1] + self.shapes[name])

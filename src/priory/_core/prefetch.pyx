@@ -256,6 +256,7 @@ cdef class RandomWalk(Block):
         cdef double* trial_values = self.trials + ndim * COLUMNS
         cdef double* row
         cdef double current
+        cdef vec move
         cdef unsigned int accepted, numbers  # a bit for each proposal of the batch
         self.draw_until(count, ndim)
         self.make_moves(count)
@@ -269,9 +270,8 @@ cdef class RandomWalk(Block):
                 row[BATCH] = self.positions[i * COLUMNS + column] = current
                 for part in range(BATCH // LANES):
                     lane = part * LANES
-                    store_vec(
-                        row + lane, splat(current) + load_vec(self.moves + i * COLUMNS + step + lane)
-                    )
+                    move = load_vec(self.moves + i * COLUMNS + step + lane)
+                    store_vec(row + lane, splat(current) + move)
             current = trial_values[here]
             trial_values[BATCH] = self.values[column] = current
             if step >= count:

@@ -4,15 +4,13 @@ _models/hierarchy.py gives the coordinates. What is learnt here is the precision
 each entry's likelihood, from a window's draws and gradients.
 """
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import Any, Protocol
 
 import numpy as np
 
 from priory._base.target import Evaluator, Target
-from priory._base.types import Floats, State
-
-if TYPE_CHECKING:
-    from priory._models.hierarchy import Hierarchy, Priors
+from priory._base.types import Array, Floats, State
 
 # Recentring costs a little time in each step, so it is left off unless one of two things is seen.
 # The centred form would be this many times too sure of a scale, given the entries that it governs:
@@ -22,6 +20,14 @@ _VARYING_WIDTH = 0.25
 _REWEIGHTINGS = 3
 
 
+class Priors(Protocol):
+    """Each is (draws, entries). The score is the derivative of an entry's log prior."""
+
+    location: Floats
+    scale: Floats
+    score: Floats
+
+
 def in_own_coordinates(target: Target, evaluator: Evaluator, state: State) -> Evaluator:
     """Return the evaluator on the scale of the state's position."""
     if not state["is_recentred"][0]:
@@ -29,16 +35,17 @@ def in_own_coordinates(target: Target, evaluator: Evaluator, state: State) -> Ev
     hierarchy = target._hierarchy()
     if hierarchy is None or len(hierarchy.entries) != state["centring"].shape[1]:
         raise ValueError("the trace was drawn from another target, with another hierarchy")
-    return hierarchy.evaluator(evaluator, state["centring"])
+    recentred: Evaluator = hierarchy.evaluator(evaluator, state["centring"])
+    return recentred
 
 
-def _mean_and_sd(priors: "Priors", centring: Floats) -> tuple[Floats, Floats]:
+def _mean_and_sd(priors: Priors, centring: Floats) -> tuple[Floats, Floats]:
     precision, pull = centring
     sd = priors.scale / np.sqrt(1 + precision * priors.scale**2)
     return priors.location + sd**2 * (pull - precision * priors.location), sd
 
 
-def _fit(x: Floats, slopes: Floats, priors: "Priors") -> Floats:
+def _fit(x: Floats, slopes: Floats, priors: Priors) -> Floats:
     """Return the precisions and pulls of the lines that the likelihood's slopes follow.
 
     A ratio of spreads is used, as for the metric, since a regression could give the wrong sign.
@@ -54,10 +61,10 @@ def _fit(x: Floats, slopes: Floats, priors: "Priors") -> Floats:
     return np.array([precision, slope_mean + precision * x_mean])
 
 
-def _has_funnel(hierarchy: "Hierarchy", priors: "Priors", sd: Floats) -> bool:
+def _has_funnel(groups: Sequence[Array], priors: Priors, sd: Floats) -> bool:
     # An entry tells of its scale by the square of the data's share in its conditional precision.
     information = np.square(1 - (sd / priors.scale) ** 2).mean(axis=0)
-    ends = np.cumsum([len(group) for group in hierarchy.groups])
+    ends = np.cumsum([len(group) for group in groups])
     least = min(part.mean() for part in np.split(information, ends[:-1]))
     return bool(least * _OVERCONFIDENCE < 1 or np.log(sd).std(axis=0).max() > _VARYING_WIDTH)
 
@@ -81,7 +88,7 @@ def learn_centring(target: Target, evaluator: Evaluator, state: State, recent: F
     if not np.isfinite(centring).all():  # the chain has not moved
         return False
     mean, sd = _mean_and_sd(priors, centring)
-    is_recentred = _has_funnel(hierarchy, priors, sd)
+    is_recentred = _has_funnel(hierarchy.groups, priors, sd)
     if not (is_recentred or was_recentred):
         return False
 

@@ -28,15 +28,15 @@ class Points(NamedTuple):
 
     def shared(self, shares: Floats) -> "Points":
         """Return a component's points, with its share of their weights."""
-        is_kept = shares > _NEGLIGIBLE
-        return Points(self.positions[is_kept], (self.weights * shares)[is_kept])
+        rows = np.flatnonzero(shares > _NEGLIGIBLE)
+        return Points(self.positions.take(rows, axis=0), (self.weights * shares).take(rows))
 
 
 class Normal(NamedTuple):
     """A component."""
 
     mass: float  # the weight of its points
-    count: float  # how many independent points they are worth
+    worth: float  # how many independent points they are worth
     centre: Floats
     root: Floats  # upper triangular
 
@@ -49,7 +49,7 @@ class Normal(NamedTuple):
         """By how much its own points flatter its log-likelihood (Hurvich and Tsai, 1989)."""
         ndim = len(self.centre)
         n_parameters = ndim * (ndim + 3) / 2 + 1
-        return _PENALTY * n_parameters * self.mass / (self.count - ndim - 2) + math.log(self.count)
+        return _PENALTY * n_parameters * self.mass / (self.worth - ndim - 2) + math.log(self.worth)
 
     def standardised(self, positions: Floats) -> Floats:
         return np.asarray((positions - self.centre) @ np.linalg.inv(self.root))
@@ -76,10 +76,10 @@ class Clustering:
             return None
         centre = weights @ positions / mass
         scaled = (positions - centre) * np.sqrt(weights / mass)[:, None]
-        covariance = scaled.T @ scaled
+        covariance = np.asarray(scaled.T @ scaled)
         covariance.flat[:: self.ndim + 1] *= 1 + _RIDGE
         try:
-            root = np.linalg.cholesky(covariance).T
+            root: Floats = np.linalg.cholesky(covariance).T
         except np.linalg.LinAlgError:
             return None
         return Normal(mass, count, centre, root) if np.isfinite(root).all() else None
@@ -95,11 +95,11 @@ class Clustering:
 
     def split(self, points: Points, whole: Normal, room: int) -> list[Normal]:
         """Return the component itself, or up to `room` that describe its points better."""
-        sides = _cuts(points, whole) if room > 1 and whole.count > 4 * (self.ndim + 2) else ()
-        pairs = [self.refined(points, np.array([side, ~side], float)) for side in sides]
-        if not (pairs := [pair for pair in pairs if len(pair) == 2]):
+        if room < 2 or whole.worth < 4 * (self.ndim + 2):
             return [whole]
-        pair = max(pairs, key=_score_of_cut)
+        side = _best_cut(points, whole)
+        if len(pair := self.refined(points, np.array([side, ~side], float))) < 2:
+            return [whole]
         for step in range(_SPLIT_STEPS):
             shares, score = _expect(points, pair)
             gain = score - _score_alone(whole)
@@ -145,19 +145,28 @@ def _score_alone(normal: Normal) -> float:
     return -normal.mass * (normal.log_volume + len(normal.centre) / 2)
 
 
-def _score_of_cut(pair: Sequence[Normal]) -> float:
-    """The cost of naming each point's side is halved, since EM will let the sides overlap."""
-    return sum(_score_alone(x) + 0.5 * x.mass * math.log(x.mass) - x.penalty for x in pair)
-
-
-def _cuts(points: Points, whole: Normal) -> Iterator[Array]:
-    """Yield ways to part the points, across directions in which they look least normal."""
+def _best_cut(points: Points, whole: Normal) -> Array:
+    """Return which points lie on one side of the cut whose sides two normals describe best."""
     shares, z = points.weights / whole.mass, whole.standardised(points.positions)
+    cuts, ndim = np.array(list(_cuts(z, shares, whole.root))), z.shape[1]
+    # Each side's mass, first moments and second moments, in one matrix.
+    extended = np.vstack([np.ones(len(z)), z.T]) * np.sqrt(shares)
+    one_side = np.array([(extended * cut) @ extended.T for cut in cuts])
+    moments = np.array([one_side, extended @ extended.T - one_side])
+    masses = np.maximum(moments[..., 0, 0], 1e-300)
+    log_volumes = 0.5 * (np.linalg.slogdet(moments)[1] - (ndim + 1) * np.log(masses))
+    # The cost of naming each point's side is halved, since EM will let the sides overlap.
+    scores = (masses * (0.5 * np.log(masses) - log_volumes)).sum(axis=0)
+    has_enough = masses.min(axis=0) * whole.worth > 2 * (ndim + 2)
+    return np.asarray(cuts[np.argmax(np.where(has_enough, np.nan_to_num(scores), -np.inf))])
+
+
+def _cuts(z: Floats, shares: Floats, root: Floats) -> Iterator[Array]:
+    """Yield ways to part standardised points, across directions in which they look least normal."""
     squares = np.einsum("ij,ij->i", z, z)
-    sds = np.linalg.norm(whole.root, axis=0)
-    correlations = (whole.root / sds).T @ (whole.root / sds)
-    coordinates = whole.root / sds  # in columns, as directions of z
-    widest = coordinates @ np.linalg.eigh(correlations)[1][:, -2:]
+    ndim = len(root)
+    coordinates = root / np.linalg.norm(root, axis=0)  # in columns, as directions of z
+    widest = coordinates @ np.linalg.eigh(coordinates.T @ coordinates)[1][:, -2:]
     by_kurtosis = np.linalg.eigh((z * (shares * squares)[:, None]).T @ z)[1][:, [0, -1]]
     skewed = (shares * squares) @ z
     directions = np.column_stack([widest, by_kurtosis, skewed, coordinates])
@@ -166,13 +175,13 @@ def _cuts(points: Points, whole: Normal) -> Iterator[Array]:
     # Kurtosis less squared skewness is 3 for a normal, and falls to 1 for two separate points.
     cubes = along * along * along
     two_pointed = np.argmin(shares @ (cubes * along) - (shares @ cubes) ** 2)
-    n_special = directions.shape[1] - len(sds)
+    n_special = directions.shape[1] - ndim
     chosen = {int(two_pointed), widest.shape[1] - 1, n_special - 2, n_special - 1}
-    if len(sds) <= _FEW_COORDINATES:
+    if ndim <= _FEW_COORDINATES:
         chosen |= set(range(n_special, directions.shape[1]))
     for index in sorted(chosen):
         yield along[:, index] > _two_means_threshold(along[:, index], shares)
-    yield squares > len(sds)  # a core and its tails
+    yield squares > ndim  # a core and its tails
 
 
 def _two_means_threshold(values: Floats, shares: Floats) -> float:
@@ -208,7 +217,7 @@ def fit_mixture(
 
     masses = np.array([normal.mass for normal in normals])
     # New points lie further from a fitted normal than its own do.
-    roots = [x.root * math.sqrt((x.count + 1) / (x.count - len(x.centre) - 2)) for x in normals]
+    roots = [x.root * math.sqrt((x.worth + 1) / (x.worth - len(x.centre) - 2)) for x in normals]
     centres = np.array([normal.centre for normal in normals])
     mixture = Mixture(masses / masses.sum(), centres, np.ascontiguousarray(roots))
     return mixture.with_best_tails(positions, weights)

@@ -22,7 +22,7 @@ _TRUST = 0.05
 def _bridge(of_posterior: Floats, of_mixture: Floats, inflation: float) -> tuple[float, float]:
     """Return the log evidence and its error, from each side's log(density / mixture).
 
-    The error is Fruehwirth-Schnatter's (2004); `inflation` is the posterior draws' correlation time.
+    The error is Fruehwirth-Schnatter's (2004); `inflation` is the draws' correlation time.
     """
     log_odds = math.log(_TRUST * len(of_posterior) / len(of_mixture))
     log_evidence = float(np.median(of_posterior))

@@ -18,7 +18,7 @@ _FAR_SD = 1.5  # as a factor
 
 
 def misfit(target: Target, mean: Floats, root: Floats) -> str | None:
-    """Return a clause that says how the Gaussian on the unconstrained scale is far off, if it is."""
+    """Return a clause that says how a Gaussian on the unconstrained scale is far off, if it is."""
     evaluator, rng = target._free_evaluator(), np.random.default_rng(0)
     with np.errstate(all="ignore"):
         z = rng.standard_normal((_FIRST_PAIRS, len(mean)))

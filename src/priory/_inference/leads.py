@@ -75,7 +75,7 @@ class _Search:
 
 
 def with_lost_modes(mixture: Mixture, leads: Floats, evaluate: Evaluate) -> Mixture:
-    """Return the mixture with a component for each new mode. Their weights are still to be found."""
+    """Return the mixture with a component for each new mode. Its weights are still to be found."""
     search = _Search(evaluate, mixture)
     for lead in leads[np.argsort(-leads[:, 0])[:_MOST_CLIMBS], 1:]:
         search.follow(lead)

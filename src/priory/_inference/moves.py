@@ -139,7 +139,7 @@ class Mover(NamedTuple):
         return values + self.log_tilt(population) if self.log_tilt else values
 
     def sweep(self, population: Population, values: Floats) -> tuple[Array, Array]:
-        """Step each point in place, with its log density in `values`. Return the moves and fates."""
+        """Step each point in place, with its log density in `values`. Return moves and fates."""
         state = self.state | {"position": population.positions[0]}
         candidates, log_hastings, moves = self.proposal(state, self.rng).propose(
             population.positions

@@ -15,7 +15,8 @@ from priory._base.limits import MAX_TREE_DEPTH, check_dense
 from priory._base.target import Evaluator, Target
 from priory._base.types import Array, Floats, Seed, State
 from priory._base.validation import as_choice, as_count, as_positive
-from priory._inference import low_rank, metric as metrics
+from priory._inference import low_rank
+from priory._inference import metric as metrics
 from priory._inference.centring import in_own_coordinates, learn_centring
 from priory._inference.chain import (
     Record,

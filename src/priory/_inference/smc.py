@@ -20,12 +20,12 @@ from priory._inference import tempering
 from priory._inference.chain import Sampler
 from priory._inference.diagnostics import Advice, mixing_troubles
 from priory._inference.moves import Mixing
+from priory._inference.priors import FrozenPrior, PriorAndLikelihood
 from priory._inference.progress import Progress
 from priory._inference.sampling import report_nan
 from priory._inference.spreading import spreading
 from priory._inference.tempering import DRAWING, Problem, Stage
 from priory._inference.trace import Trace
-from priory._models.priors import FrozenPrior, PriorAndLikelihood
 
 _ADVICE = Advice("Raise particles.", "particles", "draws", "each run found others")
 _POOR_EVIDENCE = 0.2  # the error in the log

@@ -29,7 +29,7 @@ def _timed(function: Function, points: Floats) -> tuple[Floats, float]:
     started = time.perf_counter()
     with np.errstate(all="ignore"):
         # Dask may deliver an array at an odd address.
-        return function(np.require(points, requirements="CA")), time.perf_counter() - started
+        return function(np.require(points, requirements=["C", "A"])), time.perf_counter() - started
 
 
 class Spreader:
