@@ -79,7 +79,7 @@ class Clustering:
         covariance = np.asarray(scaled.T @ scaled)
         covariance.flat[:: self.ndim + 1] *= 1 + _RIDGE
         try:
-            root: Floats = np.linalg.cholesky(covariance).T
+            root = np.asarray(np.linalg.cholesky(covariance).T, float)
         except np.linalg.LinAlgError:
             return None
         return Normal(mass, count, centre, root) if np.isfinite(root).all() else None

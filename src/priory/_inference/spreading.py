@@ -14,6 +14,7 @@ from priory._base.types import Floats
 _BLOCK_SECONDS = 0.05  # so that Ctrl-C is soon seen, and a slow function reaches every worker
 _WORTH_A_THREAD = 0.001  # seconds
 _REMOTE_BLOCKS = 4  # at least, if there is a block's worth of work
+_TIMED_POINTS, _GROWTH = 100, 4
 
 Function = Callable[[Floats], Floats]  # from (count, ndim) to (count,)
 
@@ -38,20 +39,33 @@ class Spreader:
     def __init__(self, function: Function, pool: Executor | None, n_threads: int) -> None:
         """`n_threads` is 0 for a pool of the user's."""
         self.function, self.pool, self.n_threads = function, pool, n_threads
-        self.seconds_each = 0.0  # until it has been timed
+        self.n_timed = 0  # points
+        self.seconds_each = self.seconds_for_one = 0.0
 
     def __call__(self, points: Floats) -> Floats:
-        if not self.seconds_each and len(points) > 2:  # the first call may load or compile
-            return np.concatenate([self(part) for part in np.split(points, [1, 2])])
+        # The first blocks are few and small, since they show how long the function takes.
+        results = [np.empty(0)]
+        while len(points):
+            is_known = self.n_timed >= _TIMED_POINTS
+            count = len(points) if is_known else max(1, (self.n_timed - 1) * _GROWTH)
+            results.append(self._in_blocks(points[:count]))
+            points = points[count:]
+        return np.concatenate(results)
+
+    def _in_blocks(self, points: Floats) -> Floats:
         seconds = self.seconds_each * len(points)
+        # A call may have a cost of its own, which must stay a small part of a block's.
+        n_blocks = seconds / max(_BLOCK_SECONDS, _GROWTH * self.seconds_for_one)
         is_shared = self.pool is not None and (not self.n_threads or seconds > _WORTH_A_THREAD)
-        fewest = self.n_threads or (_REMOTE_BLOCKS if seconds > _BLOCK_SECONDS else 1)
-        size = math.ceil(len(points) / max(fewest if is_shared else 1, seconds / _BLOCK_SECONDS))
-        blocks = [points[start:stop] for start, stop in spans(len(points), max(1, size))]
+        if is_shared:
+            n_blocks = max(n_blocks, self.n_threads or (_REMOTE_BLOCKS if n_blocks > 1 else 1))
+        size = math.ceil(len(points) / max(1, n_blocks))
+        blocks = [points[start:stop] for start, stop in spans(len(points), size)]
         results = self._shared(blocks) if is_shared else [_timed(self.function, x) for x in blocks]
-        if not results:
-            return np.empty(0)
-        self.seconds_each = max(1e-9, sum(taken for _, taken in results) / len(points))
+        self.seconds_each = sum(taken for _, taken in results) / len(points)
+        self.n_timed += len(points)
+        if self.n_timed <= 2:  # the second call counts, since the first may load or compile
+            self.seconds_for_one = self.seconds_each
         return np.concatenate([values for values, _ in results])
 
     def _shared(self, blocks: list[Floats]) -> list[tuple[Floats, float]]:
