@@ -32,10 +32,14 @@ def centred_schools_gradient(x):
 def test_a_funnel_is_flagged(sampler):
     bounds = [None] * 9 + [(0, None)]
     target = priory.Density(centred_schools, 10, centred_schools_gradient, bounds=bounds)
-    with pytest.warns(
-        priory.ConvergenceWarning, match="divergences" * (sampler is priory.nuts) or None
-    ):
+    with pytest.warns(priory.ConvergenceWarning, match="worth only|disagree|drifts"):
         sampler(target, rng=0)
+
+
+def test_divergences_that_no_shorter_step_mends_are_flagged():
+    cliff = priory.Density(lambda x: -(x[0] ** 2) / 2 - 1e4 * (x[0] > 1), 1, lambda x: -x)
+    with pytest.warns(priory.ConvergenceWarning, match="divergences"):
+        priory.nuts(cliff, [0.0], draws=200, rng=0)
 
 
 @pytest.mark.parametrize("sampler", [priory.nuts, priory.metropolis])

@@ -136,6 +136,7 @@ def test_nuts_without_a_gradient_points_to_metropolis():
         priory.nuts(lambda x: -x @ x, [0.0])
 
 
+@may_warn  # the diagonal metric's draws are worth about as few as the check allows
 @pytest.mark.long
 def test_nuts_learns_a_correlation_that_a_diagonal_metric_cannot():
     target = CASES["correlated"].target

@@ -76,10 +76,11 @@ def test_damage_is_refused(path, tmp_path):
     for name in arrays.keys() - {"header"}:
         np.savez(damaged, **{key: value for key, value in arrays.items() if key != name})
         refused()
-        for wrong in (arrays[name][None], arrays[name][1:], arrays[name].astype(object)):
+        shorter = [arrays[name][1:]] if len(arrays[name]) else []
+        for wrong in (arrays[name][None], *shorter, arrays[name].astype(object)):
             np.savez(damaged, **arrays | {name: wrong})
             refused()
-    for name in header.keys() - {"format", "version"}:
+    for name in header.keys() - {"format", "version", "method"}:  # a trace need not have a method
         partial = {key: value for key, value in header.items() if key != name}
         np.savez(damaged, **arrays | {"header": json.dumps(partial)})
         refused()

@@ -117,7 +117,7 @@ cdef class Hamiltonian:
         for i in range(self.n_vecs):
             position[i] = before[i] + splat(step) * self.scales[i] * rotated[i]
 
-    cdef int integrate(
+    cdef inline int integrate(
         self, Point* point, const Point* start, double time, int n_steps
     ) except -1 nogil:
         """Set `point` to where this many leapfrog steps from `start` lead in this time."""

@@ -59,14 +59,14 @@ cdef class NormalEvaluator(Evaluator):
         return True
 
     @cython.final
-    cdef inline vec at_lanes(self, vec mean, vec std, vec inverse_std) noexcept nogil:
-        """As `at`, with a point in each lane, and without the term in log(std)."""
+    cdef inline vec at_lanes(self, vec mean, vec std, vec inverse_std, vec rest) noexcept nogil:
+        """As `at`, with a point in each lane. `rest` is added, for the other terms."""
         cdef vec offset = (splat(self.centre) - mean) * inverse_std
         cdef vec spread = splat(self.spread) * inverse_std
         cdef vec z_mean = (mean - splat(self.mean_location)) * splat(self.mean_rate)
         cdef vec z_std = (std - splat(self.std_location)) * splat(self.std_rate)
-        cdef vec log_prior = splat(self.constant) - splat(0.5) * (z_mean * z_mean + z_std * z_std)
-        return log_prior - splat(0.5 * self.n) * (spread * spread + offset * offset)
+        cdef vec squares = splat(self.n) * (spread * spread + offset * offset) + z_std * z_std
+        return (rest - splat(0.5) * z_mean * z_mean) - splat(0.5) * squares
 
     cdef int evaluate_batch(
         self, const double* x, Py_ssize_t stride, double* values
@@ -76,7 +76,7 @@ cdef class NormalEvaluator(Evaluator):
         for part in range(BATCH // LANES):
             lane = part * LANES
             std = load_vec(x + stride + lane)
-            value = self.at_lanes(load_vec(x + lane), std, splat(1) / std)
+            value = self.at_lanes(load_vec(x + lane), std, splat(1) / std, splat(self.constant))
             value -= splat(self.n) * positive_log(std)
             store_vec(values + lane, if_less(splat(SMALLEST_STD), std, value, splat(-INFINITY)))
         return 0
@@ -113,15 +113,16 @@ cdef class LogStdEvaluator(NormalEvaluator):
         self, const double* x, Py_ssize_t stride, double* values
     ) except -1 nogil:
         cdef Py_ssize_t part, lane
-        cdef vec log_std, power, even, odd, above, below, value
+        cdef vec log_std, power, even, odd, above, below, inverse, rest, value
         for part in range(BATCH // LANES):
             lane = part * LANES
             log_std = load_vec(x + stride + lane)
             even = pade_exp(split_exponent(log_std, &power), &odd)
             above = power * (even + odd)  # over `below`, this is the std
             below = even - odd
-            value = self.at_lanes(load_vec(x + lane), above / below, below / above)
-            value -= splat(self.n - 1) * log_std
+            inverse = below / above
+            rest = splat(self.constant) - splat(self.n - 1) * log_std
+            value = self.at_lanes(load_vec(x + lane), above / below, inverse, rest)
             store_vec(
                 values + lane, if_less(vabs(log_std), splat(LOG_LIMIT), value, splat(-INFINITY))
             )

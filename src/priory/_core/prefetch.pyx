@@ -125,6 +125,7 @@ cdef class Block:
         cdef double[BATCH] log_jacobians
         cdef double* lp = self.points + self.width * COLUMNS
         cdef Py_ssize_t index, column, i
+        cdef vec value
         for index in range(last_column // BATCH + 1):
             column = index * BATCH
             for i in range(self.ndim):
@@ -132,8 +133,9 @@ cdef class Block:
             self.evaluator.constrain_batch(self.batch, self.batch_points, log_jacobians)
             for i in range(self.width):
                 copy_batch(self.points + i * COLUMNS + column, self.batch_points + i * BATCH)
-            for i in range(BATCH):
-                lp[column + i] = self.values[column + i] - log_jacobians[i]
+            for i in range(BATCH // LANES):
+                value = load_vec(self.values + column + i * LANES)
+                store_vec(lp + column + i * LANES, value - load_vec(&log_jacobians[i * LANES]))
         return 0
 
     @cython.final

@@ -36,6 +36,7 @@ class Sampler:
     thin: int
     # Whether warm-up's draws are recorded, before the others. It must be a multiple of `thin`.
     keeps_warmup: bool = field(default=False, kw_only=True)
+    restarts: bool = field(default=False, kw_only=True)  # whether a hopeless chain is restarted
 
     name: ClassVar[str]
     takes_discrete: ClassVar[bool] = False
@@ -52,10 +53,6 @@ class Sampler:
     @property
     def advice(self) -> Advice:
         return Advice()
-
-    @property
-    def restarts_chains(self) -> bool:
-        return False
 
     @property
     def unrecorded(self) -> int:
@@ -79,7 +76,8 @@ class Sampler:
 
     def settings(self) -> dict[str, Any]:
         """Return the plain values from which the class can be built again."""
-        return {"ndim": self.ndim, "warmup": self.warmup, "thin": self.thin}
+        lengths = {"ndim": self.ndim, "warmup": self.warmup, "thin": self.thin}
+        return lengths | ({"restarts": True} if self.restarts else {})
 
     def blank_state(self) -> State:
         """Return a state with every entry in its final shape."""
@@ -89,7 +87,7 @@ class Sampler:
             "position": np.zeros(self.ndim),
             "log_density": np.zeros(1),
             "nan": np.zeros(1, np.int64),
-            "restarted": np.zeros(1, np.int64),
+            **({"restarted": np.zeros(1, np.int64)} if self.restarts else {}),
         }
 
     def begin(self, state: State, evaluator: Evaluator) -> None:
@@ -114,7 +112,7 @@ class Sampler:
     @property
     def meeting(self) -> int:
         """The step at which chains are compared and hopeless ones restarted; 0 for never."""
-        if not self.restarts_chains:
+        if not self.restarts:
             return 0
         step = int(_MEETING_SHARE * self.warmup)
         return step - step % self.thin if self.keeps_warmup else step

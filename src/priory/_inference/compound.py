@@ -25,7 +25,7 @@ from priory._inference.diagnostics import (
     mixing_troubles,
     varying_entries,
 )
-from priory._inference.nuts import Nuts, recent_draws
+from priory._inference.nuts import Nuts
 
 _WATCHED_ENTRIES = 32  # of a discrete block; one for each row shows in the parameters above it
 _MANY_ENTRIES = 64  # from which a table of every value repays the time to build it
@@ -263,11 +263,7 @@ class Compound(Sampler):
 
     def adapt(self, target: Target, evaluator: Evaluator, state: State) -> None:
         if self.nuts:
-            self.nuts.tune(state, recent_draws(state))
-
-    @property
-    def restarts_chains(self) -> bool:
-        return self.nuts is not None
+            self.nuts.tune(state)
 
     def log_volume(self, state: State) -> float:
         return self.nuts.log_volume(state) if self.nuts else 0.0

@@ -86,10 +86,6 @@ class Metropolis(Sampler):
     def is_unconstrained(self) -> bool:
         return self.proposal in ("adaptive", "laplace")
 
-    @property
-    def restarts_chains(self) -> bool:
-        return self.is_unconstrained
-
     def log_volume(self, state: State) -> float:
         return float(np.log(np.abs(state["directions"].diagonal())).sum())
 
@@ -289,7 +285,8 @@ def metropolis(
     usual_warmup, usual_thin = usual_lengths(kind, ndim)
     warmup = usual_warmup if warmup is None else as_count("warmup", warmup, 0)
     thin = usual_thin if thin is None else as_count("thin", thin)
-    sampler = Metropolis(ndim, warmup, thin, kind, function, backend.get())
+    restarts = isinstance(proposal, str)
+    sampler = Metropolis(ndim, warmup, thin, kind, function, backend.get(), restarts=restarts)
     draws = as_count("draws", draws)
     check_size(sampler, target, len(points), draws)
 

@@ -41,6 +41,7 @@ _RECENT_DRAWS = 128  # of a window, that are kept whole for the low-rank metric 
 _RECENT_ENTRIES = 2**20  # at most, in those draws
 _ARRIVED_BY = 20  # steps, after which a chain that is still falling gets help
 _FUNNEL_CHECKS = 60, 200  # the windows that hold these steps are searched for a funnel
+_AXES_CHECK = 120  # and that which holds this, for correlations
 _SMALLEST_STEP = 1e-12  # of a coordinate's size, so that rounding does not swallow it
 _ROUGH, _ROUGH_ACCEPT = 0.013, 0.95  # a target that diverges this often is tuned for this instead
 _COUNTED_FROM, _JUDGED_FROM = 0.2, 0.4  # the shares of warm-up from which that is done
@@ -83,8 +84,13 @@ def count_hierarchical(target: Target) -> int:
 
 def recent_draws(state: State) -> Floats:
     """Return the window's last positions and gradients in order, as (draws, 2, ndim)."""
-    ring, count = state.get("recent", np.zeros((0, 2, 0))), state["position_count"][0]
-    return ring[np.arange(max(0, count - len(ring)), count) % max(1, len(ring))]
+    ring, count = state["recent"], state["position_count"][0]
+    return ring[:count] if count <= len(ring) else np.roll(ring, -count, axis=0)
+
+
+def _window_holds(state: State, steps: Sequence[int]) -> bool:
+    end = state["step"][0]
+    return any(end - state["position_count"][0] < step <= end for step in steps)
 
 
 @dataclass(frozen=True)
@@ -117,10 +123,6 @@ class Nuts(Sampler):
     @property
     def stats(self) -> Mapping[str, DTypeLike]:
         return {**_STATS, **_DETAILS} if self.is_detailed else _STATS
-
-    @property
-    def restarts_chains(self) -> bool:
-        return True
 
     def log_volume(self, state: State) -> float:
         return metrics.log_volume(state)
@@ -202,14 +204,14 @@ class Nuts(Sampler):
         self.loops.glide(evaluator, state, rng, n_steps, self.max_tree_depth, goal, record, halt)
 
     def adapt(self, target: Target, evaluator: Evaluator, state: State) -> None:
-        step = state["step"][0]
-        if _ARRIVED_BY <= step <= self.meeting and metrics.is_falling(state):
+        if _ARRIVED_BY <= state["step"][0] <= self.meeting and metrics.is_falling(state):
             own = self.in_own_coordinates(target, evaluator, state)
             if (found := climbed(own, state["position"], target._centre)) is not None:
                 self._begin_again(state, own, *found)
                 return
-        recent = recent_draws(state)
+        recent = None
         if self._is_time_to_centre(state):
+            recent = recent_draws(state)
             was_centred = not state["is_recentred"][0]
             if learn_centring(target, evaluator, state, recent):
                 metrics.replace_moments(state, recent)
@@ -232,10 +234,15 @@ class Nuts(Sampler):
 
     def _is_time_to_centre(self, state: State) -> bool:
         """The last window keeps its coordinates, so that the metric is learnt in them."""
-        step, count = state["step"][0], state["position_count"][0]
-        if "recent" not in state or not self.n_hierarchical or step >= self.breaks[-2:][0]:
+        if not self.n_hierarchical or state["step"][0] >= self.breaks[-2:][0]:
             return False
-        return state["is_recentred"][0] or any(step - count < x <= step for x in _FUNNEL_CHECKS)
+        return bool(state["is_recentred"][0]) or _window_holds(state, _FUNNEL_CHECKS)
+
+    def _is_time_for_axes(self, state: State) -> bool:
+        """Until some are found, only two windows are searched."""
+        if not self.max_rank or state["position_count"][0] < low_rank.FEWEST_DRAWS:
+            return False
+        return bool(state["rank"][0]) or _window_holds(state, (_AXES_CHECK, self.breaks[-2:][0]))
 
     def _judge_roughness(self, state: State) -> None:
         step, roughness = state["step"][0], state["roughness"]
@@ -244,16 +251,18 @@ class Nuts(Sampler):
         elif step > _JUDGED_FROM * self.warmup:
             roughness[1] |= roughness[0] > 1 + _ROUGH * (step - _COUNTED_FROM * self.warmup)
 
-    def tune(self, state: State, recent: Floats) -> None:
+    def tune(self, state: State, recent: Floats | None = None) -> None:
         """Learn the metric from a window, and set the step size for the next."""
         step, log_step = state["step"][0], min(max(state["averaging"][3], -230), 230)
         goal = self.goal(state)
         if self.refines:
             self._judge_roughness(state)
         if step < self.warmup:
-            before = metrics.log_widths(state)
+            before, learns_axes = metrics.log_widths(state), self._is_time_for_axes(state)
+            if learns_axes and recent is None:
+                recent = recent_draws(state)
             metrics.learn_metric(state, only_clear_directions=self.metric == "auto")
-            if self.max_rank and len(recent) >= low_rank.FEWEST_DRAWS:
+            if learns_axes and recent is not None:
                 low_rank.learn_axes(state, recent)
             change = np.abs(metrics.log_widths(state) - before).max()
             # The new metric has absorbed the target's scale, so a step near 1 may now do.
@@ -342,6 +351,7 @@ def nuts(
         max_rank=usual_rank(ndim, metric),
         n_hierarchical=count_hierarchical(target),
         refines=True,
+        restarts=True,
     )
     draws = as_count("draws", draws)
     check_size(sampler, target, len(points), draws)

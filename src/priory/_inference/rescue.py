@@ -65,7 +65,5 @@ def restart_hopeless(states: Sequence[State], log_volumes: Sequence[float]) -> l
 
 
 def _restarted(state: State, best: State) -> State:
-    own = {"rng": state["rng"], "nan": state["nan"]}
-    if "restarted" in state:
-        own["restarted"] = np.ones(1, np.int64)
+    own = {"rng": state["rng"], "nan": state["nan"], "restarted": np.ones(1, np.int64)}
     return {name: value.copy() for name, value in best.items()} | own

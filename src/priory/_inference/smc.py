@@ -115,6 +115,7 @@ class SmcTrace(Trace):
         header = {
             "settings": self._sampler.settings(),
             "method": self._method,
+            "runs": [{name: len(x) for name, x in state.items()} for state in self._states],
             "prior": self._prior and self._prior.description(),
             **storage.layout_entry(self._layout),
         }
@@ -130,7 +131,7 @@ class SmcTrace(Trace):
         draws = archive.array("draws", (None, None, layout.ndim))
         stats = {name: archive.array(f"stats/{name}", draws.shape[:2]) for name in sampler.stats}
         chains = range(as_count("the number of chains", len(draws), maximum=MAX_CHAINS))
-        states = [_restored_state(archive, f"run{k}/", sampler.ndim, layout.ndim) for k in chains]
+        states = [_restored_state(archive, k, sampler.ndim, layout.ndim) for k in chains]
         trace = cls(draws, stats, layout, sampler, states)
         trace._method = archive.header["method"]
         if description := archive.header["prior"]:
@@ -138,9 +139,12 @@ class SmcTrace(Trace):
         return trace
 
 
-def _restored_state(archive: storage.Archive, prefix: str, ndim: int, width: int) -> State:
+def _restored_state(archive: storage.Archive, run: int, ndim: int, width: int) -> State:
+    lengths = archive.header["runs"][run]
+
     def read(name: str, shape: tuple[int | None, ...], dtype: Any = np.float64) -> Array:
-        return archive.array(prefix + name, shape, dtype, finite=name != "evidence")
+        shape = (lengths[name] if shape[0] is None else shape[0], *shape[1:])
+        return archive.array(f"run{run}/{name}", shape, dtype, finite=name != "evidence")
 
     blank = tempering.blank_state(ndim, np.random.Generator(np.random.SFC64(0)))
     state = {k: read(k, x.shape, x.dtype) for k, x in blank.items() if x.ndim == 1}

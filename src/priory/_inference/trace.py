@@ -14,9 +14,6 @@ from priory._base.validation import as_count
 from priory._inference.chain import Sampler
 from priory._inference.summary import Summary
 
-# The entries of a state that warm-up drops when it ends, or that version 1 did not have.
-_MAY_BE_ABSENT = "recent", "restarted"
-
 
 class Trace:
     """Draws from several chains, on the user's scale and without warm-up.
@@ -144,10 +141,11 @@ class Trace:
             dtype, finite = np.dtype(kind), name != "max_energy_error"
             shape = draws.shape[:2] + dtype.shape
             stats[name] = archive.array(f"stats/{name}", shape, dtype.base, finite)
+        is_warm = archive.array("state/step", (chains, 1), np.int64).min() >= sampler.warmup
         stacked = {
             name: archive.array(f"state/{name}", (chains, *blank.shape), blank.dtype, finite=False)
             for name, blank in sampler.blank_state().items()
-            if name not in _MAY_BE_ABSENT or f"state/{name}" in archive.arrays
+            if not (is_warm and name == "recent")  # which warm-up drops when it ends
         }
         steps = stacked["step"]
         if steps.min() < 0 or np.ptp(steps) or sampler.kept(int(steps[0, 0])) != draws.shape[1]:

@@ -224,13 +224,20 @@ class Assignment:
             if tune is not None or keeps_warmup:
                 warmup = thin * (warmup // thin if tune is None else tune)
             return metropolis.Metropolis(
-                ndim, warmup, thin, "adaptive", None, loops, keeps_warmup=keeps_warmup
+                ndim,
+                warmup,
+                thin,
+                "adaptive",
+                None,
+                loops,
+                keeps_warmup=keeps_warmup,
+                restarts=True,
             )
         settings = self.target_accept, self.max_tree_depth, metric, loops
         n_smooth = sum(block.size for block in blocks if block.method == "nuts")
         if tune is None:
             tune = nuts.usual_warmup(n_smooth or ndim, metric)
-        options: dict[str, Any] = {"keeps_warmup": keeps_warmup}
+        options: dict[str, Any] = {"keeps_warmup": keeps_warmup, "restarts": n_smooth > 0}
         options["max_rank"] = nuts.usual_rank(n_smooth, metric) if n_smooth else 0
         if n_smooth == ndim:
             options["n_hierarchical"] = nuts.count_hierarchical(target)

@@ -55,7 +55,8 @@ class ModelProblem:
         data = {name: factor for name, factor in factors.items() if name not in free}
         self.prior = model._target_of({name: factors[name] for name in factors if name in free})
         likelihood = model._target_of(data or {"no data": Factor(constant(0.0), constant(0.0))})
-        likelihood._free_evaluator(False).prepare_batches()  # so that its programs pickle with it
+        # This builds its programs, which then travel with it to an executor.
+        _log_densities(likelihood, False, np.empty((0, self.prior._free_ndim)))
         self.layout, self.free_ndim = self.prior._layout, self.prior._free_ndim
         self.log_prior = partial(_log_densities, self.prior, True)
         self.log_likelihood = partial(_log_densities, likelihood, False)
