@@ -111,3 +111,17 @@ def test_a_joblib_worker_takes_its_share(monkeypatch):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     workers = joblib.Parallel(n_jobs=max(2, threads.every_core()))
     assert workers([joblib.delayed(threads.thread_count)(None)] * 2) == [1, 1]
+
+
+def test_blas_is_restored_after_uses_that_overlap():
+    def counts():
+        return {pool["num_threads"] for pool in threads._blas().info()}
+
+    first, second = threads.mapper(1, uses_blas=True), threads.mapper(1, uses_blas=True)
+    with threads._blas().limit(limits=2), ThreadPoolExecutor(1) as other:
+        first.__enter__()
+        other.submit(second.__enter__).result()
+        first.__exit__(None, None, None)
+        assert counts() <= {1}
+        other.submit(second.__exit__, None, None, None).result()
+        assert counts() <= {2}
