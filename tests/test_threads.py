@@ -121,7 +121,7 @@ def test_blas_is_restored_after_uses_that_overlap():
     with threads._blas().limit(limits=2), ThreadPoolExecutor(1) as other:
         first.__enter__()
         other.submit(second.__enter__).result()
-        first.__exit__(None, None, None)
         assert counts() <= {1}
+        first.__exit__(None, None, None)
         other.submit(second.__exit__, None, None, None).result()
         assert counts() <= {2}

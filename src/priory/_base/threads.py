@@ -58,26 +58,24 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
-class _OneBlasThread:
-    """Holds BLAS to one thread while any caller is inside. The setting is process-wide."""
-
-    def __init__(self) -> None:
-        self.lock, self.users = threading.Lock(), 0
-
-    def __enter__(self) -> None:
-        with self.lock:
-            self.users += 1
-            if self.users == 1:
-                self.limiter = _blas().limit(limits=1)
-
-    def __exit__(self, *exception: object) -> None:
-        with self.lock:
-            self.users -= 1
-            if self.users == 0:
-                self.limiter.restore_original_limits()
+_limiting_blas = threading.Lock()
 
 
-one_blas_thread = _OneBlasThread()
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Hold BLAS to one thread, unless another caller already does.
+
+    The setting is process-wide, and threadpoolctl lets only the thread that changed it change it
+    back. So a later caller neither sets nor restores it.
+    """
+    if not _limiting_blas.acquire(blocking=False):
+        yield
+        return
+    try:
+        with _blas().limit(limits=1):
+            yield
+    finally:
+        _limiting_blas.release()
 
 
 @contextmanager
@@ -124,7 +122,7 @@ class ThreadPool(ThreadPoolExecutor):
 @contextmanager
 def mapper(n_threads: int, uses_blas: bool = False) -> Iterator[Mapper]:
     """Give a `map` that keeps order, so that sums do not depend on the number of threads."""
-    with one_blas_thread if uses_blas else nullcontext():
+    with one_blas_thread() if uses_blas else nullcontext():
         if n_threads <= 1:
             yield map
             return

@@ -105,7 +105,7 @@ class BayesianMLP(BaseEstimator):
         past = before.get("_model") if self.warm_start else None
         self._forget()
         try:
-            with one_blas_thread, np.errstate(all="ignore"):
+            with one_blas_thread(), np.errstate(all="ignore"):
                 settings, n_rows = self._settings(likelihood), count_rows(X)
                 weights = read_weights(sample_weight, n_rows)
                 kept = weights > 0

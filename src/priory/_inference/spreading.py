@@ -94,6 +94,6 @@ def spreading(
     """
     check_executor(executor)
     n_threads = thread_count(n_jobs, is_native) if executor is None else 0
-    with ExitStack() as stack, np.errstate(all="ignore"), one_blas_thread:
+    with ExitStack() as stack, np.errstate(all="ignore"), one_blas_thread():
         pool = stack.enter_context(ThreadPool(n_threads)) if n_threads > 1 else executor
         yield Spreader(function, pool, n_threads)
