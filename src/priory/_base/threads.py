@@ -38,7 +38,8 @@ def every_core() -> int:
 def usable_cores() -> int:
     """Return its share of them, which joblib and others announce to workers in OMP_NUM_THREADS."""
     share = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
-    return min(every_core(), int(share)) if share.isdecimal() and int(share) else every_core()
+    cores = every_core()
+    return min(cores, int(share)) if share.isdecimal() and int(share) else cores
 
 
 def thread_count(n_jobs: int | None, parallel: bool = True) -> int:

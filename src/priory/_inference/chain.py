@@ -163,6 +163,12 @@ def take_covariance(state: State, name: str) -> tuple[int, Floats]:
     return count, covariance
 
 
+def accepted_share(states: Sequence[State], warmup: int) -> float:
+    """Return the share of steps since warm-up that were accepted, for chains that count them."""
+    steps = int(states[0]["step"][0]) - warmup
+    return sum(int(state["accepted"][0]) for state in states) / (steps * len(states))
+
+
 def check_spread(scales: Floats) -> None:
     """Stop a warm-up whose learnt scales grow without end."""
     if not np.abs(scales).max() < 1e100:

@@ -17,7 +17,13 @@ from priory._base.target import Evaluator, Target
 from priory._base.types import Array, Floats, Seed, State
 from priory._base.validation import as_count, private_generators
 from priory._inference import sampling
-from priory._inference.chain import Record, Sampler, restore_generator, store_generator
+from priory._inference.chain import (
+    Record,
+    Sampler,
+    accepted_share,
+    restore_generator,
+    store_generator,
+)
 from priory._inference.diagnostics import Advice
 from priory._inference.moves import first_tuning
 from priory._inference.nuts import nuts
@@ -89,8 +95,7 @@ class PopulationChain(Sampler):
         state["accepted"][0] = 0
 
     def acceptance_rate(self, states: Sequence[State], stats: Mapping[str, Array]) -> float:
-        steps = int(states[0]["step"][0]) - self.warmup
-        return sum(int(state["accepted"][0]) for state in states) / (steps * len(states))
+        return accepted_share(states, self.warmup)
 
 
 @dataclass(frozen=True)

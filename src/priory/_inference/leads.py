@@ -13,7 +13,7 @@ from priory._base.types import Floats
 from priory._inference.bfgs import climb
 from priory._inference.laplace import covariance_root
 from priory._inference.mixture import Mixture
-from priory._inference.moves import Evaluate, Population
+from priory._inference.moves import Evaluate, Population, usual_limit
 
 _LEADS_EACH_STAGE = 2
 _MARGIN = 1.0  # in log(density / mixture), beyond two sds above its median
@@ -29,8 +29,7 @@ class _KnownModeError(Exception):
 def find_leads(population: Population, beta: float, mixture: Mixture) -> Floats:
     """Return a few rows, each with how far a point stands out and then the point."""
     log_ratios = population.log_density(beta) - mixture.log_density(population.positions)
-    middle, high = np.quantile(log_ratios, [0.5, 0.84])
-    excess, rows = np.unique(log_ratios - (middle + 2 * (high - middle)), return_index=True)
+    excess, rows = np.unique(log_ratios - usual_limit(log_ratios), return_index=True)
     leads = np.column_stack([excess, population.positions[rows]])[-_LEADS_EACH_STAGE:]
     return leads[leads[:, 0] > _MARGIN]
 

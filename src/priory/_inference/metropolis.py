@@ -28,6 +28,7 @@ from priory._core.target import Evaluator as Compiled
 from priory._inference.chain import (
     Record,
     Sampler,
+    accepted_share,
     check_spread,
     growing_windows,
     moment_entries,
@@ -200,8 +201,7 @@ class Metropolis(Sampler):
         state["offset"][:] = 0
 
     def acceptance_rate(self, states: Sequence[State], stats: Mapping[str, Array]) -> float:
-        steps = int(states[0]["step"][0]) - self.warmup
-        return sum(int(state["accepted"][0]) for state in states) / (steps * len(states))
+        return accepted_share(states, self.warmup)
 
 
 def usual_lengths(proposal: str, ndim: int) -> tuple[int, int]:

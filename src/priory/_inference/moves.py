@@ -10,7 +10,7 @@ Each step is one of three moves, in shares that follow how far each has lately c
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,6 +32,10 @@ class Population(NamedTuple):
     positions: Floats  # (count, ndim)
     base: Floats  # (count,)
     tempered: Floats  # (count,)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Population"]) -> "Population":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def rows(self, chosen: Array) -> "Population":
         return Population(*(np.ascontiguousarray(part[chosen]) for part in self))
@@ -68,6 +72,12 @@ def normalised(log_weights: Floats) -> Floats:
 
 def effective_size(log_weights: Floats) -> float:
     return float(1 / np.square(normalised(log_weights)).sum())
+
+
+def usual_limit(values: Floats) -> float:
+    """Return the value two sds above the middle, from quantiles that outliers cannot move."""
+    middle, high = np.quantile(values, [0.5, 0.84])
+    return float(middle + 2 * (high - middle))
 
 
 def resampled(log_weights: Floats, count: int, rng: np.random.Generator) -> Array:

@@ -113,7 +113,6 @@ class Exploration:
         self.log_density, self.first, self.proposal, self.rng = log_density, first, proposal, rng
         self.ndim, self.tick, self.n_nan = first.centres.shape[1], tick, 0
         self.n_calls = 0
-        self.n_drawn = 0  # of the first proposal, with those outside the support
         self.size = 300 + 30 * self.ndim
         self.state = first_tuning(self.ndim)
 
@@ -124,20 +123,21 @@ class Exploration:
         return base, np.where(np.isnan(values), -math.inf, values - base)
 
     def run(self) -> Pilot:
-        population = self._first_population()
+        population, n_drawn = self._first_population()
         weights = normalised(population.tempered)
         fitted = self.first.with_best_tails(population.positions, weights)
         # The mean of density / proposal over the target is the proposal's loss of worth.
         log_ratios = population.log_density(1) - fitted.log_density(population.positions)
         loss = weights @ np.exp(log_ratios - population.tempered.max())
-        loss /= np.exp(population.tempered - population.tempered.max()).sum() / self.n_drawn
+        loss /= np.exp(population.tempered - population.tempered.max()).sum() / n_drawn
         if 1 / loss > _FITS and effective_size(population.tempered) > _FITS * self.size / 2:
             population = population.rows(resampled(population.tempered, self.size, self.rng))
             self.state["move_shares"] = np.array([0.9, 0.05, 0.05])
             return self._finished(population, fitted, True)
         return self._finished(*self._spread(*self._tempered(population)), False)
 
-    def _first_population(self) -> Population:
+    def _first_population(self) -> tuple[Population, int]:
+        """Return the first proposal's draws that lie in the support, and how many were made."""
         found: list[Population] = []
         while sum(len(x.base) for x in found) < self.size / 2:
             if len(found) >= _FIRST_BATCHES:  # the support is far narrower than the proposal
@@ -146,8 +146,7 @@ class Exploration:
             positions = self.first.draw(self.size, self.rng)
             batch = Population(positions, *self.evaluate(positions))
             found.append(batch.rows(np.isfinite(batch.tempered)))
-        self.n_drawn = len(found) * self.size
-        return Population(*map(np.concatenate, zip(*found, strict=True)))
+        return Population.joined(found), len(found) * self.size
 
     def _mixed(
         self,
@@ -194,7 +193,7 @@ class Exploration:
                 return rounds[-1], tilt.proposal
 
             scouts, log_weights = self._scouts(mixture)
-            joined = Population(*map(np.concatenate, zip(population, scouts, strict=True)))
+            joined = Population.joined([population, scouts])
             weights = np.concatenate([weights, normalised(log_weights)]) / 2
             tilt = tilt.toward_outliers(population, joined, weights, _OUTLYING, _FRONTIER)
             missed = weights @ (tilt.excess(joined) > _MISSED)

@@ -19,12 +19,11 @@ from priory._base.validation import as_count, private_generators
 from priory._inference import tempering
 from priory._inference.chain import Sampler
 from priory._inference.diagnostics import Advice, mixing_troubles
-from priory._inference.moves import Mixing
 from priory._inference.priors import FrozenPrior, PriorAndLikelihood
 from priory._inference.progress import Progress
 from priory._inference.sampling import report_nan
 from priory._inference.spreading import spreading
-from priory._inference.tempering import DRAWING, Problem, Stage
+from priory._inference.tempering import DRAWING, Problem, Stage, last_mixing
 from priory._inference.trace import Trace
 
 _ADVICE = Advice("Raise particles.", "particles", "draws", "each run found others")
@@ -45,11 +44,7 @@ class Tempering(Sampler):
         return super().settings() | {"particles": self.particles}
 
     def acceptance_rate(self, states: Sequence[State], stats: Mapping[str, Array]) -> float:
-        return float(np.mean([_last_mixing(state).acceptance_rate for state in states]))
-
-
-def _last_mixing(state: State) -> Mixing:
-    return Mixing(*state["stages"][-1, 1:])
+        return float(np.mean([last_mixing(state).acceptance_rate for state in states]))
 
 
 def usual_particles(ndim: int) -> int:
@@ -276,7 +271,7 @@ def report(trace: SmcTrace, earlier: SmcTrace | None = None) -> None:
     is_whole = (draws == np.rint(draws)).all(axis=(0, 1))
     draws = draws + is_whole * np.random.default_rng(0).random(draws.shape)
     troubles = mixing_troubles(draws, Layout({trace.names[k]: () for k in places}), _ADVICE)
-    left = max(_last_mixing(state).correlation for state in trace._states)
+    left = max(last_mixing(state).correlation for state in trace._states)
     if left >= tempering.INDEPENDENT_ENOUGH:
         troubles.append(
             f"The particles move too slowly: a correlation of {left:.2f} was left between one "

@@ -86,6 +86,10 @@ def beta_of(state: State) -> float:
     return float(state["stages"][-1, 0]) if len(state["stages"]) else 0.0
 
 
+def last_mixing(state: State) -> Mixing:
+    return Mixing(*state["stages"][-1, 1:])
+
+
 def population_of(state: State) -> Population:
     return Population(*(state[name] for name in Population._fields))
 
@@ -128,7 +132,7 @@ class Stage:
             positions = self.problem.draw_prior(self.size, self.rng)
             batch = Population(positions, *self.evaluate(positions))
             found.append(batch.rows(np.isfinite(batch.tempered)))
-        population = Population(*map(np.concatenate, zip(*found, strict=True)))
+        population = Population.joined(found)
         if (count := len(population.base)) < 2 * (self.problem.free_ndim + 2):
             raise ValueError(
                 f"the log-likelihood is finite at only {count} of {len(found) * self.size:,} draws "
@@ -161,7 +165,7 @@ class Stage:
         state = self.state
         if not len(state["stages"]):
             return fit_mixture(state["positions"], weights, None)
-        independence = 1 / (1 + Mixing(*state["stages"][-1, 1:]).correlation)
+        independence = 1 / (1 + last_mixing(state).correlation)
         return fit_mixture(state["positions"], weights, Mixture.of_state(state), independence)
 
     def _mix(
@@ -204,7 +208,7 @@ class Stage:
 
     def _weigh(self) -> int:
         population, mixture = population_of(self.state), Mixture.of_state(self.state)
-        correlation = Mixing(*self.state["stages"][-1, 1:]).correlation
+        correlation = last_mixing(self.state).correlation
         self.state["evidence"][:] = bridged(
             population, correlation, mixture, self.evaluate, self.rng
         )

@@ -11,7 +11,7 @@ import numpy as np
 
 from priory._base.types import Floats
 from priory._inference.mixture import Mixture, log_sum_exp
-from priory._inference.moves import Population, normalised
+from priory._inference.moves import Population, normalised, usual_limit
 
 _HIGHEST_CEILING = 20.0
 
@@ -67,8 +67,7 @@ class Tilt:
         There, log(density / mixture) is more than `margin` above its range among the `usual` ones.
         """
         log_ratios = replace(self, threshold=0.0).excess
-        middle, high = np.quantile(log_ratios(usual), [0.5, 0.84])
-        threshold = float(middle + 2 * (high - middle) + margin)
+        threshold = usual_limit(log_ratios(usual)) + margin
         excess = log_ratios(points) - threshold
         weights, excess = weights[excess > 0], excess[excess > 0]
         ceilings = np.linspace(0, _HIGHEST_CEILING, 64)
