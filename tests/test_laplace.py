@@ -254,3 +254,13 @@ def test_a_function_in_float32(has_gradient, bounds):
     single, double = fit(np.float32), fit(np.float64)
     assert_allclose(single.covariance.diagonal(), double.covariance.diagonal(), rtol=0.05)
     assert_allclose(single.mean, double.mean, atol=0.01)
+
+
+def test_a_layerwise_fit_that_drops_a_strong_correlation_is_reported():
+    with pytest.warns(priory.ConvergenceWarning, match="far from the density"):
+        priory.laplace(
+            lambda x: -0.5 * x[0] ** 2 - 50 * (x[1] - x[0]) ** 2,
+            [1.0, 1.0],
+            names=["a", "b"],
+            curvature="layerwise",
+        )

@@ -206,8 +206,7 @@ def laplace(
     """
     target = as_target(target, initial, density_options)._precise()
     fit = unchecked_laplace(target, initial, curvature, n_starts, n_jobs, rng)
-    is_checked = target._fisher is None and fit.curvature == "hessian"
-    if is_checked and (fault := misfit(target, fit.mean, fit._root)):
+    if target._fisher is None and (fault := misfit(target, fit.mean, fit._root)):
         warn(
             f"the Gaussian is far from the density: {fault}. The mode may be a kink or lie at an "
             "edge, or the density be skewed or heavy in its tails; use priory.sample",
