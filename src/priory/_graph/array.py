@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from priory._base.types import Array
 from priory._base.validation import as_numbers, first, place
+from priory._graph.docstrings import described, entries_of, name_of, numpydoc, signature_of
 from priory._graph.errors import UnsupportedError, refuse
 from priory._graph.length import FixedLength, Length, Lengths, following, source_of
 from priory._graph.methods import Methods
@@ -42,18 +43,21 @@ def _unary(rule: Rule) -> Callable[["Expression"], "Expression"]:
     return lambda a: Expression(rule, (a,))
 
 
-def lifted(rule: Rule) -> Callable[..., "Expression"]:
-    """Return a function of nodes as one of expressions, arrays and numbers."""
+def lifted(
+    rule: Rule, summary: str = "", *, name: str | None = None, module: str = __name__
+) -> Callable[..., "Expression"]:
+    """Return a function of nodes as one of expressions, arrays and numbers.
+
+    It has the rule's parameters, and a docstring that begins with `summary`. A public one is given
+    the `name` and the `module` under which users find it.
+    """
 
     def function(*arguments: Any, **options: Any) -> "Expression":
         return apply(rule, *arguments, **options)
 
-    function.__name__ = function.__qualname__ = _name_of(rule)
-    return function
-
-
-def _name_of(rule: Rule) -> str:
-    return rule.name if isinstance(rule, Operation) else rule.__name__
+    summary = summary or f"Return ``{name_of(rule)}`` as an expression."
+    doc = numpydoc(summary, entries_of(rule), "TensorVariable")
+    return described(function, name or name_of(rule), module, doc, signature_of(rule))
 
 
 class Expression(Methods):
