@@ -5,7 +5,10 @@ Everything else in inference is shared, so that swapping the import changes only
 
 from collections.abc import Callable
 from contextvars import ContextVar
+from types import ModuleType
 from typing import Any, NamedTuple
+
+from numpy.typing import ArrayLike
 
 from priory._base.target import Target
 from priory._base.types import Floats
@@ -21,33 +24,42 @@ def _sweep(*arguments: Any) -> None:
     sweep(*arguments)
 
 
+def _nuts_transitions(*arguments: object) -> None:
+    kernel("nuts").glide(*arguments)
+
+
+_glide = _nuts_transitions  # the name in older pickles of traces
+
+
 class Backend(NamedTuple):
-    density: Callable[..., Target]
+    """One set of loops. Their twins in `priory.reference` show the arguments of each.
+
+    A pickled trace holds these fields by position, so a new one goes last, with a default.
+    """
+
+    density: Callable[..., Target]  # makes a target of a plain function
     ascend: Callable[..., Floats]
     gradient_differences: Callable[..., Floats]
-    walk: Callable[..., None]
-    proposals: dict[str, Callable[..., Any]]
-    glide: Callable[..., None]
-    is_native: bool
-    sweep: Callable[..., None] = _sweep  # last, since older pickles lack it
+    metropolis_steps: Callable[..., None]
+    proposals: dict[str, Callable[..., Any]]  # the classes that `metropolis_steps` takes, by name
+    nuts_transitions: Callable[..., None]
+    is_native: bool  # whether the loops run without the GIL
+    sweep: Callable[..., None] = _sweep  # of the compound sampler
 
 
-def proposals_in(module: Any) -> dict[str, Callable[..., Any]]:
+def proposals_in(module: ModuleType) -> dict[str, Callable[..., Any]]:
+    """Return a module's classes of Metropolis-Hastings proposal, by name."""
     names = ("FixedWidth", "Custom", "Correlated", "Exploring", "Independent", "PopulationMoves")
     return {name: getattr(module, name) for name in names}
 
 
-def _glide(*arguments: Any) -> None:
-    kernel("nuts").glide(*arguments)
-
-
 COMPILED = Backend(
-    Density,
-    ascent.ascend,
-    hessian.gradient_differences,
-    metropolis.walk,
-    proposals_in(metropolis),
-    _glide,
+    density=Density,
+    ascend=ascent.ascend,
+    gradient_differences=hessian.gradient_differences,
+    metropolis_steps=metropolis.walk,
+    proposals=proposals_in(metropolis),
+    nuts_transitions=_nuts_transitions,
     is_native=True,
 )
 backend: ContextVar[Backend] = ContextVar("backend", default=COMPILED)
@@ -55,7 +67,7 @@ backend: ContextVar[Backend] = ContextVar("backend", default=COMPILED)
 _DENSITY_OPTIONS = ("gradient", "names", "bounds", "args", "record")
 
 
-def as_target(target: Any, initial: Any, options: dict[str, Any]) -> Target:
+def as_target(target: object, initial: ArrayLike | None, options: dict[str, Any]) -> Target:
     """Return a continuous target as it is, or make one of a function and `Density`'s options."""
     if discrete := getattr(target, "_discrete_names", ()):
         raise TypeError(
@@ -65,14 +77,15 @@ def as_target(target: Any, initial: Any, options: dict[str, Any]) -> Target:
     return as_any_target(target, initial, options)
 
 
-def as_any_target(target: Any, initial: Any, options: dict[str, Any]) -> Target:
+def as_any_target(target: object, initial: ArrayLike | None, options: dict[str, Any]) -> Target:
     """As `as_target`, for a caller that can also take discrete parameters."""
-    for name in options:
-        if name not in _DENSITY_OPTIONS:
-            raise TypeError(f"unexpected keyword argument {name!r}")
-        if isinstance(target, Target):
-            raise TypeError(f"{name}= goes with a plain function; this target has its own")
+    unknown = [name for name in options if name not in _DENSITY_OPTIONS]
+    if unknown:
+        raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
     if isinstance(target, Target):
+        if options:
+            name = next(iter(options))
+            raise TypeError(f"{name}= goes with a plain function; this target has its own")
         target._confirm()
         return target
     if not callable(target):

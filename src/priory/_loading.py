@@ -1,25 +1,29 @@
 """Opens any saved file."""
 
 import importlib
+import pkgutil
 from typing import Any
 
+from priory import _inference
 from priory._base import storage
 from priory._base.types import FilePath
-from priory._inference.choice import PopulationChain, Undecided
-from priory._inference.compound import Compound
+from priory._inference.chain import SAMPLERS, Sampler
 from priory._inference.laplace import LaplaceFit
-from priory._inference.metropolis import Metropolis
-from priory._inference.nuts import Nuts
 from priory._inference.smc import SmcTrace
 from priory._inference.trace import Trace
 
-_SAMPLERS = Metropolis, Nuts, Compound, PopulationChain, Undecided
+
+def _every_sampler() -> dict[str, type[Sampler]]:
+    """Import all of `_inference`, since a sampler registers itself when its class is defined."""
+    for module in pkgutil.iter_modules(_inference.__path__):
+        importlib.import_module(f"{_inference.__name__}.{module.name}")
+    return SAMPLERS
 
 
 def _restore(archive: storage.Archive) -> Any:
     kind = archive.header["kind"]
     if kind == "trace":
-        return Trace._restore(archive, {sampler.name: sampler for sampler in _SAMPLERS})
+        return Trace._restore(archive, _every_sampler())
     if kind == "smc":
         return SmcTrace._restore_runs(archive)
     if kind == "laplace":
@@ -33,8 +37,22 @@ def _restore(archive: storage.Archive) -> Any:
 def load(path: FilePath) -> Any:
     """Return the trace, Laplace fit or estimator that its `save` method wrote to `path`.
 
-    The file holds no pickle, so opening it runs no code. One that is damaged, or that a newer
-    version wrote, raises ValueError.
+    The file holds no pickle, so opening it runs no code.
+
+    Parameters
+    ----------
+    path : str or path
+        The whole name of the file; no suffix is added.
+
+    Returns
+    -------
+    Trace, SmcTrace, LaplaceFit, BayesianMLPClassifier or BayesianMLPRegressor
+        Of the kind that was saved.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, or a newer version of priory wrote it.
     """
     archive = storage.read(path)
     try:

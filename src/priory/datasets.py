@@ -19,6 +19,12 @@ _COVARIANCES = np.array(
 def make_clusters(n_per_class: int = 1200, rng: Seed = None) -> tuple[Floats, NDArray[np.int64]]:
     """Return points in the plane: a cluster of class 1, hemmed in by three of class 0.
 
+    Parameters
+    ----------
+    n_per_class : int
+        The rows of each label.
+    rng : int or Generator, optional
+
     Returns
     -------
     X : ndarray of shape (2 * n_per_class, 2)
@@ -31,7 +37,8 @@ def make_clusters(n_per_class: int = 1200, rng: Seed = None) -> tuple[Floats, ND
     >>> X.shape, int(y.sum())
     ((2400, 2), 1200)
     """
-    count, rng = as_count("n_per_class", n_per_class), as_generator(rng)
+    count = as_count("n_per_class", n_per_class)
+    rng = as_generator(rng)
     check_memory(200 * count, "the points", "ask for fewer")
     cluster = rng.permutation(np.concatenate([np.zeros(count, int), 1 + np.arange(count) % 3]))
     roots = np.linalg.cholesky(_COVARIANCES)[cluster]
@@ -40,7 +47,22 @@ def make_clusters(n_per_class: int = 1200, rng: Seed = None) -> tuple[Floats, ND
 
 
 def cluster_probability(X: ArrayLike) -> Floats:
-    """Return the true probability of class 1 under `make_clusters`, which no model can beat."""
+    """Return the true probability of class 1 under `make_clusters`, which no model can beat.
+
+    Parameters
+    ----------
+    X : array_like of shape (rows, 2)
+        Points in the plane.
+
+    Returns
+    -------
+    ndarray of shape (rows,)
+
+    Examples
+    --------
+    >>> cluster_probability([[0, -1], [1, 2]]).round(1)
+    array([1. , 0.1])
+    """
     offsets = as_table("X", X, 2)[:, None] - _MEANS
     distances = np.einsum("rki,kij,rkj->rk", offsets, np.linalg.inv(_COVARIANCES), offsets)
     if not np.isfinite(distances).all():

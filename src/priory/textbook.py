@@ -42,6 +42,13 @@ __all__ = [
 class Estimate:
     """A Monte Carlo estimate from trials that each hit or miss.
 
+    Parameters
+    ----------
+    hits : ndarray of bool, of shape (trials,)
+        The outcome of each trial.
+    scale : float
+        What the share of hits is multiplied by, such as the area of a box.
+
     Attributes
     ----------
     value : float
@@ -50,7 +57,8 @@ class Estimate:
     """
 
     def __init__(self, hits: NDArray[np.bool_], scale: float = 1.0) -> None:
-        self._hits, self._scale = hits, scale
+        self._hits = hits
+        self._scale = scale
         count = int(np.count_nonzero(hits))
         share = count / len(hits)
         self.value = scale * count / len(hits)
@@ -82,13 +90,19 @@ def estimate_area(
     darts : int
     rng : int or Generator, optional
 
+    Returns
+    -------
+    Estimate
+        The area, with its standard error.
+
     Examples
     --------
     >>> disc = estimate_area(lambda p: (p**2).sum(axis=1) < 1, [(-1, 1), (-1, 1)], rng=0)
     >>> round(disc.value, 1)
     3.1
     """
-    box, darts = as_finite("bounds", bounds), as_count("darts", darts)
+    box = as_finite("bounds", bounds)
+    darts = as_count("darts", darts)
     if box.ndim != 2 or box.shape[1] != 2 or not len(box) or not (box[:, 0] < box[:, 1]).all():
         raise ValueError(f"bounds must be a (low, high) pair for each axis, got {bounds!r}")
     volume = math.prod(high - low for low, high in box.tolist())
@@ -107,12 +121,26 @@ def estimate_area(
 def monty_hall(games: int, switch: bool = True, rng: Seed = None) -> Estimate:
     """Play the Monty Hall game, door by door, and estimate the chance of winning.
 
+    Parameters
+    ----------
+    games : int
+        How many to play.
+    switch : bool
+        Whether the player changes to the other closed door, after the host has opened one.
+    rng : int or Generator, optional
+
+    Returns
+    -------
+    Estimate
+        The share of games won, with its standard error.
+
     Examples
     --------
     >>> round(monty_hall(100_000, switch=True, rng=0).value, 2)
     0.67
     """
-    games, rng = as_count("games", games), as_generator(rng)
+    games = as_count("games", games)
+    rng = as_generator(rng)
     if switch not in (True, False):
         raise TypeError(f"switch must be True or False, got {switch!r}")
     check_memory(8 * games, "the games", "play fewer")
@@ -127,7 +155,17 @@ def monty_hall(games: int, switch: bool = True, rng: Seed = None) -> Estimate:
 def bayes_rule(prior: ArrayLike, likelihood: ArrayLike) -> Floats:
     """Return the posterior probability of each hypothesis.
 
-    `likelihood` is the probability of the evidence under each. `prior` need not sum to one.
+    Parameters
+    ----------
+    prior : array_like of shape (hypotheses,)
+        Their probabilities before the evidence. They need not sum to one.
+    likelihood : array_like of shape (hypotheses,)
+        The probability of the evidence under each.
+
+    Returns
+    -------
+    ndarray of shape (hypotheses,)
+        It sums to one.
 
     Examples
     --------
@@ -151,7 +189,21 @@ def bayes_rule(prior: ArrayLike, likelihood: ArrayLike) -> Floats:
 def get_proposal(
     mean_current: float, std_current: float, proposal_width: float = 0.5, rng: Seed = None
 ) -> tuple[float, float]:
-    """Return the mean and the standard deviation, each moved by a normal step."""
+    """Return the mean and the standard deviation, each moved by a normal step.
+
+    Parameters
+    ----------
+    mean_current, std_current : float
+        Where the chain is.
+    proposal_width : float
+        The standard deviation of each step.
+    rng : int or Generator, optional
+
+    Returns
+    -------
+    mean, std : float
+        The proposal. `std` may be negative, and `accept_proposal` then rejects it.
+    """
     current = as_number("mean_current", mean_current), as_number("std_current", std_current)
     width = as_positive("proposal_width", proposal_width)
     mean, std = as_generator(rng).normal(current, width).tolist()
@@ -169,8 +221,22 @@ def accept_proposal(
 ) -> float:
     """Return the log acceptance ratio: accept if the log of a uniform number is below it.
 
-    Each prior is the (location, scale) of a normal. A proposed standard deviation of zero or less
-    gives minus infinity.
+    Parameters
+    ----------
+    mean_proposal, std_proposal : float
+        Where the chain would go.
+    mean_current, std_current : float
+        Where it is.
+    prior_mean, prior_std : (location, scale)
+        The normal prior of each parameter.
+    data : array_like of shape (n,)
+        The observations, which are normal with that mean and standard deviation.
+
+    Returns
+    -------
+    float
+        The log posterior at the proposal less that at the current point (Metropolis et al., 1953).
+        A proposed standard deviation of zero or less gives minus infinity.
 
     Examples
     --------
@@ -203,6 +269,14 @@ def get_trace(data: ArrayLike, samples: int = 5000, rng: Seed = None) -> dict[st
     It starts at (1, 2), takes steps of width 0.5 under N(1, 2) priors, and keeps every state. That
     width is far too large for a thousand observations; `priory.metropolis` finds its own.
 
+    Parameters
+    ----------
+    data : array_like of shape (n,)
+        The observations.
+    samples : int
+        The steps to take.
+    rng : int or Generator, optional
+
     Returns
     -------
     dict
@@ -214,9 +288,20 @@ def get_trace(data: ArrayLike, samples: int = 5000, rng: Seed = None) -> dict[st
     >>> len(trace["mean"]), float(trace["std"][0])
     (101, 2.0)
     """
-    target, start = NormalPosterior(data), np.array([1.0, 2.0])
-    sampler, samples = Metropolis(2, 0, 1, "width"), as_count("samples", samples, 0)
+    target = NormalPosterior(data)
+    start = np.array([1.0, 2.0])
+    sampler = Metropolis(ndim=2, warmup=0, thin=1, proposal="width")
+    samples = as_count("samples", samples, 0)
     check_size(sampler, target, 1, samples)
     states = start_chains(sampler, target, [start], rng, width=np.full(2, 0.5))
-    trace = sample(sampler, target, states, samples, None, None, True, check_mixing=False)
+    trace = sample(
+        sampler,
+        target,
+        states,
+        samples,
+        n_jobs=None,
+        executor=None,
+        progress=True,
+        check_mixing=False,
+    )
     return {name: np.append(start[i], trace[name]) for i, name in enumerate(target.names)}

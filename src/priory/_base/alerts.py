@@ -28,17 +28,23 @@ class InterruptedWarning(PrioryWarning):
 class RecordingError(TypeError, ValueError):
     """A function cannot be recorded, or differs from its recording.
 
-    Attributes
+    Its parameters are also its attributes.
+
+    Parameters
     ----------
     reason : str
+        What stands in the way.
     file : str
+        The path of the source that holds `line`.
     line : int
         That of the statement at fault, or else of the function's definition.
     """
 
     def __init__(self, reason: str, file: str, line: int) -> None:
         super().__init__(reason, file, line)
-        self.reason, self.file, self.line = reason, file, line
+        self.reason = reason
+        self.file = file
+        self.line = line
 
     def __str__(self) -> str:
         return f"cannot record the function ({self.file}, line {self.line}): {self.reason}"
@@ -49,7 +55,9 @@ _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 def warn(message: str, category: type[PrioryWarning]) -> None:
     """Warn at the line that called into the package."""
-    frame, level = sys._getframe(), 1
+    frame = sys._getframe()
+    level = 1
     while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
-        frame, level = frame.f_back, level + 1
+        frame = frame.f_back
+        level = level + 1
     warnings.warn(message, category, stacklevel=level)

@@ -1,12 +1,13 @@
 """The names, shapes and bounds of the entries of a flat parameter vector."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from priory._base.types import Array, Floats
 from priory._base.validation import as_numbers, first
@@ -22,7 +23,8 @@ class Layout:
 
     @cached_property
     def slices(self) -> dict[str, slice]:
-        slices, start = {}, 0
+        slices = {}
+        start = 0
         for name, shape in self.shapes.items():
             slices[name] = slice(start, start + math.prod(shape))
             start = slices[name].stop
@@ -70,7 +72,8 @@ class SimplexRows(NamedTuple):
         return vectors[..., self.entries].reshape(*vectors.shape[:-1], self.n_rows, self.length)
 
     def shares(self, free: Floats) -> Floats:
-        root, total = math.sqrt(self.length), free.sum(axis=-1, keepdims=True)
+        root = math.sqrt(self.length)
+        total = free.sum(axis=-1, keepdims=True)
         logs = np.concatenate([free - total / (root * (1 + root)), -total / root], axis=-1)
         weights = np.exp(logs - logs.max(axis=-1, keepdims=True))
         return weights / weights.sum(axis=-1, keepdims=True)
@@ -119,7 +122,9 @@ class Bounds:
     @classmethod
     def joined(cls, parts: Sequence["Bounds"]) -> "Bounds":
         """Return the bounds of vectors that follow each other."""
-        simplices, mapped, start = [], [], 0
+        simplices = []
+        mapped = []
+        start = 0
         for part in parts:
             simplices += [rows._replace(start=start + rows.start) for rows in part.simplices]
             mapped += [block._replace(start=start + block.start) for block in part.mapped]
@@ -129,17 +134,19 @@ class Bounds:
         return cls(lower, upper, tuple(simplices), tuple(mapped))
 
     @classmethod
-    def from_pairs(cls, pairs: Any, ndim: int) -> "Bounds":
+    def from_pairs(cls, pairs: Iterable[ArrayLike | None] | None, ndim: int) -> "Bounds":
         """Read a (low, high) pair for each entry, where None is open."""
         limits = np.tile([-np.inf, np.inf], (ndim, 1))
         if pairs is not None:
-            pairs = list(pairs)
-            if ndim == 1 and len(pairs) == 2 and all(np.ndim(end) == 0 for end in pairs):
-                pairs = [pairs]
-            if len(pairs) != ndim or any(p is not None and np.shape(p) != (2,) for p in pairs):
-                raise ValueError(f"bounds must be {ndim} (low, high) pairs, got {pairs!r}")
-            for index, pair in enumerate(pairs):
-                for side, end in enumerate(() if pair is None else pair):
+            listed: list[Any] = list(pairs)
+            if ndim == 1 and len(listed) == 2 and all(np.ndim(end) == 0 for end in listed):
+                listed = [listed]
+            if len(listed) != ndim or any(p is not None and np.shape(p) != (2,) for p in listed):
+                raise ValueError(f"bounds must be {ndim} (low, high) pairs, got {listed!r}")
+            for index, pair in enumerate(listed):
+                if pair is None:
+                    continue
+                for side, end in enumerate(pair):
                     if end is not None:
                         limits[index, side] = as_numbers(f"bounds[{index}]", end)
                 if not limits[index, 0] < limits[index, 1]:
@@ -176,6 +183,7 @@ class Bounds:
         return x
 
     def _between(self, free: Floats) -> Floats:
+        """Map each entry by the identity, an exponential or a logistic, as its bounds require."""
         low, high = self.lower, self.upper
         with np.errstate(all="ignore"):
             odds = np.exp(-np.abs(free))

@@ -91,7 +91,8 @@ class Archive:
         lower, upper = (self.array(end, (ndim,), finite=False) for end in ("lower", "upper"))
         if not (lower < upper).all():
             raise ValueError("a lower bound is not below its upper bound")
-        simplices, end = [], 0
+        simplices = []
+        end = 0
         for start, n_rows, length in self.header.get("simplices", ()):
             rows = SimplexRows(
                 as_count("a simplex's start", start, end),
@@ -117,7 +118,8 @@ def read(path: FilePath) -> Archive:
             with np.lib.npyio.NpzFile(file) as contents:
                 arrays = dict(contents)
             header = json.loads(arrays.pop("header").item())
-            known, version = header["format"] == "priory", as_count("version", header["version"])
+            known = header["format"] == "priory"
+            version = as_count("version", header["version"])
         except Exception as error:  # zipfile, zlib, NumPy and json each have their own
             raise ValueError(f"{path} is damaged, or is not a priory file: {error!r}") from error
     if not known:

@@ -10,10 +10,12 @@ from numpy.typing import ArrayLike
 
 from priory._base.alerts import NaNDensityWarning, warn
 from priory._base.parameters import Bounds, Layout
-from priory._base.types import Floats
+from priory._base.types import Array, Floats
 from priory._base.validation import as_vector, first
 from priory._core.bounds import Unconstrained
 from priory._core.target import all_finite, is_point
+
+_START_RADIUS = 2  # of random starts on the unconstrained scale, as in Stan
 
 
 class Evaluator(Protocol):
@@ -28,7 +30,7 @@ class Evaluator(Protocol):
 
     def log_density(self, x: Floats) -> float: ...
 
-    def value_and_gradient(self, x: Floats, rows: Any = None) -> tuple[float, Floats]: ...
+    def value_and_gradient(self, x: Floats, rows: Array | None = None) -> tuple[float, Floats]: ...
 
     def to_user_scale(self, x: Floats) -> tuple[Floats, float]:
         """Return the point that x stands for, and the log Jacobian in the log density."""
@@ -88,7 +90,7 @@ class Target:
 
     def _start(self, rng: np.random.Generator) -> Floats:
         """Return a random starting point on the unconstrained scale."""
-        return rng.uniform(-2, 2, self._free_ndim)
+        return rng.uniform(-_START_RADIUS, _START_RADIUS, self._free_ndim)
 
     @cached_property
     def _centre(self) -> Floats:
@@ -96,7 +98,7 @@ class Target:
         return np.zeros(self._free_ndim)
 
     def _hierarchy(self) -> Any:
-        """Return the `Hierarchy` of parameters whose priors have unknown scales, or None."""
+        """Return the `Hierarchy` (_models/hierarchy.py) of priors with unknown scales, or None."""
         return None
 
     def _scales(self) -> Floats | None:
@@ -137,7 +139,19 @@ class Target:
         return self._layout.names
 
     def log_density(self, x: ArrayLike) -> float:
-        """Return the log density at `x`, of shape (ndim,); minus infinity outside the support."""
+        """Return the log density at a point.
+
+        Parameters
+        ----------
+        x : array_like of shape (ndim,)
+            Finite values, on the user's scale.
+
+        Returns
+        -------
+        float
+            Minus infinity outside the support. NaN counts as that too, with a
+            `NaNDensityWarning`.
+        """
         point: Any = x if is_point(x, self._layout.ndim) else as_vector("x", x, self.ndim)
         evaluator = self._borrow()
         value = evaluator.log_density(point)
@@ -145,7 +159,27 @@ class Target:
         return value if math.isfinite(value) else _rejected(value, point)
 
     def value_and_gradient(self, x: ArrayLike) -> tuple[float, Floats]:
-        """Return the log density and its gradient, which is zero outside the support."""
+        """Return the log density and its gradient at a point.
+
+        Parameters
+        ----------
+        x : array_like of shape (ndim,)
+            Finite values, on the user's scale.
+
+        Returns
+        -------
+        value : float
+            As `log_density` gives it.
+        gradient : ndarray of shape (ndim,)
+            Zero outside the support.
+
+        Raises
+        ------
+        TypeError
+            If the target has no gradient.
+        ValueError
+            If the log density is finite and its gradient is not.
+        """
         if not self._has_gradient:
             raise TypeError("this target has no gradient; pass one as Density(..., gradient=...)")
         point = as_vector("x", x, self.ndim)
@@ -160,7 +194,18 @@ class Target:
         return value, gradient
 
     def gradient(self, x: ArrayLike) -> Floats:
-        """Return the gradient of the log density at `x`, of shape (ndim,)."""
+        """Return the gradient of the log density at a point.
+
+        Parameters
+        ----------
+        x : array_like of shape (ndim,)
+            Finite values, on the user's scale.
+
+        Returns
+        -------
+        ndarray of shape (ndim,)
+            The second result of `value_and_gradient`.
+        """
         return self.value_and_gradient(x)[1]
 
     @cached_property

@@ -9,9 +9,12 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from priory._base.validation import as_count
+
+if TYPE_CHECKING:
+    from threadpoolctl import ThreadpoolController
 
 Mapper: TypeAlias = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 
@@ -39,7 +42,9 @@ def usable_cores() -> int:
     """Return its share of them, which joblib and others announce to workers in OMP_NUM_THREADS."""
     share = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
     cores = every_core()
-    return min(cores, int(share)) if share.isdecimal() and int(share) else cores
+    if share.isdecimal() and int(share) > 0:
+        return min(cores, int(share))
+    return cores
 
 
 def thread_count(n_jobs: int | None, parallel: bool = True) -> int:
@@ -53,7 +58,7 @@ def thread_count(n_jobs: int | None, parallel: bool = True) -> int:
 
 
 @cache
-def _blas() -> Any:
+def _blas() -> "ThreadpoolController":
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")

@@ -12,7 +12,7 @@ from priory._base.types import Array, Floats, Seed
 from priory._core.target import all_finite
 
 
-def place(index: tuple[int, ...], source: Any = None) -> str:
+def place(index: tuple[int, ...], source: object = None) -> str:
     """Return words for a position in an array, such as ' in row 17, column "age"'."""
     if len(index) == 0:
         return ""
@@ -55,7 +55,7 @@ def as_numbers(name: str, value: Any) -> Floats:
     return np.require(array, np.float64, ["C", "A", "E"])
 
 
-def as_finite(name: str, value: Any) -> Floats:
+def as_finite(name: str, value: object) -> Floats:
     """Return `value` as by `as_numbers`, refusing NaN and infinity."""
     array = as_numbers(name, value)
     if not all_finite(array):
@@ -65,7 +65,7 @@ def as_finite(name: str, value: Any) -> Floats:
     return array
 
 
-def as_vector(name: str, value: Any, size: int | None = None, per: str = "parameter") -> Floats:
+def as_vector(name: str, value: object, size: int | None = None, per: str = "parameter") -> Floats:
     """Return a finite vector. A single column counts as one."""
     array = as_finite(name, value)
     if array.ndim == 0 or (array.ndim == 2 and array.shape[1] == 1):
@@ -79,7 +79,7 @@ def as_vector(name: str, value: Any, size: int | None = None, per: str = "parame
     return array
 
 
-def as_table(name: str, value: Any, n_columns: int) -> Floats:
+def as_table(name: str, value: object, n_columns: int) -> Floats:
     """Return a finite (rows, n_columns) array. A vector is its one column, or else its one row."""
     array = as_finite(name, value)
     if array.ndim > 0 and len(array) == 0:
@@ -91,7 +91,7 @@ def as_table(name: str, value: Any, n_columns: int) -> Floats:
     return array
 
 
-def as_positive_vector(name: str, value: Any, size: int, per: str = "parameter") -> Floats:
+def as_positive_vector(name: str, value: object, size: int, per: str = "parameter") -> Floats:
     """Return a new vector of positive numbers; one number stands for all of them."""
     array = as_finite(name, value)
     if array.ndim:
@@ -102,7 +102,7 @@ def as_positive_vector(name: str, value: Any, size: int, per: str = "parameter")
     return np.full(size, array)
 
 
-def as_row_weights(value: Any, n_rows: int) -> Floats:
+def as_row_weights(value: object, n_rows: int) -> Floats:
     """Return `sample_weight` as a vector: non-negative, and not all zero."""
     if value is None:
         return np.ones(n_rows)
@@ -115,7 +115,7 @@ def as_row_weights(value: Any, n_rows: int) -> Floats:
     return weights
 
 
-def as_count(name: str, value: Any, minimum: int = 1, maximum: int = MAX_COUNT) -> int:
+def as_count(name: str, value: object, minimum: int = 1, maximum: int = MAX_COUNT) -> int:
     """Return a whole number; 1e6 counts as one."""
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a whole number, got {value!r}")
@@ -127,7 +127,7 @@ def as_count(name: str, value: Any, minimum: int = 1, maximum: int = MAX_COUNT) 
     return int(number)
 
 
-def as_number(name: str, value: Any) -> float:
+def as_number(name: str, value: object) -> float:
     """Return one finite number."""
     array = as_finite(name, value)
     if array.size != 1:
@@ -135,7 +135,7 @@ def as_number(name: str, value: Any) -> float:
     return float(array.item())
 
 
-def as_positive(name: str, value: Any, below: float = math.inf) -> float:
+def as_positive(name: str, value: object, below: float = math.inf) -> float:
     """Return a number in the open interval from 0 to `below`."""
     array = as_numbers(name, value)
     if array.ndim or not 0 < array < below:
@@ -144,7 +144,7 @@ def as_positive(name: str, value: Any, below: float = math.inf) -> float:
     return float(array)
 
 
-def as_choice(name: str, value: Any, choices: Collection[str]) -> str:
+def as_choice(name: str, value: object, choices: Collection[str]) -> str:
     """Return `value` if it is one of the choices."""
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}")
@@ -161,10 +161,10 @@ def as_generator(rng: Seed, name: str = "rng") -> np.random.Generator:
         ) from None
 
 
-def as_random_state(random_state: Any) -> np.random.Generator:
+def as_random_state(random_state: Seed | np.random.RandomState) -> np.random.Generator:
     """Return the generator that an estimator's `random_state` stands for."""
     if isinstance(random_state, np.random.RandomState):
-        random_state = random_state.randint(2**31, size=4)
+        random_state = random_state.randint(2**31, size=4).tolist()
     return as_generator(random_state, "random_state")
 
 

@@ -14,7 +14,7 @@ from priory._inference.trace import RECORDED, Trace
 AnyTrace = TypeVar("AnyTrace", bound=Trace)
 
 
-class Attempt(NamedTuple):
+class RecordingAttempt(NamedTuple):
     """A target as it was given, and as it was recorded if it was."""
 
     given: Target
@@ -42,42 +42,46 @@ class Attempt(NamedTuple):
         except RecordingError as error:
             if self.is_required or self.recorded is None:
                 raise
-            return Attempt(self.given, failure=error).run(sampler)
+            return RecordingAttempt(self.given, failure=error).run(sampler)
         if self.recorded is not None or self.failure is not None:
             trace._method = self.described(trace.method)
         return trace
 
 
-def wanted(function: Any, options: dict[str, Any]) -> bool | None:
+def pop_record_option(function: object, options: dict[str, Any]) -> bool | None:
     """Take `record` out of a plain function's options: True, False, or None to try."""
     if isinstance(function, Target):
         return False
     record = options.pop("record", None)
     if not isinstance(record, bool | np.bool_ | None):
         raise TypeError(f"record must be True, False or None, got {record!r}")
-    return None if record is None and options.get("gradient") is None else bool(record)
+    if record is not None:
+        return bool(record)
+    if options.get("gradient") is not None:  # the user's gradient is used as it is
+        return False
+    return None
 
 
-def attempt(
-    target: Target, record: bool | None, near: Callable[[], Any], may_roam: bool = True
-) -> Attempt:
+def try_recording(
+    target: Target, record: bool | None, near: Callable[[], object], may_roam: bool = True
+) -> RecordingAttempt:
     """Record a plain function's target if that is wanted. `near` gives rows to compare at.
 
     A function that is compiled already is left alone, unless recording is required.
     """
     if not (record or (record is None and target._is_interpreted)):
-        return Attempt(target)
+        return RecordingAttempt(target)
     rows: Floats = np.array(near(), float).reshape(-1, target.ndim)
     rows = np.clip(rows, target._bounds.lower, target._bounds.upper)
     try:
-        return Attempt(target, target._recorded(rows, may_roam), is_required=bool(record))
+        return RecordingAttempt(target, target._recorded(rows, may_roam), is_required=bool(record))
     except RecordingError as error:
         if record:
             raise
-        return Attempt(target, failure=error)
+        return RecordingAttempt(target, failure=error)
 
 
-def as_before(function: Any, trace: Trace, options: dict[str, Any]) -> bool:
+def pop_record_to_resume(function: object, trace: Trace, options: dict[str, Any]) -> bool:
     """Take `record` out of the options of `resume`. By default it is as it was for the trace."""
-    record = wanted(function, options)
+    record = pop_record_option(function, options)
     return RECORDED in trace.method if record is None else record

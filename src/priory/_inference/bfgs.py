@@ -16,21 +16,33 @@ from priory._base.types import Floats
 Objective: TypeAlias = Callable[[Floats], tuple[float, Floats]]
 
 _DENSE_UP_TO = 128  # parameters; above this an update of the whole inverse costs too much
-_MEMORY = 12
+_MEMORY = 12  # steps that L-BFGS keeps
 _PATIENCE = 20  # iterations over which progress is judged
+
+# The line search. The first two are Wolfe's c1 and c2, at the values that Nocedal and Wright (2006)
+# give for quasi-Newton methods.
+_SUFFICIENT_RISE = 1e-4
+_FLATTENED_SLOPE = 0.9
+_MOST_TRIALS = 100
+_BRACKET_FACTOR = 4  # by which a step grows or shrinks until the best is bracketed
+_NARROW_BRACKET = 1e-3  # of the step, at which bisection ends
+_ROUNDING = 1e-16  # of the value: a smaller rise cannot be seen in float64
 
 
 class Climb(NamedTuple):
+    """Where an ascent ended."""
+
     x: Floats
     history: list[float]  # the value at the start and after each iteration
     converged: bool
 
 
 class _DenseInverse:
-    """The BFGS estimate of the inverse of minus the Hessian."""
+    """The BFGS estimate of the inverse of minus the Hessian (Nocedal and Wright, 2006)."""
 
     def __init__(self, variances: Floats) -> None:
-        self.matrix, self.is_guess = np.diag(variances), True
+        self.matrix = np.diag(variances)
+        self.is_guess = True
 
     def update(self, step: Floats, change: Floats, curvature: float) -> None:
         if self.is_guess:
@@ -45,10 +57,11 @@ class _DenseInverse:
 
 
 class _LimitedInverse:
-    """The same from the last few steps only, by the two-loop recursion."""
+    """L-BFGS: the same from the last few steps only, by the two-loop recursion (Nocedal, 1980)."""
 
     def __init__(self, variances: Floats) -> None:
-        self.variances, self.is_guess = variances, True
+        self.variances = variances
+        self.is_guess = True
         self.pairs: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)
 
     def update(self, step: Floats, change: Floats, curvature: float) -> None:
@@ -57,7 +70,8 @@ class _LimitedInverse:
         self.is_guess = False
 
     def times(self, gradient: Floats) -> Floats:
-        result, shares = gradient.copy(), []
+        result = gradient.copy()
+        shares = []
         for step, change, curvature in reversed(self.pairs):
             shares.append(step.dot(result) / curvature)
             result -= shares[-1] * change
@@ -71,20 +85,28 @@ def _line_search(
     objective: Objective, x: Floats, value: float, direction: Floats, slope: float, length: float
 ) -> tuple[Floats, float, Floats] | None:
     """Return a higher point with its value and gradient, or None if there is none."""
-    low, high, best = 0.0, math.inf, None
-    for _ in range(100):
+    low = 0.0
+    high = math.inf
+    best = None
+    for _ in range(_MOST_TRIALS):
         point = x + length * direction
         new_value, gradient = objective(point)
         new_slope = gradient.dot(direction)
-        if new_value > value + 1e-4 * length * slope and math.isfinite(new_slope):
-            best, low = (point, new_value, gradient), length
-            if new_slope < 0.9 * slope:
+        if new_value > value + _SUFFICIENT_RISE * length * slope and math.isfinite(new_slope):
+            best = (point, new_value, gradient)
+            low = length
+            if new_slope < _FLATTENED_SLOPE * slope:
                 break
         else:
             high = length
-        if (high - low) * slope < 1e-16 * abs(value) or high - low < 1e-3 * low:
+        if (high - low) * slope < _ROUNDING * abs(value) or high - low < _NARROW_BRACKET * low:
             break
-        length = 4 * low if high == math.inf else (low + high) / (2 if low else 4)
+        if high == math.inf:
+            length = _BRACKET_FACTOR * low
+        elif low == 0:
+            length = high / _BRACKET_FACTOR
+        else:
+            length = (low + high) / 2
     return best
 
 
@@ -108,7 +130,9 @@ def climb(
                 return Climb(x, history, math.isfinite(slope))
             inverse = kind(scales**2)
             continue
-        step, change = found[0] - x, gradient - found[2]
+        new_x, _, new_gradient = found
+        step = new_x - x
+        change = gradient - new_gradient
         if (curvature := float(step.dot(change))) > 0:
             inverse.update(step, change, curvature)
         x, value, gradient = found

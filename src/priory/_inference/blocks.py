@@ -15,12 +15,15 @@ from priory._base.validation import as_choice, as_count
 METHODS = ("nuts", "summed", "discrete", "metropolis", "slice", "fixed")
 # Trying every value of a site costs an evaluation for each. Up to this many are tried in each
 # sweep. More are tried now and then, at a small mean cost, to let a chain jump between modes.
-_VALUES_A_SWEEP, _MEAN_COST = 16, 6
-_MOST_VALUES, _LARGEST_TABLE = 2**14, 2**22  # of one site, and over a block's sites
+_VALUES_A_SWEEP = 16
+_MEAN_COST = 6  # evaluations in a sweep
+_MOST_VALUES = 2**14  # of one site, beyond which there is no Gibbs update
+_LARGEST_TABLE = 2**22  # likewise, of all of a block's sites
 MOST_SUMMED_VALUES = 8  # each is a further pass over the block's terms in every gradient
 # A few Metropolis steps cost about as much as a trajectory, and move about as far.
-_REPEATS, _FEW_COLOURS = 4, 8
-_MOST_EVENT_REPEATS = 256
+_REPEATS = 4
+_FEW_COLOURS = 8  # each costs an evaluation, so a block with more takes one step in a sweep
+_MOST_EVENT_REPEATS = 256  # of a site with several entries, which gets steps for each of them
 
 
 def compact(values: ArrayLike) -> tuple[float, ...]:
@@ -67,6 +70,7 @@ class Block:
             raise ValueError(f"the sites of {self.name!r} do not fit its {self.size} entries")
 
     def each(self, numbers: Sequence[float]) -> Floats:
+        """Return one of the block's tuples with a number for each entry."""
         return np.full(self.size, numbers, float)
 
     @cached_property
@@ -81,6 +85,7 @@ class Block:
 
     @property
     def is_whole(self) -> bool:
+        """Whether its values are integers."""
         return self.method in ("summed", "discrete")
 
     @cached_property
@@ -93,6 +98,7 @@ class Block:
 
     @property
     def gibbs_every(self) -> int:
+        """The sweeps from one Gibbs update to the next."""
         return 1 if self.n_values <= _VALUES_A_SWEEP else math.ceil(self.n_values / _MEAN_COST)
 
     def repeats(self, n_colours: int) -> int:

@@ -1,7 +1,8 @@
 """Learns in warm-up how far to centre each variable of a hierarchy.
 
 _models/hierarchy.py gives the coordinates. What is learnt here is the precision and the pull of
-each entry's likelihood, from a window's draws and gradients.
+each entry's likelihood, from a window's draws and gradients. Papaspiliopoulos, Roberts and Sköld
+(2007) describe the centred and non-centred forms that these lie between.
 """
 
 from collections.abc import Sequence
@@ -17,7 +18,7 @@ from priory._base.types import Array, Floats, State
 _OVERCONFIDENCE = 1.6
 # Or the log of an entry's conditional sd has this sd, so that no one step size suits it:
 _VARYING_WIDTH = 0.25
-_REWEIGHTINGS = 3
+_REWEIGHTINGS = 3  # rounds of `_fit`, whose weights depend on its own result
 
 
 class Priors(Protocol):
@@ -76,12 +77,14 @@ def learn_centring(target: Target, evaluator: Evaluator, state: State, recent: F
     """
     hierarchy = target._hierarchy()
     assert hierarchy is not None
-    entries, was_recentred = hierarchy.entries, bool(state["is_recentred"][0])
+    entries = hierarchy.entries
+    was_recentred = bool(state["is_recentred"][0])
     positions, gradients = recent[:, 0], recent[:, 1, entries]
     if was_recentred:
         old: Any = in_own_coordinates(target, evaluator, state)
         positions = np.array([old.to_inner_scale(z) for z in positions])
-    priors, x = hierarchy.priors(positions), positions[:, entries]
+    priors = hierarchy.priors(positions)
+    x = positions[:, entries]
     if was_recentred:
         gradients = gradients / _mean_and_sd(priors, state["centring"])[1]
     centring = _fit(x, gradients - priors.score, priors)
@@ -92,7 +95,8 @@ def learn_centring(target: Target, evaluator: Evaluator, state: State, recent: F
     if not (is_recentred or was_recentred):
         return False
 
-    moved, new = recent.copy(), evaluator
+    moved = recent.copy()
+    new = evaluator
     moved[:, 0] = positions
     if is_recentred:
         moved[:, 0, entries] = (x - mean) / sd
@@ -102,7 +106,8 @@ def learn_centring(target: Target, evaluator: Evaluator, state: State, recent: F
     if not (np.isfinite(value) and np.isfinite(moved).all()):
         return False
     recent[...] = moved
-    state["centring"][...], state["is_recentred"][0] = centring, is_recentred
+    state["centring"][...] = centring
+    state["is_recentred"][0] = is_recentred
     state["position"][:], state["gradient"][:] = moved[-1]
     state["log_density"][0] = value
     return True

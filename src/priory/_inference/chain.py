@@ -1,13 +1,14 @@
 """One chain: what a sampler must provide, and how its state is carried through a chunk of steps."""
 
 import bisect
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+from priory._backend import backend
 from priory._base.target import Evaluator, Target
 from priory._base.threads import helped
 from priory._base.types import Array, Floats, State
@@ -15,7 +16,10 @@ from priory._core.memory import aligned_copy
 from priory._inference.diagnostics import Advice, chosen_entries, mixing_troubles, varying_entries
 
 _ANY_SEED = np.random.SeedSequence(0)  # for a generator whose state is about to be replaced
-_MEETING_SHARE = 0.6  # of warm-up: most chains have arrived, and copies have time to part
+_RESTART_SHARE = 0.6  # of warm-up: most chains have arrived, and copies have time to part
+_RUNAWAY_SCALE = 1e100  # a learnt scale from which the density is taken to be improper
+
+SAMPLERS: dict[str, type["Sampler"]] = {}  # by the name in saved files; each class adds itself
 
 
 class Record(NamedTuple):
@@ -29,7 +33,11 @@ class Record(NamedTuple):
 
 @dataclass(frozen=True)
 class Sampler:
-    """A sampler's settings and its rules. All that changes is in the chain's state."""
+    """A sampler's settings and its rules. All that changes is in the chain's state.
+
+    A subclass must define `name`, `stats` and `move`, and `settings` if it has fields of its own.
+    Defining `name` registers it, so that `priory.load` and `priory.resume` know its traces.
+    """
 
     ndim: int  # of the scale that it moves on; a draw has as many entries as the target
     warmup: int
@@ -38,8 +46,18 @@ class Sampler:
     keeps_warmup: bool = field(default=False, kw_only=True)
     restarts: bool = field(default=False, kw_only=True)  # whether a hopeless chain is restarted
 
-    name: ClassVar[str]
+    name: ClassVar[str]  # saved files hold it, so it never changes
     takes_discrete: ClassVar[bool] = False
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "name" not in vars(cls):
+            return
+        earlier = SAMPLERS.get(cls.name, cls)
+        # A module that is reloaded defines its sampler again.
+        if (earlier.__module__, earlier.__qualname__) != (cls.__module__, cls.__qualname__):
+            raise TypeError(f"the name {cls.name!r} is taken by {earlier.__qualname__}")
+        SAMPLERS[cls.name] = cls
 
     @property
     def stats(self) -> Mapping[str, DTypeLike]:
@@ -70,25 +88,40 @@ class Sampler:
         return True
 
     @property
-    def breaks(self) -> Sequence[int]:
+    def window_ends(self) -> Sequence[int]:
         """The steps, in order and ending with `warmup`, after which `adapt` is called."""
         return (self.warmup,)
 
     def settings(self) -> dict[str, Any]:
         """Return the plain values from which the class can be built again."""
-        lengths = {"ndim": self.ndim, "warmup": self.warmup, "thin": self.thin}
-        return lengths | ({"restarts": True} if self.restarts else {})
+        settings = {"ndim": self.ndim, "warmup": self.warmup, "thin": self.thin}
+        if self.restarts:
+            settings["restarts"] = True
+        return settings
+
+    def for_resume(self, proposal: Callable[..., object] | None) -> Self:
+        """Return the sampler that continues a trace. A field `loops` gets the present call's."""
+        if proposal is not None:
+            raise ValueError(
+                "proposal= is only for a trace that was drawn with a proposal function"
+            )
+        if not hasattr(self, "loops"):
+            return self
+        changes: dict[str, Any] = {"loops": backend.get()}
+        return replace(self, **changes)
 
     def blank_state(self) -> State:
         """Return a state with every entry in its final shape."""
-        return {
+        state: State = {
             "step": np.zeros(1, np.int64),
-            "rng": np.zeros(6, np.uint64),
+            "rng": np.zeros(6, np.uint64),  # as `store_generator` writes it
             "position": np.zeros(self.ndim),
             "log_density": np.zeros(1),
-            "nan": np.zeros(1, np.int64),
-            **({"restarted": np.zeros(1, np.int64)} if self.restarts else {}),
+            "nan": np.zeros(1, np.int64),  # proposals whose log density was NaN
         }
+        if self.restarts:
+            state["restarted"] = np.zeros(1, np.int64)
+        return state
 
     def begin(self, state: State, evaluator: Evaluator) -> None:
         """Fill in a blank state whose position has been set."""
@@ -103,18 +136,18 @@ class Sampler:
         record: Record | None,
         halt: Array,
     ) -> None:
-        """Take steps, none of them across a break."""
+        """Take steps in place, all in one window; fill `record`, and return if `halt` is set."""
         raise NotImplementedError
 
     def adapt(self, target: Target, evaluator: Evaluator, state: State) -> None:
-        """Learn from the steps since the last break."""
+        """Learn from the steps of the window that has just ended."""
 
     @property
-    def meeting(self) -> int:
+    def restart_step(self) -> int:
         """The step at which chains are compared and hopeless ones restarted; 0 for never."""
         if not self.restarts:
             return 0
-        step = int(_MEETING_SHARE * self.warmup)
+        step = int(_RESTART_SHARE * self.warmup)
         return step - step % self.thin if self.keeps_warmup else step
 
     def log_volume(self, state: State) -> float:
@@ -171,7 +204,7 @@ def accepted_share(states: Sequence[State], warmup: int) -> float:
 
 def check_spread(scales: Floats) -> None:
     """Stop a warm-up whose learnt scales grow without end."""
-    if not np.abs(scales).max() < 1e100:
+    if not np.abs(scales).max() < _RUNAWAY_SCALE:
         raise ValueError(
             "the chain ran off to infinity in warm-up: the density does not seem to have a finite "
             "integral. Add a prior, or pass bounds="
@@ -180,7 +213,8 @@ def check_spread(scales: Floats) -> None:
 
 def growing_windows(total: int, first: int, growth: float) -> list[int]:
     """Return the ends of windows that grow in length; the last takes what is left of `total`."""
-    ends, size = [0], float(first)
+    ends = [0]
+    size = float(first)
     while ends[-1] + size * (1 + growth) <= total:
         ends.append(ends[-1] + int(size))
         size *= growth
@@ -194,7 +228,8 @@ def store_generator(state: State, rng: np.random.Generator) -> None:
 
 
 def restore_generator(state: State) -> np.random.Generator:
-    bits, words = np.random.SFC64(_ANY_SEED), state["rng"]
+    bits = np.random.SFC64(_ANY_SEED)
+    words = state["rng"]
     bits.state = {
         "bit_generator": "SFC64",
         "state": {"state": words[:4]},
@@ -219,23 +254,24 @@ def advance(
     `halt` is set the result is worthless.
     """
     state = {name: aligned_copy(value) for name, value in state.items()}
-    step, rng, evaluator = (
-        int(state["step"][0]),
-        restore_generator(state),
-        sampler.evaluator(target),
-    )
+    step = int(state["step"][0])
+    rng = restore_generator(state)
+    evaluator = sampler.evaluator(target)
     if record is None:
         room = sampler.kept(stop) - sampler.kept(step)
         stats = {name: np.empty(room, dtype) for name, dtype in sampler.stats.items()}
         record = record_from(sampler, step, np.empty((room, target.ndim)), stats)
     halt = np.zeros(1, bool) if halt is None else halt
-    breaks, n_earlier = sampler.breaks, sampler.kept(step)
+    window_ends = sampler.window_ends
+    n_earlier = sampler.kept(step)
     # NaN and overflow in a user's function are rejections, which the runner reports once.
     with np.errstate(all="ignore"), helped(evaluator, n_threads):
         while step < stop and not halt[0]:
-            warming = step < sampler.warmup
-            next_break = breaks[bisect.bisect_right(breaks, step)] if warming else stop + 1
-            end = min(stop, next_break)
+            window_end = None
+            end = stop
+            if step < sampler.warmup:
+                window_end = window_ends[bisect.bisect_right(window_ends, step)]
+                end = min(stop, window_end)
             room_left = None
             if step >= sampler.unrecorded:
                 rest = slice(sampler.kept(step) - n_earlier, sampler.kept(end) - n_earlier)
@@ -244,7 +280,7 @@ def advance(
             own = sampler.in_own_coordinates(target, evaluator, state)
             sampler.move(own, state, rng, end - step, room_left, halt)
             state["step"][0] = step = end
-            if step == next_break and not halt[0]:
+            if step == window_end and not halt[0]:
                 sampler.adapt(target, evaluator, state)
     store_generator(state, rng)
     return state, record

@@ -17,7 +17,8 @@ from priory._base.target import Evaluator, Target
 from priory._base.types import Array, Floats, Seed, State
 from priory._base.validation import as_count, private_generators
 from priory._inference import sampling
-from priory._inference.attempt import attempt, wanted
+from priory._inference.attempt import pop_record_option, try_recording
+from priory._inference.blockwise import blockwise
 from priory._inference.chain import (
     Record,
     Sampler,
@@ -25,19 +26,21 @@ from priory._inference.chain import (
     restore_generator,
     store_generator,
 )
-from priory._inference.diagnostics import R_HAT_LIMIT, Advice, measure
+from priory._inference.diagnostics import R_HAT_LIMIT, Advice, r_hat_and_ess
 from priory._inference.moves import first_tuning
 from priory._inference.nuts import nuts_for
 from priory._inference.pilot import Exploration, Pilot, free_log_densities, laplace_mixture
 from priory._inference.progress import Progress
-from priory._inference.spreading import spreading
 from priory._inference.starts import is_usable, starting_point
 from priory._inference.trace import Trace
 
 _WARMUP_DRAWS = 25  # a chain starts in the posterior, and needs only to part from the others
-_STARTS, _MANY_STARTS_UP_TO = (4, 8), 10  # climbs in search of modes; more, for few parameters
+_STARTS = 4  # random points, from which to climb in search of modes
+_MANY_STARTS = 8
+_MANY_STARTS_UP_TO = 10  # parameters
+_MOST_ARCHIVED = 10_000  # points that a file may claim to hold
 _FEW_FOR_A_POPULATION = 30  # parameters; with more, its moves do no better than a troubled NUTS
-_ENOUGH_TO_COMPARE = 100  # draws in each chain
+_ENOUGH_TO_COMPARE = 100  # draws in each chain, from which their R-hat is trusted
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,7 @@ class PopulationChain(Sampler):
     def __post_init__(self) -> None:
         check_dense(self.ndim, "sample, with no gradient,", "pass gradient=")
         as_count("n_components", self.n_components, maximum=MAX_CHAINS)
-        as_count("n_archived", self.n_archived, 2, 10_000)
+        as_count("n_archived", self.n_archived, 2, _MOST_ARCHIVED)
 
     @property
     def is_native(self) -> bool:
@@ -69,7 +72,8 @@ class PopulationChain(Sampler):
         return super().settings() | own
 
     def blank_state(self) -> State:
-        count, ndim = self.n_components, self.ndim
+        count = self.n_components
+        ndim = self.ndim
         return {
             **super().blank_state(),
             **first_tuning(ndim),
@@ -92,7 +96,7 @@ class PopulationChain(Sampler):
         halt: Array,
     ) -> None:
         moves = self.loops.proposals["PopulationMoves"](state, rng)
-        self.loops.walk(evaluator, moves, state, n_steps, record, halt)
+        self.loops.metropolis_steps(evaluator, moves, state, n_steps, record, halt)
 
     def adapt(self, target: Target, evaluator: Evaluator, state: State) -> None:
         state["accepted"][0] = 0
@@ -157,11 +161,12 @@ class Undecided(Sampler):
         if "initial" in self.chosen:
             starts = list(np.unique([state["position"] for state in states], axis=0))
         else:
-            count = _STARTS[self.ndim <= _MANY_STARTS_UP_TO]
+            count = _MANY_STARTS if self.ndim <= _MANY_STARTS_UP_TO else _STARTS
             starts = [starting_point(target, None, rng, False) for _ in range(count)]
-        bar, function = Progress(progress, None, "pilot"), partial(free_log_densities, target)
+        bar = Progress(progress, None, "pilot")
+        function = partial(free_log_densities, target)
         try:
-            with spreading(function, target._is_native, n_jobs, executor) as log_density:
+            with blockwise(function, target._is_native, n_jobs, executor) as log_density:
                 first = laplace_mixture(target, starts)
                 moves = backend.get().proposals["PopulationMoves"]
                 return Exploration(log_density, first, moves, rng, partial(bar.add, 1)).run()
@@ -182,10 +187,11 @@ def _undecided_states(
 ) -> list[State]:
     states = []
     for point, generator in zip(points, private_generators(rng, len(points)), strict=True):
-        states.append(state := sampler.blank_state())
+        state = sampler.blank_state()
         if point is not None:
             state["position"][:] = starting_point(target, point, generator, False)
         store_generator(state, generator)
+        states.append(state)
     return states
 
 
@@ -217,7 +223,8 @@ class _Request(NamedTuple):
 
     def _suits_gradients(self, target: Target) -> bool:
         """A recording always has a gradient, but it may be of no use."""
-        evaluator, given = target._free_evaluator(), [x for x in self.points if x is not None]
+        evaluator = target._free_evaluator()
+        given = [x for x in self.points if x is not None]
         starts = [target._bounds.to_free_scale(target._moved_inside(x)) for x in given]
         is_finite = all(is_usable(evaluator, start, True) for start in starts)
         return is_finite and not target._recording.has_jumps()
@@ -246,7 +253,10 @@ def _needs_population(trace: Trace, has_walls: bool) -> bool:
         return False
     if trace.stats["diverging"].any():
         return has_walls
-    return draws >= _ENOUGH_TO_COMPARE and measure(trace.draws)[0].max() > R_HAT_LIMIT
+    if draws < _ENOUGH_TO_COMPARE:
+        return False
+    r_hat, _, _ = r_hat_and_ess(trace.draws)
+    return bool(r_hat.max() > R_HAT_LIMIT)
 
 
 def sample(
@@ -307,9 +317,9 @@ def sample(
     >>> trace.method, round(trace["mu"].mean())
     ('NUTS, since the target has a gradient; the function was recorded', 3)
     """
-    record = wanted(target, density_options)
+    record = pop_record_option(target, density_options)
     target = as_target(target, initial, density_options)
     points = sampling.initial_points(initial, chains, target.ndim)
     running = {"n_jobs": n_jobs, "executor": executor, "progress": progress}
     request = _Request(points, as_count("draws", draws), warmup, thin, rng, running)
-    return attempt(target, record, lambda: points).run(request.run)
+    return try_recording(target, record, lambda: points).run(request.run)

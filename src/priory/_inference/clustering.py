@@ -1,6 +1,7 @@
 """Fits a normal mixture to weighted points, and chooses the number of its components.
 
-Components are split and merged (Ueda et al., 2000) by a penalised likelihood, between steps of EM.
+Components are split and merged (Ueda et al., 2000) by a penalised likelihood, between steps of EM
+(Dempster, Laird and Rubin, 1977).
 """
 
 import math
@@ -15,11 +16,19 @@ from priory._inference.mixture import Mixture, log_sum_exp
 MAX_COMPONENTS = 48
 # Times the corrected AIC's, since a split is the best of several that were tried.
 _PENALTY = 1.5
-_SPLIT_STEPS = 6  # of EM
+_SPLIT_STEPS = 6  # of EM, for the two halves of a split
+_TRIAL_STEPS = 2  # after which a split is given up if its gain is far short of its penalty
+_FAR_SHORT = 3  # the factor that counts as far
 _NEGLIGIBLE = 1e-3  # a component's share of a point, below which the point is left out of its fit
 _OVERLAP = 0.02  # the share of a component's points that another must have, to try a merge
 _FEW_COORDINATES = 4  # up to which a cut across each of them is tried
-_RIDGE = 1e-10  # of each variance
+_RIDGE = 1e-10  # of each variance, added so that a covariance has a Cholesky factor
+_NO_MASS = 1e-100  # a weight that counts as none, well before its square underflows
+
+
+def _fewest_points(ndim: int) -> int:
+    """Return the effective size that a component needs: twice that at which AICc is infinite."""
+    return 2 * (ndim + 2)
 
 
 class Points(NamedTuple):
@@ -36,7 +45,7 @@ class Normal(NamedTuple):
     """A component."""
 
     mass: float  # the weight of its points
-    worth: float  # how many independent points they are worth
+    n_effective: float  # how many independent points they are worth
     centre: Floats
     root: Floats  # upper triangular
 
@@ -49,7 +58,9 @@ class Normal(NamedTuple):
         """By how much its own points flatter its log-likelihood (Hurvich and Tsai, 1989)."""
         ndim = len(self.centre)
         n_parameters = ndim * (ndim + 3) / 2 + 1
-        return _PENALTY * n_parameters * self.mass / (self.worth - ndim - 2) + math.log(self.worth)
+        return _PENALTY * n_parameters * self.mass / (self.n_effective - ndim - 2) + math.log(
+            self.n_effective
+        )
 
     def standardised(self, positions: Floats) -> Floats:
         return np.asarray((positions - self.centre) @ np.linalg.inv(self.root))
@@ -65,14 +76,17 @@ class Clustering:
     """`independence` is what one point is worth, as a share of an independent one."""
 
     def __init__(self, ndim: int, independence: float) -> None:
-        self.ndim, self.independence = ndim, independence
+        self.ndim = ndim
+        self.independence = independence
 
     def normal(self, points: Points) -> Normal | None:
         """Return the best normal for the points, unless they are too few."""
         positions, weights = points
         mass = float(weights.sum())
-        count = self.independence * mass**2 / float(weights @ weights) if mass > 1e-100 else 0
-        if count < 2 * (self.ndim + 2):
+        if not mass > _NO_MASS:
+            return None
+        count = self.independence * mass**2 / float(weights @ weights)
+        if count < _fewest_points(self.ndim):
             return None
         centre = weights @ positions / mass
         scaled = (positions - centre) * np.sqrt(weights / mass)[:, None]
@@ -84,55 +98,57 @@ class Clustering:
             return None
         return Normal(mass, count, centre, root) if np.isfinite(root).all() else None
 
-    def refined(self, points: Points, shares: Floats) -> list[Normal]:
+    def m_step(self, points: Points, shares: Floats) -> list[Normal]:
         """Take EM's M step, and drop any component that has too few points."""
         found = (self.normal(points.shared(row)) for row in shares)
         return [normal for normal in found if normal is not None]
 
-    def stepped(self, points: Points, normals: list[Normal]) -> list[Normal]:
+    def em_step(self, points: Points, normals: list[Normal]) -> list[Normal]:
         """Take a whole step of EM."""
-        return self.refined(points, _expect(points, normals)[0]) or normals
+        return self.m_step(points, _e_step(points, normals)[0]) or normals
 
     def split(self, points: Points, whole: Normal, room: int) -> list[Normal]:
         """Return the component itself, or up to `room` that describe its points better."""
-        if room < 2 or whole.worth < 4 * (self.ndim + 2):
+        if room < 2 or whole.n_effective < 2 * _fewest_points(self.ndim):
             return [whole]
         side = _best_cut(points, whole)
-        if len(pair := self.refined(points, np.array([side, ~side], float))) < 2:
+        if len(pair := self.m_step(points, np.array([side, ~side], float))) < 2:
             return [whole]
         for step in range(_SPLIT_STEPS):
-            shares, score = _expect(points, pair)
+            shares, score = _e_step(points, pair)
             gain = score - _score_alone(whole)
             cost = pair[0].penalty + pair[1].penalty - whole.penalty
-            if step == _SPLIT_STEPS - 1 or (step >= 2 and gain < cost / 3):
+            if step == _SPLIT_STEPS - 1 or (step >= _TRIAL_STEPS and gain < cost / _FAR_SHORT):
                 break
-            if len(pair := self.refined(points, shares)) < 2:
+            if len(pair := self.m_step(points, shares)) < 2:
                 return [whole]
-        if gain < cost or len(pair := self.refined(points, shares)) < 2:
+        if gain < cost or len(pair := self.m_step(points, shares)) < 2:
             return [whole]
         first = self.split(points.shared(shares[0]), pair[0], room - 1)
         return first + self.split(points.shared(shares[1]), pair[1], room - len(first))
 
     def merged(self, points: Points, normals: list[Normal]) -> list[Normal]:
         """Join overlapping pairs that one component describes as well."""
-        shares, _ = _expect(points, normals)
+        shares, _ = _e_step(points, normals)
         overlaps = np.triu((shares * points.weights) @ shares.T, 1)
         masses = [normal.mass for normal in normals]
         overlaps /= np.minimum.outer(masses, masses)
-        left, joined = dict(enumerate(normals)), []
+        left = dict(enumerate(normals))
+        joined = []
         for place in np.argsort(-overlaps, axis=None)[: len(normals)]:
             a, b = divmod(int(place), len(normals))
             if overlaps[a, b] > _OVERLAP and a in left and b in left:
-                both, pair = points.shared(shares[a] + shares[b]), [left[a], left[b]]
+                both = points.shared(shares[a] + shares[b])
+                pair = [left[a], left[b]]
                 if (whole := self.normal(both)) is not None:
-                    gain = _expect(both, pair)[1] - _score_alone(whole)
+                    gain = _e_step(both, pair)[1] - _score_alone(whole)
                     if gain < pair[0].penalty + pair[1].penalty - whole.penalty:
                         joined.append(whole)
                         del left[a], left[b]
         return [*left.values(), *joined]
 
 
-def _expect(points: Points, normals: Sequence[Normal]) -> tuple[Floats, float]:
+def _e_step(points: Points, normals: Sequence[Normal]) -> tuple[Floats, float]:
     """Take EM's E step: return each component's share of each point, and the log-likelihood."""
     terms = np.array([normal.log_terms(points.positions) for normal in normals])
     totals = log_sum_exp(terms)
@@ -147,8 +163,10 @@ def _score_alone(normal: Normal) -> float:
 
 def _best_cut(points: Points, whole: Normal) -> Array:
     """Return which points lie on one side of the cut whose sides two normals describe best."""
-    shares, z = points.weights / whole.mass, whole.standardised(points.positions)
-    cuts, ndim = np.array(list(_cuts(z, shares, whole.root))), z.shape[1]
+    shares = points.weights / whole.mass
+    z = whole.standardised(points.positions)
+    cuts = np.array(list(_cuts(z, shares, whole.root)))
+    ndim = z.shape[1]
     # Each side's mass, first moments and second moments, in one matrix.
     extended = np.vstack([np.ones(len(z)), z.T]) * np.sqrt(shares)
     one_side = np.array([(extended * cut) @ extended.T for cut in cuts])
@@ -157,7 +175,7 @@ def _best_cut(points: Points, whole: Normal) -> Array:
     log_volumes = 0.5 * (np.linalg.slogdet(moments)[1] - (ndim + 1) * np.log(masses))
     # The cost of naming each point's side is halved, since EM will let the sides overlap.
     scores = (masses * (0.5 * np.log(masses) - log_volumes)).sum(axis=0)
-    has_enough = masses.min(axis=0) * whole.worth > 2 * (ndim + 2)
+    has_enough = masses.min(axis=0) * whole.n_effective > _fewest_points(ndim)
     return np.asarray(cuts[np.argmax(np.where(has_enough, np.nan_to_num(scores), -np.inf))])
 
 
@@ -198,26 +216,32 @@ def fit_mixture(
     """Return a mixture for weighted points, going on from the components of `start`."""
     positions, weights = positions[weights > 0], weights[weights > 0] / weights.sum()
     points = Points(positions, independence * weights / (weights @ weights))
-    clustering, normals = Clustering(positions.shape[1], independence), []
+    clustering = Clustering(positions.shape[1], independence)
+    normals = []
     if start is not None:
-        normals = clustering.refined(points, start.shares(positions))
-    if not (normals := normals or clustering.refined(points, np.ones((1, len(weights))))):
+        normals = clustering.m_step(points, start.shares(positions))
+    if not normals:
+        normals = clustering.m_step(points, np.ones((1, len(weights))))
+    if not normals:
         return _with_no_correlation(positions, weights)
 
     parts: list[Normal] = []
-    for index, shares in enumerate(_expect(points, normals)[0]):
+    for index, shares in enumerate(_e_step(points, normals)[0]):
         own = points.shared(shares)
         room = MAX_COMPONENTS - len(parts) - (len(normals) - 1 - index)
         if (whole := clustering.normal(own)) is not None:
             parts += clustering.split(own, whole, room)
     normals = parts or normals
     if len(normals) > 1:
-        normals = clustering.merged(points, clustering.stepped(points, normals))
-        normals = clustering.stepped(points, normals)
+        normals = clustering.merged(points, clustering.em_step(points, normals))
+        normals = clustering.em_step(points, normals)
 
     masses = np.array([normal.mass for normal in normals])
     # New points lie further from a fitted normal than its own do.
-    roots = [x.root * math.sqrt((x.worth + 1) / (x.worth - len(x.centre) - 2)) for x in normals]
+    roots = [
+        x.root * math.sqrt((x.n_effective + 1) / (x.n_effective - len(x.centre) - 2))
+        for x in normals
+    ]
     centres = np.array([normal.centre for normal in normals])
     mixture = Mixture(masses / masses.sum(), centres, np.ascontiguousarray(roots))
     return mixture.with_best_tails(positions, weights)

@@ -5,6 +5,7 @@ density, and drawn afresh straight after it: a partially collapsed Gibbs sampler
 2008). The order matters, since no other update may see its old values.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -24,6 +25,7 @@ from priory._inference.diagnostics import (
     chosen_entries,
     mixing_troubles,
     varying_entries,
+    without_ties,
 )
 from priory._inference.nuts import Nuts
 
@@ -71,7 +73,7 @@ class Plan:
     def log_density(self, x: Floats) -> float:
         return self.joint.log_density(x)
 
-    def value_and_gradient(self, x: Floats, rows: Any = None) -> tuple[float, Floats]:
+    def value_and_gradient(self, x: Floats, rows: Array | None = None) -> tuple[float, Floats]:
         return self.joint.value_and_gradient(x, rows)
 
     def to_user_scale(self, x: Floats) -> tuple[Floats, float]:
@@ -97,14 +99,17 @@ def _cases(conditionals: Any, block: Block) -> Any:
 
 
 def _update(conditionals: Any, block: Block) -> Update:
-    is_worth_a_table = block.size >= _MANY_ENTRIES and block.n_values and not block.repeats(1)
+    is_gibbs_alone = block.n_values > 0 and block.repeats(1) == 0
+    is_worth_a_table = is_gibbs_alone and block.size >= _MANY_ENTRIES
     cases = _cases(conditionals, block) if block.method == "summed" or is_worth_a_table else None
     if cases is None:
         terms = conditionals.local_terms(block.name, block.sites)
-        program, period = terms.program, terms.period
+        program = terms.program
+        period = terms.period
         first, last = terms.first, terms.last
     else:
-        program, period = conditionals.table(block.name, cases), 1
+        program = conditionals.table(block.name, cases)
+        period = 1
         first = last = np.tile(np.arange(block.size), block.n_values)
     return Update(
         function=conditionals.function(program),
@@ -144,6 +149,8 @@ def with_sums(target: Target, blocks: Sequence[Block], candidates: Sequence[str]
 
 @dataclass(frozen=True)
 class Compound(Sampler):
+    """A step is one sweep: a trajectory of NUTS, and then an update of each other block."""
+
     blocks: tuple[Block, ...]  # in the order of the target's
     target_accept: float
     max_tree_depth: int
@@ -171,9 +178,17 @@ class Compound(Sampler):
         """The sampler of the trajectory's entries, whose adaptation shares the state."""
         if not len(self.entries):
             return None
-        settings = self.target_accept, self.max_tree_depth, self.metric
-        lengths = len(self.entries), self.warmup, self.thin
-        return Nuts(*lengths, *settings, is_detailed=True, max_rank=self.max_rank, refines=True)
+        return Nuts(
+            ndim=len(self.entries),
+            warmup=self.warmup,
+            thin=self.thin,
+            target_accept=self.target_accept,
+            max_tree_depth=self.max_tree_depth,
+            metric=self.metric,
+            is_detailed=True,
+            max_rank=self.max_rank,
+            refines=True,
+        )
 
     @cached_property
     def updated(self) -> list[Block]:
@@ -209,8 +224,8 @@ class Compound(Sampler):
         return self.loops.is_native
 
     @property
-    def breaks(self) -> Sequence[int]:
-        return self.nuts.breaks if self.nuts else super().breaks
+    def window_ends(self) -> Sequence[int]:
+        return self.nuts.window_ends if self.nuts else super().window_ends
 
     def settings(self) -> dict[str, Any]:
         names = "target_accept", "max_tree_depth", "metric", "max_rank"
@@ -223,7 +238,8 @@ class Compound(Sampler):
         return smooth | super().blank_state() | {"widths": widths}
 
     def evaluator(self, target: Target) -> Plan:
-        conditionals, conditional = _conditionals(target, self.blocks), None
+        conditionals = _conditionals(target, self.blocks)
+        conditional = None
         updates = [_update(conditionals, block) for block in self.updated]
         summed = {b.name: _cases(conditionals, b) for b in self.updated if b.method == "summed"}
         if any(cases is None for cases in summed.values()):
@@ -231,8 +247,15 @@ class Compound(Sampler):
         if self.nuts:
             names = tuple(block.name for block in self.blocks if block.method == "nuts")
             conditional = conditionals.function(conditionals.value_and_gradient(names, summed))
-        settings = self.entries, len(summed) < len(updates), self.target_accept, self.max_tree_depth
-        return Plan(target._free_evaluator(), updates, conditional, *settings)
+        return Plan(
+            joint=target._free_evaluator(),
+            updates=updates,
+            conditional=conditional,
+            entries=self.entries,
+            restarts=len(summed) < len(updates),
+            target_accept=self.target_accept,
+            max_tree_depth=self.max_tree_depth,
+        )
 
     def begin(self, state: State, evaluator: Evaluator) -> None:
         assert isinstance(evaluator, Plan)
@@ -252,7 +275,7 @@ class Compound(Sampler):
     ) -> None:
         is_warming = bool(state["step"][0] < self.warmup)
         if self.nuts and isinstance(evaluator, Plan):
-            evaluator.target_accept = self.nuts.goal(state)
+            evaluator.target_accept = self.nuts.acceptance_target(state)
         reports = None if record is None else np.zeros((len(record.draws), len(self.updated), 3))
         self.loops.sweep(evaluator, state, rng, n_steps, is_warming, record, reports, halt)
         if record is not None and reports is not None:
@@ -280,7 +303,8 @@ class Compound(Sampler):
         return self.nuts.troubles(stats) if self.nuts else []
 
     def mixing_troubles(self, target: Target, draws: Floats, states: Sequence[State]) -> list[str]:
-        layout, is_watched = target._layout, varying_entries(target._bounds)
+        layout = target._layout
+        is_watched = varying_entries(target._bounds)
         is_whole = np.zeros(layout.ndim, bool)
         for block in self.blocks:
             own = layout.slices[block.name]
@@ -288,16 +312,17 @@ class Compound(Sampler):
             if block.method == "fixed":
                 is_watched[own] = False
             elif block.is_whole:
-                is_watched[own] = np.arange(block.size) % -(-block.size // _WATCHED_ENTRIES) == 0
+                stride = math.ceil(block.size / _WATCHED_ENTRIES)
+                is_watched[own] = np.arange(block.size) % stride == 0
         chosen, names = chosen_entries(draws, layout, np.flatnonzero(is_watched))
-        # Noise breaks the ties among whole numbers, which would spoil their ranks.
-        noise = is_whole[is_watched] * np.random.default_rng(0).random(chosen.shape)
+        chosen = without_ties(chosen, is_whole[is_watched])
         locked = self._locked(target, draws, states[0])
-        return locked or mixing_troubles(chosen + noise, names, self.advice)
+        return locked or mixing_troubles(chosen, names, self.advice)
 
     def _locked(self, target: Target, draws: Floats, state: State) -> list[str]:
         """Look for discrete blocks that never moved because each entry holds the others."""
-        evaluator, locked = target._free_evaluator(), []
+        evaluator = target._free_evaluator()
+        locked = []
         for block in self.updated:
             if not block.is_whole or block.size > _WATCHED_ENTRIES or max(block.site_sizes) > 1:
                 continue

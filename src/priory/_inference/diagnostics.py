@@ -8,10 +8,15 @@ from priory._base.parameters import Bounds, Layout
 from priory._base.types import Array, Floats
 
 _LOOK_AT = 2048  # draws over all chains, evenly spaced
-_BATCHES = 8  # in each chain; more if there are few chains
+_BATCHES = 8  # in each chain, whose means give the effective size
+_USUAL_CHAINS = 4  # with fewer, each chain is cut into more batches, to have as many in all
+_BATCH_SIZE = 8  # draws that each batch should have, where the chain is long enough
 _BLOCK = 64  # parameters at a time, to bound the memory
 R_HAT_LIMIT = 1.05
-_ENOUGH_EFFECTIVE = 100, 400  # a fifth of the draws, held to this range
+_STUCK_PROBES = 16  # evenly spaced draws, which all equal the last in a chain that is stuck
+# The effective size must be one draw in five, within this range. Vehtari et al. (2021) ask for 400.
+_DRAWS_PER_EFFECTIVE = 5
+_ENOUGH_EFFECTIVE = 100, 400
 
 
 class Advice(NamedTuple):
@@ -31,8 +36,11 @@ PYMC_ADVICE = Advice(
 )
 
 
-def _tamed(draws: Floats) -> Floats:
+def _rank_scores(draws: Floats) -> Floats:
     """Return the logits of the draws' ranks, and their sizes, so that no scale or tail rules.
+
+    These are the rank-normalised and the folded draws of Vehtari et al. (2021), with the logistic
+    distribution in the place of the normal.
 
     The shapes are (chains, draws, parameters) and (2, parameters, chains, draws).
     """
@@ -44,38 +52,45 @@ def _tamed(draws: Floats) -> Floats:
 
 
 def _r_hat(means: Floats, within: Floats) -> Floats:
-    """From the means of the pieces, on the last axis, and the mean variance within them."""
+    """From the pieces' means, on the last axis, and mean variance (Gelman and Rubin, 1992)."""
     return np.sqrt(1 + means.var(axis=-1, ddof=1) / within)
 
 
-def measure(draws: Floats) -> Floats:
+def r_hat_and_ess(draws: Floats) -> Floats:
     """Return R-hat between chains, R-hat between half chains, and the effective sample size.
 
     `draws` is (chains, at least 16 draws, parameters), and the result is (3, parameters).
     """
     n_chains, n_draws, _ = draws.shape
-    wanted = max(_LOOK_AT // n_chains, 8 * _BATCHES)
-    n_batches = _BATCHES * max(1, min(4 // n_chains, n_draws // (8 * _BATCHES)))
+    wanted = max(_LOOK_AT // n_chains, _BATCH_SIZE * _BATCHES)
+    multiple = min(_USUAL_CHAINS // n_chains, n_draws // (_BATCH_SIZE * _BATCHES))
+    n_batches = _BATCHES * max(1, multiple)
     size = min(wanted, n_draws) // n_batches
     chosen = np.linspace(0, n_draws - 1, size * n_batches).astype(np.intp)
     results = []
     with np.errstate(all="ignore"):
         for start in range(0, draws.shape[2], _BLOCK):
-            tamed = _tamed(draws[:, chosen, start : start + _BLOCK])
-            batches = tamed.reshape(*tamed.shape[:3], n_batches, size).mean(axis=-1)
-            squares = np.einsum("kpcn,kpcn->kp", tamed, tamed) / tamed[0, 0].size
-            halves = batches.reshape(*tamed.shape[:2], 2 * n_chains, -1).mean(axis=-1)
+            scores = _rank_scores(draws[:, chosen, start : start + _BLOCK])
+            batches = scores.reshape(*scores.shape[:3], n_batches, size).mean(axis=-1)
+            squares = np.einsum("kpcn,kpcn->kp", scores, scores) / scores[0, 0].size
+            halves = batches.reshape(*scores.shape[:2], 2 * n_chains, -1).mean(axis=-1)
             split = _r_hat(halves, np.maximum(squares - (halves**2).mean(axis=-1), 0))
             whole = batches.mean(axis=-1)
             between = np.ones_like(split)
             if n_chains > 1:
                 between = _r_hat(whole, np.maximum(squares - (whole**2).mean(axis=-1), 0))
             # The variance of a batch's mean is that of the draws over the batch's effective size.
-            means = batches[0].reshape(tamed.shape[1], -1)
+            means = batches[0].reshape(scores.shape[1], -1)
             variance = squares[0] - means.mean(axis=-1) ** 2
             effective = means.shape[1] * variance / means.var(axis=-1, ddof=1)
             results.append([np.fmax(*between), np.fmax(*split), effective])
     return np.concatenate(results, axis=1)
+
+
+def without_ties(draws: Floats, is_whole: Array) -> Floats:
+    """Add noise to the parameters that are whole numbers, whose ties would spoil their ranks."""
+    noise = np.random.default_rng(0).random(draws.shape)
+    return draws + np.where(is_whole, noise, 0.0)
 
 
 def varying_entries(bounds: Bounds) -> Array:
@@ -101,8 +116,8 @@ def mixing_troubles(draws: Floats, layout: Layout, advice: Advice) -> list[str]:
         return []
     if n_draws < 2 * _BATCHES:
         return [f"A chain of {n_draws} draws is too short to check; ask for more draws."]
-    between, split, effective = measure(draws)
-    stuck = (draws[:, :: max(1, n_draws // 16)] == draws[:, -1:]).all(axis=1)
+    between, split, effective = r_hat_and_ess(draws)
+    stuck = (draws[:, :: max(1, n_draws // _STUCK_PROBES)] == draws[:, -1:]).all(axis=1)
     if stuck.any():
         worst = int(np.argmax(stuck.any(axis=0)))
         return [f"A chain is stuck: {layout.names[worst]} hardly moves. {advice.if_stuck}"]
@@ -117,7 +132,7 @@ def mixing_troubles(draws: Floats, layout: Layout, advice: Advice) -> list[str]:
             f"A chain drifts in {layout.names[split.argmax()]} (split R-hat {split.max():.2f}); "
             f"raise {advice.warmup}, and {advice.longer}."
         ]
-    if effective.min() < np.clip(len(draws) * n_draws / 5, *_ENOUGH_EFFECTIVE):
+    if effective.min() < np.clip(len(draws) * n_draws / _DRAWS_PER_EFFECTIVE, *_ENOUGH_EFFECTIVE):
         return [
             f"The draws of {layout.names[effective.argmin()]} are worth only about "
             f"{effective.min():.0f} independent ones; raise {advice.longer}."

@@ -13,7 +13,9 @@ from priory._inference.mixture import Mixture, log_sum_exp
 from priory._inference.moves import Evaluate, Population
 
 _GOAL = 0.015  # the error in the log, at which no more is drawn
-_MOST_BATCHES = 16
+_MOST_BATCHES = 16  # of fresh draws, each as large as the population
+_MOST_ITERATIONS = 1000  # of Meng and Wong's fixed-point scheme
+_CONVERGED = 1e-6  # the change in the log at which that ends
 # The posterior's draws still remember a little of those that the mixture was fitted to, which
 # biases their side of the bridge. So they are trusted as this share of their number.
 _TRUST = 0.05
@@ -26,19 +28,20 @@ def _bridge(of_posterior: Floats, of_mixture: Floats, inflation: float) -> tuple
     """
     log_odds = math.log(_TRUST * len(of_posterior) / len(of_mixture))
     log_evidence = float(np.median(of_posterior))
-    for _ in range(1000):
+    for _ in range(_MOST_ITERATIONS):
         above = of_mixture - np.logaddexp(log_odds + of_mixture, log_evidence)
         below = -np.logaddexp(log_odds + of_posterior, log_evidence)
         means = [float(log_sum_exp(x)) - math.log(len(x)) for x in (above, below)]
-        change, log_evidence = means[0] - means[1] - log_evidence, means[0] - means[1]
-        if not abs(change) > 1e-6:
+        previous = log_evidence
+        log_evidence = means[0] - means[1]
+        if not abs(log_evidence - previous) > _CONVERGED:
             break
     variance = np.exp(above - means[0]).var() / len(above)
     variance += inflation * np.exp(below - means[1]).var() / len(below)
     return log_evidence, math.sqrt(variance)
 
 
-def bridged(
+def bridge_sampling(
     posterior: Population,
     correlation: float,
     mixture: Mixture,

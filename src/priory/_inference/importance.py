@@ -11,15 +11,17 @@ from priory._inference.moves import effective_size, normalised
 _FIRST_PAIRS = 12  # of opposite draws, which settle most cases
 _FIRST_SPREAD = 1.3  # their root mean square, so that they reach the tails
 _EVEN_ENOUGH = 0.2  # the sd of their log weights, below which no more are drawn
-_DRAWS = 600
-_FEWEST_EFFECTIVE = 30
+_DRAWS = 600  # that are made otherwise
+_FEWEST_EFFECTIVE = 30  # of them, below which the Gaussian is reported
+_TOO_FEW_FOR_MOMENTS = 10  # below which the report cannot say where it is wrong
 _FAR_MEAN = 0.8  # in the Gaussian's sds
 _FAR_SD = 1.5  # as a factor
 
 
-def misfit(target: Target, mean: Floats, root: Floats) -> str | None:
+def describe_misfit(target: Target, mean: Floats, root: Floats) -> str | None:
     """Return a clause that says how a Gaussian on the unconstrained scale is far off, if it is."""
-    evaluator, rng = target._free_evaluator(), np.random.default_rng(0)
+    evaluator = target._free_evaluator()
+    rng = np.random.default_rng(0)
     with np.errstate(all="ignore"):
         z = rng.standard_normal((_FIRST_PAIRS, len(mean)))
         z *= _FIRST_SPREAD / np.sqrt(np.square(z).mean(axis=0))
@@ -33,12 +35,13 @@ def misfit(target: Target, mean: Floats, root: Floats) -> str | None:
         points = proposal.draw(_DRAWS, rng)
         log_weights = log_densities(evaluator, points) - proposal.log_density(points)
         log_weights[np.isnan(log_weights)] = -np.inf
-        worth = effective_size(log_weights) if np.isfinite(log_weights).any() else 0
-    too_few = f"{_DRAWS} draws about it are worth only {worth:.0f} of the density's"
-    if worth < _FEWEST_EFFECTIVE / 3:
+        n_effective = effective_size(log_weights) if np.isfinite(log_weights).any() else 0
+    too_few = f"{_DRAWS} draws about it are worth only {n_effective:.0f} of the density's"
+    if n_effective < _TOO_FEW_FOR_MOMENTS:
         return too_few
 
-    weights, names = normalised(log_weights), target._free_layout.names
+    weights = normalised(log_weights)
+    names = target._free_layout.names
     by_name = (points - mean) / np.linalg.norm(root, axis=0)
     scores = np.hstack([by_name, (points - mean) @ proposal.inverse_roots[0]])
     shifts = weights @ scores
@@ -48,7 +51,8 @@ def misfit(target: Target, mean: Floats, root: Floats) -> str | None:
         (np.abs(np.log(ratios)), np.log(_FAR_SD), ratios, "sd is {:.2g} times the Gaussian's"),
         (np.abs(shifts), _FAR_MEAN, shifts, "mean is {:.2g} of the Gaussian's sds from the mode"),
     ):
-        if len(far := np.flatnonzero(errors > limit + 1 / np.sqrt(worth))):
+        far = np.flatnonzero(errors > limit + 1 / np.sqrt(n_effective))
+        if len(far):
             place = f"for {names[far[0]]}" if far[0] < len(names) else "in one direction"
             return f"{place} the density's {fault.format(sizes[far[0]])}"
-    return too_few if worth < _FEWEST_EFFECTIVE else None
+    return too_few if n_effective < _FEWEST_EFFECTIVE else None

@@ -1,4 +1,7 @@
-"""Laplace's method: a Gaussian at the mode, with the curvature found there."""
+"""Laplace's method: a Gaussian at the mode, with the curvature found there.
+
+For networks this is MacKay's (1992), with the Gauss-Newton matrix of Schraudolph (2002).
+"""
 
 import math
 from collections.abc import Callable
@@ -18,10 +21,16 @@ from priory._base.threads import thread_count
 from priory._base.types import FilePath, Floats, Seed
 from priory._base.validation import as_choice, as_count, as_generator
 from priory._inference.differences import differenced_hessian
-from priory._inference.importance import misfit
+from priory._inference.importance import describe_misfit
 from priory._inference.optimize import search
 
 CURVATURES = ("auto", "gauss_newton", "hessian", "layerwise")
+# About the relative error of a Hessian from differences: of the gradient, and of the value.
+_GRADIENT_HESSIAN_ERROR = 1e-10
+VALUE_HESSIAN_ERROR = 1e-7
+_NEWTON_STEPS = 2  # after the search for the mode
+_NEWTON_GAIN = 0.1  # a step is kept if it leaves less than this share of the gradient
+_NEWTON_LOSS = 1e-12  # and lowers the log density by less than this share, which allows rounding
 
 
 class LaplaceFit:
@@ -30,16 +39,23 @@ class LaplaceFit:
     For a bounded target, `mean` and `covariance` are on the unconstrained scale and `sample` maps
     back to the user's. On that scale a simplex has one entry less.
 
-    Attributes
+    `laplace` and `load` make these. The parameters `mean`, `log_evidence`, `curvature` and
+    `converged` are also attributes.
+
+    Parameters
     ----------
     mean : ndarray of shape (ndim,)
         The mode.
+    root : ndarray of shape (ndim, ndim)
+        Upper triangular; the covariance is ``root.T @ root``.
     log_evidence : float
         The log integral of the target's density under this approximation.
     curvature : str
         The kind that was used.
     converged : bool
         Whether the search for the mode did.
+    layout, bounds
+        The target's own records of its parameters' names and shapes, and of their bounds.
     """
 
     def __init__(
@@ -52,10 +68,13 @@ class LaplaceFit:
         layout: Layout,
         bounds: Bounds,
     ) -> None:
-        self.mean, self.log_evidence = mean, log_evidence
-        self.curvature, self.converged = curvature, converged
+        self.mean = mean
+        self.log_evidence = log_evidence
+        self.curvature = curvature
+        self.converged = converged
         self._root = root  # upper triangular; the covariance is root.T @ root
-        self._layout, self._bounds = layout, bounds
+        self._layout = layout
+        self._bounds = bounds
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -68,14 +87,42 @@ class LaplaceFit:
         return self._root.T @ self._root
 
     def sample(self, draws: int = 1000, rng: Seed = None) -> Floats:
-        """Return draws of shape (draws, ndim), on the user's scale."""
+        """Draw independently from the Gaussian.
+
+        Parameters
+        ----------
+        draws : int
+            How many.
+        rng : int or Generator, optional
+
+        Returns
+        -------
+        ndarray of shape (draws, ndim)
+            On the user's scale.
+
+        Examples
+        --------
+        >>> laplace(lambda x: -x @ x, initial=[1.0, 1.0]).sample(5, rng=0).shape
+        (5, 2)
+        """
         shape = as_count("draws", draws), len(self.mean)
         check_memory(16 * math.prod(shape), "the draws", "ask for fewer")
         noise = as_generator(rng).standard_normal(shape)
         return self._bounds.to_user_scale(self.mean + noise @ self._root)
 
     def save(self, path: FilePath) -> None:
-        """Write the fit to a file that `priory.load` reads."""
+        """Write the fit to a file that `priory.load` reads.
+
+        Parameters
+        ----------
+        path : str or path
+            No suffix is added. A file that is there is replaced once the new one is whole.
+
+        Raises
+        ------
+        ValueError
+            If a parameter has a transform other than an interval's or a simplex's.
+        """
         if self._bounds.mapped:
             name = self._layout.names[self._bounds.mapped[0].start]
             raise ValueError(f"a file cannot hold the transform of {name}; pickle this fit instead")
@@ -92,7 +139,8 @@ class LaplaceFit:
 
     @classmethod
     def _restore(cls, archive: storage.Archive) -> "LaplaceFit":
-        layout, header = archive.layout(), archive.header
+        layout = archive.layout()
+        header = archive.header
         bounds = archive.bounds(layout.ndim)
         vector = (int(bounds.is_free.sum()),)
         return cls(
@@ -142,10 +190,12 @@ def _root_at(target: Target, mode: Floats, kind: str, n_threads: int) -> Floats:
         return root
     matrix = -differenced_hessian(target, target._smooth_at(mode)._free_evaluator(), mode)
     if kind == "layerwise":
-        whole, matrix = matrix, np.zeros_like(matrix)
+        whole = matrix
+        matrix = np.zeros_like(matrix)
         for block in target._free_layout.slices.values():
             matrix[block, block] = whole[block, block]
-    root = covariance_root(matrix, 1e-10 if target._has_gradient else 1e-7)
+    error = _GRADIENT_HESSIAN_ERROR if target._has_gradient else VALUE_HESSIAN_ERROR
+    root = covariance_root(matrix, error)
     if root is None:
         others = '"gauss_newton"' + (' or "layerwise"' if kind == "hessian" else "")
         way_out = f"use curvature={others}" if target._fisher else "use metropolis or nuts"
@@ -156,17 +206,18 @@ def _root_at(target: Target, mode: Floats, kind: str, n_threads: int) -> Floats:
     return root
 
 
-def _polished(target: Target, mode: Floats, root: Floats) -> tuple[Floats, float]:
+def _newton_refined(target: Target, mode: Floats, root: Floats) -> tuple[Floats, float]:
     """Take Newton steps, which gain the digits that comparing values cannot see."""
     evaluator = target._free_evaluator()
     if not target._has_gradient:
         return mode, evaluator.log_density(mode)
     value, gradient = evaluator.value_and_gradient(mode)
-    for _ in range(2):
+    for _ in range(_NEWTON_STEPS):
         moved = mode + (root @ gradient) @ root
         new_value, new_gradient = evaluator.value_and_gradient(moved)
-        flatter = np.linalg.norm(root @ new_gradient) < 0.1 * np.linalg.norm(root @ gradient)
-        if not (flatter and new_value > value - 1e-12 * abs(value)):
+        old_slope, new_slope = np.linalg.norm(root @ gradient), np.linalg.norm(root @ new_gradient)
+        is_flatter = new_slope < _NEWTON_GAIN * old_slope
+        if not (is_flatter and new_value > value - _NEWTON_LOSS * abs(value)):
             break
         mode, value, gradient = moved, new_value, new_gradient
     return mode, value
@@ -190,13 +241,22 @@ def laplace(
 
     Parameters
     ----------
-    target, initial, n_starts, n_jobs, rng
+    target, initial
         As for `find_map`.
     curvature : {"auto", "gauss_newton", "hessian", "layerwise"}
         ``"gauss_newton"`` uses the likelihood's Fisher information and is always positive definite;
         ``"auto"`` chooses it for networks. ``"hessian"`` is the whole Hessian, by differences, and
         the choice for other targets. ``"layerwise"`` drops the terms between layers, or between
         named blocks.
+    n_starts, n_jobs, rng
+        As for `find_map`.
+    **density_options
+        For a plain function, the keywords of `Density`.
+
+    Returns
+    -------
+    LaplaceFit
+        With the `mean`, the `covariance` and the `log_evidence`.
 
     Examples
     --------
@@ -206,7 +266,7 @@ def laplace(
     """
     target = as_target(target, initial, density_options)._precise()
     fit = unchecked_laplace(target, initial, curvature, n_starts, n_jobs, rng)
-    if target._fisher is None and (fault := misfit(target, fit.mean, fit._root)):
+    if target._fisher is None and (fault := describe_misfit(target, fit.mean, fit._root)):
         warn(
             f"the Gaussian is far from the density: {fault}. The mode may be a kink or lie at an "
             "edge, or the density be skewed or heavy in its tails; use priory.sample",
@@ -217,7 +277,7 @@ def laplace(
 
 def unchecked_laplace(
     target: Target,
-    initial: Any,
+    initial: ArrayLike | None,
     curvature: str,
     n_starts: int | None,
     n_jobs: int | None,
@@ -235,7 +295,7 @@ def unchecked_laplace(
     mode, _, converged = search(target, initial, rng, n_starts, True, n_threads)
     root = _root_at(target, mode, kind, n_threads)
     with np.errstate(all="ignore"):
-        mode, value = _polished(target, mode, root)
+        mode, value = _newton_refined(target, mode, root)
     log_volume = 0.5 * len(mode) * math.log(2 * math.pi) + float(np.log(root.diagonal()).sum())
     return LaplaceFit(
         mode, root, value + log_volume, kind, converged, target._layout, target._bounds

@@ -13,12 +13,14 @@ from priory._base.types import Floats
 from priory._inference.bfgs import climb
 from priory._inference.laplace import covariance_root
 from priory._inference.mixture import Mixture
-from priory._inference.moves import Evaluate, Population, usual_limit
+from priory._inference.moves import Evaluate, Population, outlier_threshold
 
-_LEADS_EACH_STAGE = 2
+_LEADS_EACH_STAGE = 2  # the points that stand out most
 _MARGIN = 1.0  # in log(density / mixture), beyond two sds above its median
-_MOST_CLIMBS = 12
-_ITERATIONS, _TOLERANCE = 100, 0.05
+_MOST_CLIMBS = 12  # in a run, from the leads that stand out most
+_ITERATIONS = 100  # at most, in a climb
+_TOLERANCE = 0.05  # the rise in log density at which it ends
+_COVERED_SDS = 4  # above the mean of a chi-squared distance, within which a component covers x
 _STEP = 1e-2  # of a difference, in the known modes' conditional sds
 
 
@@ -29,18 +31,20 @@ class _KnownModeError(Exception):
 def find_leads(population: Population, beta: float, mixture: Mixture) -> Floats:
     """Return a few rows, each with how far a point stands out and then the point."""
     log_ratios = population.log_density(beta) - mixture.log_density(population.positions)
-    excess, rows = np.unique(log_ratios - usual_limit(log_ratios), return_index=True)
+    excess, rows = np.unique(log_ratios - outlier_threshold(log_ratios), return_index=True)
     leads = np.column_stack([excess, population.positions[rows]])[-_LEADS_EACH_STAGE:]
     return leads[leads[:, 0] > _MARGIN]
 
 
 class _Search:
     def __init__(self, evaluate: Evaluate, mixture: Mixture) -> None:
-        self.evaluate, self.mixture, ndim = evaluate, mixture, mixture.centres.shape[1]
+        self.evaluate = evaluate
+        self.mixture = mixture
+        ndim = mixture.centres.shape[1]
         self.heaviest = int(mixture.weights.argmax())
         self.widths = 1 / np.linalg.norm(mixture.inverse_roots[self.heaviest], axis=1)
         self.steps = np.diag(_STEP * self.widths)
-        self.reach = ndim + 4 * math.sqrt(2 * ndim)  # the squared distance that holds a normal
+        self.reach = ndim + _COVERED_SDS * math.sqrt(2 * ndim)  # a squared distance
 
     def value_and_gradient(self, x: Floats) -> tuple[float, Floats]:
         values = np.add(*self.evaluate(np.vstack([x + self.steps, x - self.steps, x])))
@@ -63,7 +67,8 @@ class _Search:
             for sign in (1, -1)
         )
         curvature = (behind - ahead) / (2 * self.steps.diagonal()[:, None])
-        root, old = covariance_root(0.5 * (curvature + curvature.T)), self.mixture
+        root = covariance_root(0.5 * (curvature + curvature.T))
+        old = self.mixture
         count = len(old.weights) + 1
         self.mixture = Mixture(
             np.append(old.weights * (count - 1), 1) / count,

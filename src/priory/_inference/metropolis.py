@@ -1,12 +1,17 @@
-"""Metropolis-Hastings: the choice of proposal, and what it learns in warm-up."""
+"""Metropolis-Hastings: the choice of proposal, and what it learns in warm-up.
+
+The rule is that of Metropolis et al. (1953) and Hastings (1970). "adaptive" learns its step's
+covariance from the chain (Haario, Saksman and Tamminen, 2001), here in warm-up alone. "laplace"
+cycles through a random walk and an independence sampler (Tierney, 1994).
+"""
 
 import bisect
 import math
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -42,18 +47,34 @@ from priory._inference.trace import Trace
 # The best step for a normal target is 2.38 standard deviations over sqrt(ndim). It is accepted 44%
 # of the time in one dimension, and 23% in many (Gelman, Roberts and Gilks, 1996).
 _BEST_STEP = 2.38
-_EXPLORING_SHARE = 0.85
-# The more of the independent draws were accepted in warm-up, the fewer steps need to walk.
-_WALKING_PERIODS = (0.3, 16), (0.7, 64)
+_BEST_RATE_IN_MANY = 0.234
+_BEST_RATE_EXCESS = 0.206  # in one dimension; it is taken to fall as 1 / ndim
+
+# Warm-up for "adaptive" first explores, in windows, one direction at a time. A sweep tries each.
+_EXPLORING_SHARE = 0.85  # of warm-up; the rest tunes the scale of a step in all directions
+_FIRST_WINDOW = 40  # sweeps
+_WINDOW_GROWTH = 1.15
+# The gains of a step's log length, summed over a window: for each direction, and for the scale.
+_EXPLORING_GAIN = 30
+_SCALE_GAIN = 15
+_SHRINKAGE_SWEEPS = 4  # for each parameter: the weight with which correlations are drawn to zero
+_MOST_NARROWING = 4  # the factor by which a variance may be less than its tuned length implies
+
+# For "laplace", one step in each period is a random walk's. The more of the independent draws were
+# accepted in warm-up, the longer the period after it.
+_WARMUP_PERIOD = 2
+_PERIODS_BY_RATE = (0.3, 16), (0.7, 64)
 
 
-def _nudges(gain: float, ndim: int) -> tuple[float, float]:
+def _step_factors(gain: float, ndim: int) -> tuple[float, float]:
     """Return factors for a step's length, on acceptance and rejection, that balance at the best."""
-    best_rate = 0.234 + 0.206 / ndim
+    best_rate = _BEST_RATE_IN_MANY + _BEST_RATE_EXCESS / ndim
     return math.exp(gain * (1 - best_rate)), math.exp(-gain * best_rate)
 
 
-def _checked_proposal(function: Any, x: Floats, rng: np.random.Generator) -> tuple[Floats, float]:
+def _checked_proposal(
+    function: Callable[..., object], x: Floats, rng: np.random.Generator
+) -> tuple[Floats, float]:
     result = function(x, rng)
     if not isinstance(result, tuple) or len(result) != 2:
         raise TypeError(
@@ -69,6 +90,8 @@ def _checked_proposal(function: Any, x: Floats, rng: np.random.Generator) -> tup
 
 @dataclass(frozen=True)
 class Metropolis(Sampler):
+    """A step is one proposal, which is accepted or rejected."""
+
     proposal: str  # "adaptive", "laplace", "width" or "custom"
     function: Callable[..., Any] | None = None
     loops: Backend = field(default_factory=lambda: COMPILED)
@@ -99,17 +122,29 @@ class Metropolis(Sampler):
         return Advice('Use a smaller proposal or proposal="adaptive", or another initial point.')
 
     @cached_property
-    def breaks(self) -> Sequence[int]:
+    def window_ends(self) -> Sequence[int]:
         """For "adaptive", the ends of the exploring windows; what is left tunes the scale."""
+        if self.proposal != "adaptive":
+            return (self.warmup,)
         sweeps = int(_EXPLORING_SHARE * self.warmup) // self.ndim
-        ends = growing_windows(sweeps, 40, 1.15) if self.proposal == "adaptive" else []
+        ends = growing_windows(sweeps, _FIRST_WINDOW, _WINDOW_GROWTH)
         return (*(end * self.ndim for end in ends), self.warmup)
 
     def settings(self) -> dict[str, Any]:
         return {**super().settings(), "proposal": self.proposal}
 
+    def for_resume(self, proposal: Callable[..., object] | None) -> Self:
+        """A file cannot hold a proposal function, so a loaded trace is given it again."""
+        if self.proposal != "custom":
+            return super().for_resume(proposal)
+        function = proposal or self.function
+        if not callable(function):
+            raise ValueError("the trace was drawn with a proposal function; pass it as proposal=")
+        return replace(self, function=function, loops=backend.get())
+
     def blank_state(self) -> State:
-        ndim, counter = self.ndim, partial(np.zeros, 1, np.int64)
+        ndim = self.ndim
+        counter = partial(np.zeros, 1, np.int64)
         state = {**super().blank_state(), "accepted": counter()}
         if self.proposal == "width":
             state["width"] = np.ones(ndim)
@@ -121,7 +156,7 @@ class Metropolis(Sampler):
             state |= moment_entries("offset", ndim, full=True)
         if self.proposal == "laplace":
             state |= {"centre": np.zeros(ndim), "standard": np.zeros(ndim), "jumps": counter()}
-            state["period"] = counter() + 2
+            state["period"] = np.full(1, _WARMUP_PERIOD, np.int64)
         return state
 
     def begin(self, state: State, evaluator: Evaluator) -> None:
@@ -131,20 +166,25 @@ class Metropolis(Sampler):
             state["standard"][:] = np.linalg.solve(state["directions"].T, offset)
 
     def _proposal(self, state: State, rng: np.random.Generator) -> Any:
-        kinds, step = self.loops.proposals, int(state["step"][0])
+        kinds = self.loops.proposals
+        step = int(state["step"][0])
         if self.proposal == "width":
             return kinds["FixedWidth"](state, rng)
         if self.proposal == "custom":
+            assert self.function is not None
             return kinds["Custom"](state, rng, partial(_checked_proposal, self.function))
-        walker = kinds["Independent" if self.proposal == "laplace" else "Correlated"]
+        kind = kinds["Independent" if self.proposal == "laplace" else "Correlated"]
         if step >= self.warmup:
-            return walker(state, rng)
-        window = bisect.bisect_right(self.breaks, step)
-        length = self.breaks[window] - (self.breaks[window - 1] if window else 0)
-        if window == len(self.breaks) - 1:
-            return walker(state, rng, *_nudges(min(1.0, 15 / length), self.ndim))
+            return kind(state, rng)
+        window = bisect.bisect_right(self.window_ends, step)
+        start = self.window_ends[window - 1] if window > 0 else 0
+        length = self.window_ends[window] - start
+        if window == len(self.window_ends) - 1:
+            return kind(state, rng, *_step_factors(min(1.0, _SCALE_GAIN / length), self.ndim))
         # The first, short windows can change a length a million-fold; later ones refine it.
-        return kinds["Exploring"](state, rng, *_nudges(30 * self.ndim / length, 1))
+        return kinds["Exploring"](
+            state, rng, *_step_factors(_EXPLORING_GAIN * self.ndim / length, 1)
+        )
 
     def move(
         self,
@@ -158,10 +198,11 @@ class Metropolis(Sampler):
         if record is not None and (block := self._prefetching(evaluator, state, rng)):
             block.run(state, n_steps, record, halt)
         else:
-            self.loops.walk(evaluator, self._proposal(state, rng), state, n_steps, record, halt)
+            proposal = self._proposal(state, rng)
+            self.loops.metropolis_steps(evaluator, proposal, state, n_steps, record, halt)
 
     def _prefetching(self, evaluator: Evaluator, state: State, rng: np.random.Generator) -> Any:
-        """Return the loop that takes the same steps in batches, if it can be used."""
+        """Return the loop that takes the same steps in batches (Brockwell, 2006), or None."""
         is_frozen = self.is_native and state["step"][0] >= self.warmup
         if not (is_frozen and isinstance(evaluator, Compiled) and evaluator.prepare_batches()):
             return None
@@ -178,8 +219,8 @@ class Metropolis(Sampler):
             return
         state["accepted"][0] = 0
         if self.proposal == "laplace":
-            for rate, period in _WALKING_PERIODS:
-                if state["jumps"][0] > rate * self.warmup / 2:
+            for rate, period in _PERIODS_BY_RATE:
+                if state["jumps"][0] > rate * self.warmup / _WARMUP_PERIOD:
                     state["period"][0] = period
 
     def _learn_directions(self, state: State) -> None:
@@ -189,8 +230,9 @@ class Metropolis(Sampler):
         scales, and shrinking it to its diagonal keeps what earlier windows learnt.
         """
         sweeps, covariance = take_covariance(state, "offset")
-        variances = np.maximum(covariance.diagonal(), (state["lengths"] / _BEST_STEP) ** 2 / 4)
-        covariance *= sweeps / (sweeps + 4 * self.ndim)
+        implied = (state["lengths"] / _BEST_STEP) ** 2
+        variances = np.maximum(covariance.diagonal(), implied / _MOST_NARROWING)
+        covariance *= sweeps / (sweeps + _SHRINKAGE_SWEEPS * self.ndim)
         np.fill_diagonal(covariance, variances)
         directions = covariance
         if np.isfinite(covariance).all():
@@ -205,10 +247,19 @@ class Metropolis(Sampler):
 
 
 def usual_lengths(proposal: str, ndim: int) -> tuple[int, int]:
-    """Return the warm-up and thinning that make 4,000 draws worth about 2,500."""
+    """Return the warm-up and thinning that make 4,000 draws worth about 2,500.
+
+    A random walk needs steps in proportion to ndim for each independent draw (Roberts, Gelman and
+    Gilks, 1997), and a covariance needs draws in proportion to ndim.
+    """
     if proposal == "laplace":
-        return 500 + 50 * ndim, ndim
-    return ndim * ((1500 + 150 * ndim) if proposal == "adaptive" else 500), 4 * ndim
+        warmup = 500 + 50 * ndim
+        thin = ndim
+    else:
+        sweeps = 1500 + 150 * ndim if proposal == "adaptive" else 500
+        warmup = sweeps * ndim
+        thin = 4 * ndim
+    return warmup, thin
 
 
 def metropolis(
@@ -255,6 +306,8 @@ def metropolis(
     progress : bool, optional
         By default a bar appears on a terminal or in a notebook after a second.
     rng : int or Generator, optional
+    **density_options
+        For a plain function, the keywords of `Density`.
 
     Returns
     -------
@@ -268,8 +321,10 @@ def metropolis(
     ((4, 1000, 1), 3)
     """
     target = as_target(target, initial, density_options)
-    points: list[Any] = initial_points(initial, chains, target.ndim)
-    ndim, entries, function = target._free_ndim, {}, None
+    points = initial_points(initial, chains, target.ndim)
+    ndim = target._free_ndim
+    entries = {}
+    function = None
     if isinstance(proposal, str):
         kind = as_choice("proposal", proposal, ("adaptive", "laplace"))
         check_dense(ndim, f'proposal="{kind}"', "use nuts, or a fixed width")
@@ -279,9 +334,11 @@ def metropolis(
             'target\'s simplex; use proposal="adaptive" or "laplace"'
         )
     elif callable(proposal):
-        kind, function = "custom", proposal
+        kind = "custom"
+        function = proposal
     else:
-        kind, entries = "width", {"width": as_positive_vector("proposal", proposal, ndim)}
+        kind = "width"
+        entries = {"width": as_positive_vector("proposal", proposal, ndim)}
     usual_warmup, usual_thin = usual_lengths(kind, ndim)
     warmup = usual_warmup if warmup is None else as_count("warmup", warmup, 0)
     thin = usual_thin if thin is None else as_count("thin", thin)

@@ -1,4 +1,7 @@
-"""A mixture of normals with heavy tails, which serves as a proposal."""
+"""A mixture of normals with heavy tails, which serves as a proposal.
+
+The tails make it a defensive mixture (Hesterberg, 1995).
+"""
 
 import math
 from dataclasses import dataclass, replace

@@ -11,7 +11,7 @@ Each step is one of three moves, in shares that follow how far each has lately c
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -19,13 +19,35 @@ from priory._base.types import Array, Floats, State
 from priory._inference.mixture import Mixture
 
 INDEPENDENT, LOCAL, EVOLUTION = range(3)  # as in _core/population.pxi
-_ARCHIVED = 512
-_LEAST_SHARE = 0.05
+_N_MOVES = 3
+_ARCHIVED = 512  # points, whose differences evolution draws from
+_FIRST_SHARES = 0.8, 0.1, 0.1  # of the three moves, before any is tuned
+_LEAST_SHARE = 0.05  # so that each move is still tried, and its reach still measured
+_BEST_STEP = 2.38  # sds, over sqrt(ndim), for a normal target (Gelman, Roberts and Gilks, 1996)
+_LONGEST_FIRST_LOCAL = 0.9  # a local step of length 1 is an independent draw from its component
+_SHORTEST_MOVE = 1e-6
+_TRIES_FOR_UNIT_GAIN = 20  # a length is changed by more when its rate comes from more tries
+_MOST_GAIN = 2
 _BEST_RATE = 0.3  # of acceptance, for the two moves that have a length
-_KEPT_WORTH = 0.5  # a step in temperature leaves the population this share of its effective size
+_KEPT_ESS_SHARE = (
+    0.5  # a step in temperature leaves the population this share of its effective size
+)
+_LEAST_RISE = 1e-6  # of beta, in one step
+_RISE_TOLERANCE = 0.01  # in the log of the rise, at which its bisection ends
+_QUANTILE_POINTS = 500  # at most, from which the features get their centres and widths
 
 # From (count, ndim) positions to the two parts of their log density, base + beta * tempered.
 Evaluate = Callable[[Floats], tuple[Floats, Floats]]
+
+
+class PopulationProposal(Protocol):
+    """The `PopulationMoves` of a back end."""
+
+    def propose(self, points: Floats) -> tuple[Array, ...]:
+        """Return, for each row, a candidate, its log Hastings ratio and its kind of move."""
+
+
+MakeProposal = Callable[[State, np.random.Generator], PopulationProposal]
 
 
 class Population(NamedTuple):
@@ -53,10 +75,10 @@ class Mixing(NamedTuple):
 
 
 def first_tuning(ndim: int) -> State:
-    return {
-        "move_shares": np.array([0.8, 0.1, 0.1]),
-        "move_lengths": np.array([1, min(0.9, 2.38 / math.sqrt(ndim)), 2.38 / math.sqrt(2 * ndim)]),
-    }
+    """Return each move's share of the steps and its length, before any is tuned."""
+    local = min(_LONGEST_FIRST_LOCAL, _BEST_STEP / math.sqrt(ndim))
+    evolution = _BEST_STEP / math.sqrt(2 * ndim)  # a difference has twice the variance
+    return {"move_shares": np.array(_FIRST_SHARES), "move_lengths": np.array([1, local, evolution])}
 
 
 def move_entries(mixture: Mixture, positions: Floats, rng: np.random.Generator) -> State:
@@ -71,28 +93,34 @@ def normalised(log_weights: Floats) -> Floats:
 
 
 def effective_size(log_weights: Floats) -> float:
+    """Return how many equally weighted points these are worth (Kish, 1965)."""
     return float(1 / np.square(normalised(log_weights)).sum())
 
 
-def usual_limit(values: Floats) -> float:
+def outlier_threshold(values: Floats) -> float:
     """Return the value two sds above the middle, from quantiles that outliers cannot move."""
     middle, high = np.quantile(values, [0.5, 0.84])
     return float(middle + 2 * (high - middle))
 
 
-def resampled(log_weights: Floats, count: int, rng: np.random.Generator) -> Array:
-    """Return the rows that systematic resampling chooses, in order."""
+def systematic_resample(log_weights: Floats, count: int, rng: np.random.Generator) -> Array:
+    """Return the rows that systematic resampling (Kitagawa, 1996) chooses, in order."""
     totals = normalised(log_weights).cumsum()
     return np.searchsorted(totals, (np.arange(count) + rng.random()) * totals[-1] / count, "right")
 
 
 def next_beta(tempered: Floats, beta: float) -> float:
-    """Return the largest power, up to 1, whose weights leave the population enough of its worth."""
-    goal = _KEPT_WORTH * len(tempered)
+    """Return the largest power, up to 1, whose weights leave enough of an effective size.
+
+    This is the adaptive tempering of Jasra et al. (2011).
+    """
+    goal = _KEPT_ESS_SHARE * len(tempered)
     if effective_size((1 - beta) * tempered) >= goal:
         return 1.0
-    low, high = math.log(max(1e-300, 1e-6 * beta)), math.log1p(-beta)  # logs of the rise
-    while high - low > 0.01:
+    # Bisect for the log of the rise.
+    low = math.log(max(1e-300, _LEAST_RISE * beta))
+    high = math.log1p(-beta)
+    while high - low > _RISE_TOLERANCE:
         middle = (low + high) / 2
         if effective_size(math.exp(middle) * tempered) >= goal:
             low = middle
@@ -106,7 +134,8 @@ class _Features:
 
     def __init__(self, positions: Floats, log_densities: Floats) -> None:
         values = np.column_stack([positions, log_densities])
-        low, self.middle, high = np.quantile(values[:: 1 + len(values) // 500], [0.1, 0.5, 0.9], 0)
+        some = values[:: 1 + len(values) // _QUANTILE_POINTS]
+        low, self.middle, high = np.quantile(some, [0.1, 0.5, 0.9], axis=0)
         self.width = np.where(high > low, high - low, math.inf) / 2
         self.first = self(positions, log_densities)
 
@@ -123,22 +152,24 @@ class _Features:
 
 def _tune(state: State, moves: Array, accepted: Array, jumps: Floats) -> None:
     """Favour the moves that went furthest, and bring their rates of acceptance to the best."""
-    tried = np.maximum(np.bincount(moves, minlength=3), 1)
-    rates, reach = (np.bincount(moves, each, 3) / tried for each in (accepted, jumps))
-    lengths = state["move_lengths"] * np.exp(np.minimum(tried / 20, 2) * (rates - _BEST_RATE))
+    tried = np.maximum(np.bincount(moves, minlength=_N_MOVES), 1)
+    rates = np.bincount(moves, accepted, _N_MOVES) / tried
+    reach = np.bincount(moves, jumps, _N_MOVES) / tried  # the mean squared jump
+    gains = np.minimum(tried / _TRIES_FOR_UNIT_GAIN, _MOST_GAIN)
+    lengths = state["move_lengths"] * np.exp(gains * (rates - _BEST_RATE))
     lengths[INDEPENDENT] = 1
-    state["move_lengths"] = lengths.clip(1e-6, 1)
+    state["move_lengths"] = lengths.clip(_SHORTEST_MOVE, 1)
     if reach.any():
         shares = reach**2 / (reach @ reach)
-        shares = _LEAST_SHARE + (1 - 3 * _LEAST_SHARE) * shares
+        shares = _LEAST_SHARE + (1 - _N_MOVES * _LEAST_SHARE) * shares
         state["move_shares"] = (state["move_shares"] + shares) / 2
 
 
-class Mover(NamedTuple):
+class PopulationKernel(NamedTuple):
     """Sweeps a population with the moves in `state`, whose tuning it replaces as it goes."""
 
     evaluate: Evaluate
-    proposal: Callable[..., Any]  # the `PopulationMoves` of a back end
+    proposal: MakeProposal
     state: State
     rng: np.random.Generator
     beta: float = 1.0
@@ -167,14 +198,16 @@ class Mover(NamedTuple):
         population = Population(*(part.copy() for part in population))
         values = self.log_density(population)
         features = _Features(population.positions, values)
-        before, rates = features.first, []
+        before = features.first
+        rates = []
         # The largest of many correlations is this far above zero by chance.
         chance = math.sqrt(2 * math.log(before.shape[1]) / len(before))
         while True:
             moves, accepted = self.sweep(population, values)
             now = features(population.positions, values)
             _tune(self.state, moves, accepted, np.square(now - before).sum(axis=1))
-            before, correlation = now, max(0.0, features.correlation(now) - chance)
+            before = now
+            correlation = max(0.0, features.correlation(now) - chance)
             rates.append(accepted.mean())
             if correlation < goal or len(rates) >= most:
                 return population, Mixing(len(rates), correlation, float(np.mean(rates)))

@@ -1,4 +1,9 @@
-"""The No-U-Turn sampler: its settings and its warm-up."""
+"""The No-U-Turn sampler (Hoffman and Gelman, 2014): its settings and its warm-up.
+
+A draw is chosen from its trajectory by multinomial sampling (Betancourt, 2017). Warm-up is cut into
+windows that grow. Dual averaging tunes the step size within each, and the metric is learnt at its
+end. reference/_nuts.py has the transition itself.
+"""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -18,7 +23,7 @@ from priory._base.types import Array, Floats, Seed, State
 from priory._base.validation import as_choice, as_count, as_positive
 from priory._inference import low_rank
 from priory._inference import metric as metrics
-from priory._inference.attempt import attempt, wanted
+from priory._inference.attempt import pop_record_option, try_recording
 from priory._inference.centring import in_own_coordinates, learn_centring
 from priory._inference.chain import (
     Record,
@@ -28,26 +33,42 @@ from priory._inference.chain import (
     take_covariance,
 )
 from priory._inference.diagnostics import PYMC_ADVICE, Advice
-from priory._inference.rescue import climbed
+from priory._inference.rescue import climb_to_typical_set
 from priory._inference.sampling import check_size, initial_points, sample, start_chains
 from priory._inference.trace import Trace
 
 _WITHOUT_ONE = "pass gradient=, or use metropolis, which needs none"
 _AUTO_DENSE_UP_TO = 150  # parameters; above this, warm-up has too few draws for a dense metric
 _METRIC_SHARE = 0.8  # of warm-up; the rest settles the step size
+_FIRST_WINDOW = 6  # steps; with their gradients, very few draws give a first scale
+_WINDOW_GROWTH = 1.4
+# The usual warm-up, in steps.
+_SHORTEST_WARMUP = 500
+_WARMUP_PER_PARAMETER = 10
+_LONGEST_WARMUP = 1000  # unless a dense metric needs more:
+_DENSE_WARMUP_PER_PARAMETER = 6
 # Dual averaging that starts afresh swings widely, and so ends on a step that is smaller than the
 # target asks for. That margin averts divergences where the curvature varies. Such a target
 # seldom gives two windows the same metric, to this share. When they do, the averaging goes on.
 _SETTLED = 0.03
-_FIRST_STEP_SIZE = 0.25
+_FIRST_STEP_SIZE = 0.25  # in the metric's units
+_LARGEST_LOG_STEP = 230  # about 1e100, so that neither the step nor its square overflows
+# A new metric has absorbed the target's scale, so a step near 1 may then do. Its log is held to:
+_LOG_STEP_RANGE = -6, 0.5
+_ANCHOR_ABOVE = 1  # a fresh dual averaging shrinks toward this much more than the last log step
+_COUNT, _ANCHOR, _MEAN_ERROR, _MEAN_LOG_STEP = range(4)  # the entries of state["averaging"]
 _RECENT_DRAWS = 128  # of a window, that are kept whole for the low-rank metric and for centring
 _RECENT_ENTRIES = 2**20  # at most, in those draws
 _ARRIVED_BY = 20  # steps, after which a chain that is still falling gets help
 _FUNNEL_CHECKS = 60, 200  # the windows that hold these steps are searched for a funnel
 _AXES_CHECK = 120  # and that which holds this, for correlations
 _SMALLEST_STEP = 1e-12  # of a coordinate's size, so that rounding does not swallow it
-_ROUGH, _ROUGH_ACCEPT = 0.013, 0.95  # a target that diverges this often is tuned for this instead
-_COUNTED_FROM, _JUDGED_FROM = 0.2, 0.4  # the shares of warm-up from which that is done
+_ROUGH = 0.013  # a target that diverges in this share of warm-up's steps is rough,
+_ROUGH_ACCEPT = 0.95  # and is tuned for this acceptance instead
+_COUNTED_FROM = 0.2  # the share of warm-up from which divergences are counted
+_JUDGED_FROM = 0.4  # and from which their count is judged
+_N_DIVERGED, _IS_ROUGH = range(2)  # the entries of state["roughness"]
+_OFTEN_SATURATED = 0.05  # the share of draws at the greatest depth, above which it is reported
 METRICS = ("auto", "diagonal", "dense", "low_rank")
 
 _STATS = {
@@ -68,7 +89,10 @@ _DETAILS = {
 
 def usual_warmup(ndim: int, metric: str) -> int:
     """Return the steps in which a metric of this size is learnt."""
-    return max(min(1000, 500 + 10 * ndim), 6 * ndim if metric == "dense" else 0)
+    steps = min(_LONGEST_WARMUP, _SHORTEST_WARMUP + _WARMUP_PER_PARAMETER * ndim)
+    if metric == "dense":
+        return max(steps, _DENSE_WARMUP_PER_PARAMETER * ndim)
+    return steps
 
 
 def usual_rank(ndim: int, metric: str) -> int:
@@ -87,17 +111,30 @@ def count_hierarchical(target: Target) -> int:
 
 def recent_draws(state: State) -> Floats:
     """Return the window's last positions and gradients in order, as (draws, 2, ndim)."""
-    ring, count = state["recent"], state["position_count"][0]
+    ring = state["recent"]
+    count = state["position_count"][0]
     return ring[:count] if count <= len(ring) else np.roll(ring, -count, axis=0)
 
 
+def _restart_averaging(state: State, log_step: float, anchor: float, count: int = 0) -> None:
+    """Set dual averaging going from a step size. A `count` above 0 makes its first moves gentle."""
+    averaging = state["averaging"]
+    averaging[_COUNT] = count
+    averaging[_ANCHOR] = anchor
+    averaging[_MEAN_ERROR] = 0
+    averaging[_MEAN_LOG_STEP] = log_step
+
+
 def _window_holds(state: State, steps: Sequence[int]) -> bool:
+    """Whether any of these steps is in the window that has just ended."""
     end = state["step"][0]
     return any(end - state["position_count"][0] < step <= end for step in steps)
 
 
 @dataclass(frozen=True)
 class Nuts(Sampler):
+    """A step is one trajectory."""
+
     target_accept: float
     max_tree_depth: int
     metric: str
@@ -137,8 +174,14 @@ class Nuts(Sampler):
         return Advice("Try priory.check_gradient there, another initial point, or a longer warmup.")
 
     @cached_property
-    def breaks(self) -> Sequence[int]:
-        return (*growing_windows(int(_METRIC_SHARE * self.warmup), 6, 1.4), self.warmup)
+    def window_ends(self) -> Sequence[int]:
+        ends = growing_windows(int(_METRIC_SHARE * self.warmup), _FIRST_WINDOW, _WINDOW_GROWTH)
+        return (*ends, self.warmup)
+
+    @property
+    def _last_metric_step(self) -> int:
+        """The end of the last window from which a metric is learnt, or else of warm-up."""
+        return self.window_ends[-2] if len(self.window_ends) > 1 else self.warmup
 
     def settings(self) -> dict[str, Any]:
         own: tuple[str, ...] = ("target_accept", "max_tree_depth", "metric")
@@ -153,7 +196,7 @@ class Nuts(Sampler):
             **super().blank_state(),
             "gradient": np.zeros(ndim),
             "step_size": np.full(1, _FIRST_STEP_SIZE),
-            "averaging": np.zeros(4),  # count, anchor, mean error, mean log step
+            "averaging": np.zeros(4),
             "scales": np.ones(ndim),
             "rotation": np.eye(ndim if full else 0),
             "rotated": np.zeros(1, np.int64),
@@ -162,7 +205,7 @@ class Nuts(Sampler):
             **moment_entries("gradient", ndim, full),
         }
         if self.refines:
-            state["roughness"] = np.zeros(2, np.int64)  # divergences; whether they are too many
+            state["roughness"] = np.zeros(2, np.int64)
         if self.max_rank:
             state["axes"] = np.zeros((self.max_rank, ndim))
             state["excess"] = np.zeros(self.max_rank)
@@ -187,11 +230,11 @@ class Nuts(Sampler):
         """Right for a normal target whose mode is a unit away. The first windows correct it."""
         scales = 1 / np.sqrt(np.maximum(1, np.abs(state["gradient"])))
         state["scales"][:] = np.maximum(scales, _SMALLEST_STEP * np.abs(position))
-        state["averaging"][[1, 3]] = math.log(state["step_size"][0])
+        state["averaging"][[_ANCHOR, _MEAN_LOG_STEP]] = math.log(state["step_size"][0])
 
-    def goal(self, state: State) -> float:
+    def acceptance_target(self, state: State) -> float:
         """Return the acceptance statistic that the step size is tuned for."""
-        is_rough = self.refines and state["roughness"][1]
+        is_rough = self.refines and state["roughness"][_IS_ROUGH]
         return max(self.target_accept, _ROUGH_ACCEPT) if is_rough else self.target_accept
 
     def move(
@@ -203,13 +246,16 @@ class Nuts(Sampler):
         record: Record | None,
         halt: Array,
     ) -> None:
-        goal = self.goal(state) if state["step"][0] < self.warmup else None
-        self.loops.glide(evaluator, state, rng, n_steps, self.max_tree_depth, goal, record, halt)
+        # With no target for the acceptance, the loop adapts nothing.
+        target_accept = self.acceptance_target(state) if state["step"][0] < self.warmup else None
+        self.loops.nuts_transitions(
+            evaluator, state, rng, n_steps, self.max_tree_depth, target_accept, record, halt
+        )
 
     def adapt(self, target: Target, evaluator: Evaluator, state: State) -> None:
-        if _ARRIVED_BY <= state["step"][0] <= self.meeting and metrics.is_falling(state):
+        if _ARRIVED_BY <= state["step"][0] <= self.restart_step and metrics.is_falling(state):
             own = self.in_own_coordinates(target, evaluator, state)
-            if (found := climbed(own, state["position"], target._centre)) is not None:
+            if (found := climb_to_typical_set(own, state["position"], target._centre)) is not None:
                 self._begin_again(state, own, *found)
                 return
         recent = None
@@ -227,17 +273,18 @@ class Nuts(Sampler):
     ) -> None:
         for name in ("position", "gradient"):
             take_covariance(state, name)
-        state["position"][:], state["scales"][:] = position, widths
+        state["position"][:] = position
+        state["scales"][:] = widths
         state["log_density"][0], state["gradient"][:] = evaluator.value_and_gradient(position)
         state["rotated"][0] = 0
         if self.max_rank:
             state["rank"][0] = 0
         state["step_size"][0] = _FIRST_STEP_SIZE
-        state["averaging"][:] = 0, math.log(_FIRST_STEP_SIZE), 0, math.log(_FIRST_STEP_SIZE)
+        _restart_averaging(state, math.log(_FIRST_STEP_SIZE), anchor=math.log(_FIRST_STEP_SIZE))
 
     def _is_time_to_centre(self, state: State) -> bool:
         """The last window keeps its coordinates, so that the metric is learnt in them."""
-        if not self.n_hierarchical or state["step"][0] >= self.breaks[-2:][0]:
+        if not self.n_hierarchical or state["step"][0] >= self._last_metric_step:
             return False
         return bool(state["is_recentred"][0]) or _window_holds(state, _FUNNEL_CHECKS)
 
@@ -245,41 +292,48 @@ class Nuts(Sampler):
         """Until some are found, only two windows are searched."""
         if not self.max_rank or state["position_count"][0] < low_rank.FEWEST_DRAWS:
             return False
-        return bool(state["rank"][0]) or _window_holds(state, (_AXES_CHECK, self.breaks[-2:][0]))
+        return bool(state["rank"][0]) or _window_holds(state, (_AXES_CHECK, self._last_metric_step))
 
     def _judge_roughness(self, state: State) -> None:
-        step, roughness = state["step"][0], state["roughness"]
+        step = state["step"][0]
+        roughness = state["roughness"]
         if step < _COUNTED_FROM * self.warmup:
-            roughness[0] = 0
+            roughness[_N_DIVERGED] = 0
         elif step > _JUDGED_FROM * self.warmup:
-            roughness[1] |= roughness[0] > 1 + _ROUGH * (step - _COUNTED_FROM * self.warmup)
+            n_counted = step - _COUNTED_FROM * self.warmup
+            if roughness[_N_DIVERGED] > 1 + _ROUGH * n_counted:
+                roughness[_IS_ROUGH] = 1
 
     def tune(self, state: State, recent: Floats | None = None) -> None:
         """Learn the metric from a window, and set the step size for the next."""
-        step, log_step = state["step"][0], min(max(state["averaging"][3], -230), 230)
-        goal = self.goal(state)
+        step = state["step"][0]
+        log_step = np.clip(
+            state["averaging"][_MEAN_LOG_STEP], -_LARGEST_LOG_STEP, _LARGEST_LOG_STEP
+        )
+        goal = self.acceptance_target(state)
         if self.refines:
             self._judge_roughness(state)
         if step < self.warmup:
-            before, learns_axes = metrics.log_widths(state), self._is_time_for_axes(state)
+            before = metrics.log_widths(state)
+            learns_axes = self._is_time_for_axes(state)
             if learns_axes and recent is None:
                 recent = recent_draws(state)
             metrics.learn_metric(state, only_clear_directions=self.metric == "auto")
             if learns_axes and recent is not None:
                 low_rank.learn_axes(state, recent)
             change = np.abs(metrics.log_widths(state) - before).max()
-            # The new metric has absorbed the target's scale, so a step near 1 may now do.
-            log_step = min(max(log_step, -6), 0.5)
-            if change < _SETTLED and self.goal(state) == goal:
-                state["averaging"][:] = step, log_step, 0, log_step
+            log_step = np.clip(log_step, *_LOG_STEP_RANGE)
+            if change < _SETTLED and self.acceptance_target(state) == goal:
+                _restart_averaging(state, log_step, anchor=log_step, count=step)
             else:
-                state["averaging"][:] = 0, log_step + 1, 0, log_step
+                _restart_averaging(state, log_step, anchor=log_step + _ANCHOR_ABOVE)
         else:
             state.pop("recent", None)
         state["step_size"][0] = math.exp(log_step)
 
     def troubles(self, stats: Mapping[str, Array]) -> list[str]:
-        found, total = [], stats["diverging"].size
+        found = []
+        total = stats["diverging"].size
         depth = "max_treedepth" if self.is_detailed else "max_tree_depth"
         if diverged := np.count_nonzero(stats["diverging"]):
             found.append(
@@ -287,7 +341,7 @@ class Nuts(Sampler):
                 f"{self.target_accept}, or reparametrise (non-centre a hierarchy, declare bounds)."
             )
         saturated = np.count_nonzero(stats["tree_depth"] >= self.max_tree_depth)
-        if saturated > 0.05 * total:
+        if saturated > _OFTEN_SATURATED * total:
             found.append(
                 f"{saturated} of {total} draws reached the maximum tree depth; raise "
                 f"{depth} from {self.max_tree_depth}, or reparametrise."
@@ -344,8 +398,10 @@ def nuts(
 
     Parameters
     ----------
-    target, initial, draws, warmup, thin, chains, n_jobs, executor, progress, rng
-        As for `metropolis`. A step is one trajectory, and by default each is kept.
+    target : Target or callable
+        A plain function needs `initial`, and takes the options of `Density`.
+    initial : array_like of shape (ndim,) or (chains, ndim), optional
+        By default each chain starts at a random point.
     target_accept : float
         The mean acceptance statistic that the step size is tuned for. Warm-up raises it to 0.95 if
         it meets many divergences.
@@ -355,6 +411,22 @@ def nuts(
         ``"auto"`` is diagonal, and also corrects the directions in which warm-up shows clear
         correlation: all of them up to 150 parameters, and beyond that, as ``"low_rank"`` does, the
         strongest 32.
+    draws : int
+        How many to keep from each chain.
+    warmup : int, optional
+        Trajectories that tune the sampler, and are discarded. By default 500 and 10 for each
+        parameter, up to 1,000; for ``"dense"``, at least 6 for each parameter.
+    thin : int, optional
+        Trajectories for each draw that is kept. By default each is kept.
+    chains, n_jobs, executor, progress, rng
+        As for `metropolis`.
+    **density_options
+        For a plain function, the keywords of `Density`.
+
+    Returns
+    -------
+    Trace
+        Its `stats` describe each trajectory. After Ctrl-C it holds what was drawn until then.
 
     Examples
     --------
@@ -362,11 +434,11 @@ def nuts(
     >>> trace["x"].shape, round(trace["x"].std())
     ((4000, 2), 1)
     """
-    record = wanted(target, density_options)
+    record = pop_record_option(target, density_options)
     target = as_target(target, initial, density_options)
     points = initial_points(initial, chains, target.ndim)
     try:
-        tried = attempt(target, record is not False, lambda: points)
+        tried = try_recording(target, record is not False, lambda: points)
     except RecordingError as error:
         reason = f"{error.reason}. nuts needs a gradient; {_WITHOUT_ONE}"
         raise RecordingError(reason, error.file, error.line) from None

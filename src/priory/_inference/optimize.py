@@ -16,21 +16,37 @@ from priory._base.target import Target
 from priory._base.threads import helped, thread_count
 from priory._base.types import Floats, Seed
 from priory._base.validation import as_count, as_positive, private_generators
-from priory._core.team import Team
+from priory._core.team import Team as ParallelSum
 from priory._inference.bfgs import Climb, Objective, climb
 from priory._inference.differences import Differenced, widths
 from priory._inference.starts import starting_point
 
 MAX_ITERATIONS = 10_000
+_MOST_STARTS = 10_000
+_TOLERANCE = 1e-6  # the rise in log density at which a climb ends
+# The last thousandths of a nat are out of reach, and of no use, in a large model with kinks. So
+# beyond this many parameters the tolerance grows with their square, up to the loosest.
+_SMALL_MODEL = 20
+_LOOSEST_TOLERANCE = 0.02
+# Of several starts, each gets a rough climb, and only the best is finished.
+_ROUGH_TOLERANCE = 0.05
+_ROUGH_ITERATIONS = 500
+_MOST_PROBINGS = 12  # of the widths, with a climb after each
+_UNRESOLVED = 2**52  # from this size on, float64 holds no fraction of a nat
+_JUDGED_PARTS = 10  # `gradient_ascent` compares the last two of this many parts of its history
+_SETTLED_SHARE = 1e-6  # of the log density, by which they may differ where there is no noise
 
 
 @dataclass(frozen=True, eq=False)
 class Optimum:
     """Where an optimiser ended.
 
-    Attributes
+    `find_map` and `gradient_ascent` make these. The parameters are also its attributes.
+
+    Parameters
     ----------
     x : ndarray of shape (ndim,)
+        The point, on the user's scale.
     log_density : float
         At `x`.
     history : ndarray
@@ -58,7 +74,8 @@ def gradient_ascent(
 ) -> Optimum:
     """Climb the log density by mini-batch gradient steps of a fixed rate.
 
-    This is the textbook method, and it ends near a mode, not on one; `find_map` is the better tool.
+    This is the textbook method (Robbins and Monro, 1951, but with no decay of the rate). It ends
+    near a mode, not on one; `find_map` is the better tool.
 
     Parameters
     ----------
@@ -73,6 +90,13 @@ def gradient_ascent(
         The rows are reshuffled for each epoch, and the last batch may be short. With None, or a
         target without rows, an epoch is one step.
     rng : int or Generator, optional
+    **density_options
+        For a plain function, the keywords of `Density`, with ``gradient`` among them.
+
+    Returns
+    -------
+    Optimum
+        Its `history` has shape (epochs,).
 
     Examples
     --------
@@ -84,7 +108,8 @@ def gradient_ascent(
     target = as_target(target, initial, density_options)
     if not target._has_gradient:
         raise TypeError("gradient_ascent needs a gradient; pass gradient=, or use find_map")
-    rate, epochs = as_positive("learning_rate", learning_rate), as_count("epochs", epochs)
+    rate = as_positive("learning_rate", learning_rate)
+    epochs = as_count("epochs", epochs)
     check_memory(8 * epochs, "the history", "ask for fewer epochs")
     batch_size = 0 if batch_size is None else as_count("batch_size", batch_size)
     (generator,) = private_generators(rng, 1)
@@ -100,28 +125,38 @@ def gradient_ascent(
             f"gradient_ascent diverged in epoch {len(history)}; lower learning_rate from {rate:g}, "
             "or use find_map"
         )
-    span = max(2, epochs // 10)
-    late, earlier = history[-span:], history[-2 * span : -span]
-    fell = history[-1] < at_start - max(1.0, abs(at_start))
-    if fell:
+    has_fallen = history[-1] < at_start - max(1.0, abs(at_start))
+    if has_fallen:
         warn(
             f"gradient_ascent ended at log density {history[-1]:.4g}, far below its start; lower "
             f"learning_rate from {rate:g}, or use find_map",
             ConvergenceWarning,
         )
-    # Settled means that the last tenth rose by no more than the batches' own noise.
-    settled = not fell and len(earlier) == span
-    if settled:
-        noise = float(np.std(np.diff(late)))
-        settled = abs(late.mean() - earlier.mean()) <= noise + 1e-6 * max(1.0, abs(history[-1]))
-    return Optimum(target._bounds.to_user_scale(x), float(history[-1]), history, bool(settled))
+    converged = not has_fallen and _has_settled(history)
+    return Optimum(target._bounds.to_user_scale(x), float(history[-1]), history, converged)
+
+
+def _has_settled(history: Floats) -> bool:
+    """Whether the last part of an ascent rose by no more than the batches' own noise."""
+    span = max(2, len(history) // _JUDGED_PARTS)
+    if len(history) < 2 * span:
+        return False
+    late, earlier = history[-span:], history[-2 * span : -span]
+    noise = float(np.std(np.diff(late)))
+    allowed = noise + _SETTLED_SHARE * max(1.0, abs(history[-1]))
+    return bool(abs(late.mean() - earlier.mean()) <= allowed)
+
+
+def _joined(history: list[float], more: list[float]) -> list[float]:
+    """Join the histories of two climbs, the second of which starts where the first ended."""
+    return history + more[1:] if history else more
 
 
 @contextmanager
 def shared_objective(target: Target, jacobian: bool, n_threads: int) -> Iterator[Objective]:
     """Give the target's value and gradient, with its parts shared among threads."""
     parts = target._parts(jacobian)
-    evaluator = parts[0] if len(parts) == 1 else Team(parts)
+    evaluator = parts[0] if len(parts) == 1 else ParallelSum(parts)
     with helped(evaluator, n_threads):
         yield evaluator.value_and_gradient
 
@@ -131,7 +166,7 @@ def ascend_from(
     x: Floats,
     jacobian: bool,
     n_threads: int,
-    tolerance: float = 1e-6,
+    tolerance: float = _TOLERANCE,
     max_iterations: int = MAX_ITERATIONS,
 ) -> Climb:
     """Climb from a point of the unconstrained scale."""
@@ -142,43 +177,49 @@ def ascend_from(
         # Widths probed far from the mode may be far off, so probe again until they no longer help.
         whole = target._free_evaluator(jacobian)
         history: list[float] = []
-        for _ in range(12):
+        for _ in range(_MOST_PROBINGS):
             scales = widths(target, whole, x)
             if not target._has_gradient:
                 objective = Differenced(whole, x, scales).value_and_gradient
-            x, values, converged = climb(objective, x, scales, tolerance, max_iterations // 12)
-            history += values[bool(history) :]
+            iterations = max_iterations // _MOST_PROBINGS
+            x, values, converged = climb(objective, x, scales, tolerance, iterations)
+            history = _joined(history, values)
             if values[-1] - values[0] < tolerance:
-                return Climb(x, history, converged and abs(values[-1]) < 2**52)
+                return Climb(x, history, converged and abs(values[-1]) < _UNRESOLVED)
     return Climb(x, history, False)
 
 
 def search(
-    target: Target, initial: Any, rng: Seed, n_starts: int | None, jacobian: bool, n_threads: int
+    target: Target,
+    initial: ArrayLike | None,
+    rng: Seed,
+    n_starts: int | None,
+    jacobian: bool,
+    n_threads: int,
 ) -> Climb:
     """Return the best climb from several starts, on the unconstrained scale; warn if unfinished."""
     if n_starts is None:
         n_starts = target._n_starts if initial is None else 1
-    starts = [
-        starting_point(target, None if index else initial, generator, target._has_gradient)
-        for index, generator in enumerate(
-            private_generators(rng, as_count("n_starts", n_starts, maximum=10_000))
-        )
-    ]
-    x, history, _ = Climb(starts[0], [], False)
+    first, *others = private_generators(rng, as_count("n_starts", n_starts, maximum=_MOST_STARTS))
+    starts = [starting_point(target, initial, first, target._has_gradient)]
+    starts += [starting_point(target, None, each, target._has_gradient) for each in others]
+    x = starts[0]
+    history: list[float] = []
     if len(starts) > 1:
-        rough = (ascend_from(target, start, jacobian, n_threads, 0.05, 500) for start in starts)
+        rough = (
+            ascend_from(target, start, jacobian, n_threads, _ROUGH_TOLERANCE, _ROUGH_ITERATIONS)
+            for start in starts
+        )
         x, history, _ = max(rough, key=lambda found: found.history[-1])
-    # The last thousandths of a nat are out of reach, and of no use, in a large model with kinks.
-    tolerance = 1e-6 * max(1.0, target.ndim / 20) ** 2
-    x, values, converged = ascend_from(target, x, jacobian, n_threads, min(tolerance, 0.02))
+    tolerance = min(_TOLERANCE * max(1.0, target.ndim / _SMALL_MODEL) ** 2, _LOOSEST_TOLERANCE)
+    x, values, converged = ascend_from(target, x, jacobian, n_threads, tolerance)
     if not converged:
         warn(
             "the search for the mode stopped while the log density was still rising; the density "
             "may have no maximum. Otherwise standardise the data, or go on from initial=",
             ConvergenceWarning,
         )
-    return Climb(x, history + values[bool(history) :], converged)
+    return Climb(x, _joined(history, values), converged)
 
 
 def find_map(
@@ -205,6 +246,13 @@ def find_map(
         Threads for a model with many rows; by default every core. The result does not depend on
         it.
     rng : int or Generator, optional
+    **density_options
+        For a plain function, the keywords of `Density`.
+
+    Returns
+    -------
+    Optimum
+        A `ConvergenceWarning` comes with one that has not `converged`.
 
     Examples
     --------

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,48 +13,59 @@ from priory._core.target import log_densities
 from priory._inference.chain import check_spread
 from priory._inference.clustering import fit_mixture
 from priory._inference.differences import NoDifferencesError, differenced_hessian, widths
-from priory._inference.laplace import covariance_root
+from priory._inference.laplace import VALUE_HESSIAN_ERROR, covariance_root
 from priory._inference.mixture import Mixture, log_sum_exp
 from priory._inference.moves import (
+    MakeProposal,
     Mixing,
-    Mover,
     Population,
+    PopulationKernel,
     effective_size,
     first_tuning,
     move_entries,
     next_beta,
     normalised,
-    resampled,
+    systematic_resample,
 )
 from priory._inference.optimize import ascend_from
-from priory._inference.rescue import drawn_in
+from priory._inference.rescue import shrink_toward_centre
 from priory._inference.tilt import Tilt
 
 _ROUGH_MODE = 0.01  # the rise in log density at which a climb ends
-_CLIMB_ITERATIONS = 2400
+_CLIMB_ITERATIONS = 2400  # at most
+_HALVINGS = 50  # of a step from a mode, which take it to about the rounding of float64
 _SAME_MODE = 1.0  # the squared distance, in sds, within which two climbs found one mode
 _LEAST_MODE_SHARE = 0.2  # of an equal share, since Laplace's method may misjudge a mode's mass
 _NEGLIGIBLE_MODE = 25  # the log of the factor by which its mass is below the largest
-_FITS = 0.6  # the share of their number that draws of the Laplace proposal must be worth
-_FORGOTTEN, _MOST_SWEEPS = 0.3, 30  # for a round of moves
-_FIRST_BATCHES = 20
-_MOST_STAGES = 200
+_GOOD_FIT = 0.6  # the share of their number that draws of the Laplace proposal must be worth
+_FITTING_SHARES = 0.9, 0.05, 0.05  # of the three moves if so: nearly all are independent draws
+_LEAST_POINTS = 300  # in the population
+_POINTS_PER_PARAMETER = 30
+_FORGOTTEN = 0.3  # the correlation with its start at which a round of moves ends
+_MOST_SWEEPS = 30  # in a round
+_FIRST_BATCHES = 20  # that may miss the support, before the first proposal is narrowed
+_NARROWING = 10  # the factor by which it then is
+_MOST_STAGES = 200  # of tempering
 
 # A round of spreading.
 _FRONTIER_SWEEPS = 3  # and half as many more as there are parameters
 _MOST_ROUNDS = 50
 _POOLED_ROUNDS = 6  # at most, whose points the mixture is fitted to
-_POOLED_WORTH = 0.4  # of an independent point, since each round remembers the last
-_RESERVE, _LIGHTEST = 0.7, 1e-5  # the share of points spread evenly over components of this weight
+_POOLED_INDEPENDENCE = 0.4  # of an independent point, since each round remembers the last
+_RESERVE = 0.7  # the share of points that is spread evenly over the components
+_LIGHTEST = 1e-5  # the weight below which a component gets none of those
+_SCOUT_TAILS = 0.9  # the share of scouts that come from the Student t parts
 _REACH = 1.3  # of the scouts, in the components' own widths
 _OUTLYING = 0.3  # the log ratio to the mixture, beyond its usual range, at which the tilt starts
 _FRONTIER = 0.4  # the most points that it adds, as a share of the others
 _MISSED = 1.0  # the log ratio beyond that, at which a place counts as missed
-_CALM, _CALM_ROUNDS = 0.005, 3  # the spreading ends when so little is missed, so often in a row
+_CALM = 0.005  # the spreading ends when so little of the mass is missed,
+_CALM_ROUNDS = 3  # so often in a row
 _DRIFT = 3.0  # in standard errors, beyond which the population is still spreading
+_DRIFT_MARGIN = 0.5  # above the largest error that chance gives, where that is more
 
-_THINNED_CORRELATION = 0.2
-_USUAL_DRAWS = 4000
+_THINNED_CORRELATION = 0.2  # between a chain's kept draws, which sets its thinning
+_USUAL_DRAWS = 4000  # of `sample`, over all its chains
 
 
 class Pilot(NamedTuple):
@@ -73,8 +84,9 @@ def free_log_densities(target: Target, positions: Floats) -> Floats:
 
 def _reach(evaluator: Evaluator, mode: Floats, axis: int) -> float:
     """Return how far one coordinate can go, in its better direction, for a fall of a half."""
-    lowest, unit = evaluator.log_density(mode) - 0.5, np.eye(1, len(mode), axis)[0]
-    for step in max(1.0, abs(mode[axis])) * 0.5 ** np.arange(50):
+    lowest = evaluator.log_density(mode) - 0.5
+    unit = np.eye(1, len(mode), axis)[0]
+    for step in max(1.0, abs(mode[axis])) * 0.5 ** np.arange(_HALVINGS):
         if any(evaluator.log_density(mode + side * step * unit) > lowest for side in (1, -1)):
             return float(step)
     return 0.0
@@ -84,7 +96,7 @@ def _root_at(target: Target, mode: Floats) -> Floats:
     """Return the root of the Laplace covariance, or of a diagonal one where there is none."""
     evaluator = target._free_evaluator()
     try:
-        root = covariance_root(-differenced_hessian(target, evaluator, mode), 1e-7)
+        root = covariance_root(-differenced_hessian(target, evaluator, mode), VALUE_HESSIAN_ERROR)
     except NoDifferencesError:  # the mode is at the edge of the support
         root = None
     if root is not None:
@@ -97,7 +109,7 @@ def _root_at(target: Target, mode: Floats) -> Floats:
 def laplace_mixture(target: Target, starts: Sequence[Floats]) -> Mixture:
     """Return a Gaussian at each mode that a climb from one of the starts finds."""
     evaluator = target._free_evaluator()
-    starts = [drawn_in(evaluator, start, target._centre) for start in starts]
+    starts = [shrink_toward_centre(evaluator, start, target._centre) for start in starts]
     climbs = [ascend_from(target, x, True, 1, _ROUGH_MODE, _CLIMB_ITERATIONS) for x in starts]
     modes: list[tuple[Floats, Floats, float]] = []
     for x, history, _ in sorted(climbs, key=lambda climb: -climb.history[-1]):
@@ -119,18 +131,24 @@ class Exploration:
         self,
         log_density: Callable[[Floats], Floats],
         first: Mixture,
-        proposal: Callable[..., Any],
+        proposal: MakeProposal,
         rng: np.random.Generator,
         tick: Callable[[], None],
     ) -> None:
-        self.log_density, self.first, self.proposal, self.rng = log_density, first, proposal, rng
-        self.ndim, self.tick, self.n_nan = first.centres.shape[1], tick, 0
+        self.log_density = log_density
+        self.first = first
+        self.proposal = proposal
+        self.rng = rng
+        self.ndim = first.centres.shape[1]
+        self.tick = tick
+        self.n_nan = 0
         self.n_calls = 0
-        self.size = 300 + 30 * self.ndim
+        self.size = _LEAST_POINTS + _POINTS_PER_PARAMETER * self.ndim
         self.state = first_tuning(self.ndim)
 
     def evaluate(self, positions: Floats) -> tuple[Floats, Floats]:
-        values, base = self.log_density(positions), self.first.log_density(positions)
+        values = self.log_density(positions)
+        base = self.first.log_density(positions)
         self.n_calls += len(values)
         self.n_nan += int(np.isnan(values).sum())
         return base, np.where(np.isnan(values), -math.inf, values - base)
@@ -143,18 +161,23 @@ class Exploration:
         log_ratios = population.log_density(1) - fitted.log_density(population.positions)
         loss = weights @ np.exp(log_ratios - population.tempered.max())
         loss /= np.exp(population.tempered - population.tempered.max()).sum() / n_drawn
-        if 1 / loss > _FITS and effective_size(population.tempered) > _FITS * self.size / 2:
-            population = population.rows(resampled(population.tempered, self.size, self.rng))
-            self.state["move_shares"] = np.array([0.9, 0.05, 0.05])
-            return self._finished(population, fitted, True)
-        return self._finished(*self._spread(*self._tempered(population)), False)
+        if 1 / loss > _GOOD_FIT and effective_size(population.tempered) > _GOOD_FIT * self.size / 2:
+            population = population.rows(
+                systematic_resample(population.tempered, self.size, self.rng)
+            )
+            self.state["move_shares"] = np.array(_FITTING_SHARES)
+            return self._finished(population, fitted, laplace_fits=True)
+        population, mixture = self._tempered(population)
+        population, mixture = self._spread(population, mixture)
+        return self._finished(population, mixture, laplace_fits=False)
 
     def _first_population(self) -> tuple[Population, int]:
         """Return the first proposal's draws that lie in the support, and how many were made."""
         found: list[Population] = []
         while sum(len(x.base) for x in found) < self.size / 2:
             if len(found) >= _FIRST_BATCHES:  # the support is far narrower than the proposal
-                self.first, found = replace(self.first, roots=self.first.roots / 10), []
+                self.first = replace(self.first, roots=self.first.roots / _NARROWING)
+                found = []
                 check_spread(1 / self.first.roots.diagonal(axis1=1, axis2=2))
             positions = self.first.draw(self.size, self.rng)
             batch = Population(positions, *self.evaluate(positions))
@@ -172,18 +195,20 @@ class Exploration:
         check_spread(population.positions)
         self.state |= move_entries(mixture, population.positions, self.rng)
         self.tick()
-        mover = Mover(self.evaluate, self.proposal, self.state, self.rng, beta, tilt)
+        kernel = PopulationKernel(self.evaluate, self.proposal, self.state, self.rng, beta, tilt)
         # The frontier's points are held there by the tilt, so more sweeps would not free them.
         most = _FRONTIER_SWEEPS + self.ndim // 2 if tilt else _MOST_SWEEPS
-        return mover.mix(population, goal, most)
+        return kernel.mix(population, goal, most)
 
     def _tempered(self, population: Population) -> tuple[Population, Mixture]:
-        beta, mixture = 0.0, self.first
+        beta = 0.0
+        mixture = self.first
         for stage in range(1, _MOST_STAGES + 1):
-            old, beta = beta, next_beta(population.tempered, beta) if stage < _MOST_STAGES else 1.0
+            old = beta
+            beta = next_beta(population.tempered, beta) if stage < _MOST_STAGES else 1.0
             log_weights = (beta - old) * population.tempered
             mixture = fit_mixture(population.positions, normalised(log_weights), mixture)
-            population = population.rows(resampled(log_weights, self.size, self.rng))
+            population = population.rows(systematic_resample(log_weights, self.size, self.rng))
             population, _ = self._mixed(population, mixture, _FORGOTTEN, beta)
             if beta == 1:
                 break
@@ -194,11 +219,14 @@ class Exploration:
 
         The points are tilted toward what it does miss, which drives them to the target's corners.
         """
-        pooled, rounds = [population.positions], [population]
-        log_tilts, n_calm = np.zeros(self.size), 0
+        pooled = [population.positions]
+        rounds = [population]
+        log_tilts = np.zeros(self.size)
+        n_calm = 0
         while True:
-            positions = np.concatenate(pooled[-min(_POOLED_ROUNDS, (len(pooled) + 2) // 2) :])
-            mixture = fit_mixture(positions, np.ones(len(positions)), mixture, _POOLED_WORTH)
+            n_pooled = min(_POOLED_ROUNDS, len(pooled) // 2 + 1)  # the later half
+            positions = np.concatenate(pooled[-n_pooled:])
+            mixture = fit_mixture(positions, np.ones(len(positions)), mixture, _POOLED_INDEPENDENCE)
             weights = normalised(-log_tilts)
             tilt = Tilt.none(mixture.reweighed(population.positions, weights), 1.0)
             tilt = tilt.toward_light_components(_RESERVE / len(mixture.weights), _LIGHTEST)
@@ -210,12 +238,14 @@ class Exploration:
             weights = np.concatenate([weights, normalised(log_weights)]) / 2
             tilt = tilt.toward_outliers(population, joined, weights, _OUTLYING, _FRONTIER)
             missed = weights @ (tilt.excess(joined) > _MISSED)
-            population = joined.rows(resampled(np.log(weights) + tilt(joined), self.size, self.rng))
+            population = joined.rows(
+                systematic_resample(np.log(weights) + tilt(joined), self.size, self.rng)
+            )
             population, _ = self._mixed(population, tilt.proposal, _FORGOTTEN, 1.0, tilt)
 
             log_tilts = tilt(population)
             pooled.append(population.positions)
-            rounds.append(population.rows(resampled(-log_tilts, self.size, self.rng)))
+            rounds.append(population.rows(systematic_resample(-log_tilts, self.size, self.rng)))
             n_calm = n_calm + 1 if missed < _CALM and not _drifts(rounds) else 0
 
     def _scouts(self, mixture: Mixture) -> tuple[Population, Floats]:
@@ -224,7 +254,8 @@ class Exploration:
         A move finds a missed place as often as a draw does, but gives it no more than one point.
         """
         count = len(mixture.weights)
-        wide = Mixture(np.full(count, 1 / count), mixture.centres, _REACH * mixture.roots, 0.9)
+        even = np.full(count, 1 / count)
+        wide = Mixture(even, mixture.centres, _REACH * mixture.roots, _SCOUT_TAILS)
         positions = wide.draw(self.size, self.rng)
         scouts = Population(positions, *self.evaluate(positions))
         log_weights = scouts.log_density(1) - wide.log_density(positions)
@@ -234,9 +265,11 @@ class Exploration:
 
     def _finished(self, population: Population, mixture: Mixture, laplace_fits: bool) -> Pilot:
         population, mixing = self._mixed(population, mixture, _THINNED_CORRELATION, 1.0)
-        # Rare visits to a hard target's tails last longer than its correlation shows. So its
-        # chains take at least as many steps as the pilot did.
-        thin = max(mixing.sweeps, 0 if laplace_fits else self.n_calls // _USUAL_DRAWS)
+        thin = mixing.sweeps
+        if not laplace_fits:
+            # Rare visits to a hard target's tails last longer than its correlation shows. So its
+            # chains take at least as many steps as the pilot did.
+            thin = max(thin, self.n_calls // _USUAL_DRAWS)
         return Pilot(self.state, population.positions, thin, laplace_fits, self.n_nan)
 
 
@@ -246,5 +279,5 @@ def _drifts(rounds: Sequence[Population]) -> bool:
     values = np.array([np.column_stack([x.positions, x.log_density(1)]) for x in pair])
     values = np.concatenate([values, np.abs(values - np.median(values[0], axis=0))], axis=2)
     errors = np.sqrt(values.var(axis=1).sum(axis=0) / values.shape[1])
-    limit = max(_DRIFT, 0.5 + math.sqrt(2 * math.log(values.shape[2])))
+    limit = max(_DRIFT, _DRIFT_MARGIN + math.sqrt(2 * math.log(values.shape[2])))
     return bool((np.abs(np.diff(values.mean(axis=1), axis=0)) > limit * errors).any())

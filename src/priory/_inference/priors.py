@@ -90,7 +90,7 @@ class FrozenPrior:
     One whose parameters are arrays stands for a block of that shape.
     """
 
-    def __init__(self, prior: Any) -> None:
+    def __init__(self, prior: object) -> None:
         if isinstance(prior, Mapping):
             labelled = {f"prior[{name!r}]": each for name, each in prior.items()}
         elif isinstance(prior, Sequence | np.ndarray) and not isinstance(prior, str):
@@ -109,18 +109,22 @@ class FrozenPrior:
         is_whole = np.repeat([hasattr(part.dist, "pmf") for part in self.parts], sizes)
         lower, upper = (np.concatenate([x[side].ravel() for x in ends]) for side in (0, 1))
         bounds = Bounds(np.where(is_whole, -np.inf, lower), np.where(is_whole, np.inf, upper))
-        self.scale, self.ndim = Scale(bounds, is_whole), len(is_whole)
+        self.scale = Scale(bounds, is_whole)
+        self.ndim = len(is_whole)
         self.groups = _groups(self.parts, self.blocks)
 
     def draw(self, count: int, rng: np.random.Generator) -> Floats:
         pairs = zip(self.parts, self.blocks.shapes.values(), strict=True)
         columns = [part.rvs((count, *shape), rng).reshape(count, -1) for part, shape in pairs]
         positions = self.scale.bounds.to_free_scale(np.hstack(columns).astype(float))
-        return np.asarray(positions + self.scale.is_whole * rng.uniform(-0.5, 0.5, positions.shape))
+        # A whole number stands for all the positions that round to it.
+        jitter = rng.uniform(-0.5, 0.5, positions.shape)
+        return positions + np.where(self.scale.is_whole, jitter, 0.0)
 
     def log_density(self, positions: Floats) -> Floats:
         """With the Jacobian. A point that rounds to a bound is impossible."""
-        points, bounds = self.scale.points(positions), self.scale.bounds
+        points = self.scale.points(positions)
+        bounds = self.scale.bounds
         values = bounds.log_jacobian(positions)
         for family, places, args, options in self.groups:
             log_density = family.logpmf if hasattr(family, "pmf") else family.logpdf
@@ -162,9 +166,12 @@ class PriorAndLikelihood:
             raise ValueError(
                 f"the prior has {prior.ndim} parameters and the log-likelihood {likelihood.ndim}"
             )
-        self.prior, self.layout, self.free_ndim = prior, likelihood._layout, prior.ndim
+        self.prior = prior
+        self.layout = likelihood._layout
+        self.free_ndim = prior.ndim
         self.is_native = likelihood._is_native
-        self.draw_prior, self.log_prior = prior.draw, prior.log_density
+        self.draw_prior = prior.draw
+        self.log_prior = prior.log_density
         self.log_likelihood: Callable[[Floats], Floats] = partial(
             _log_likelihoods, likelihood, prior.scale
         )

@@ -13,13 +13,16 @@ from priory._inference.differences import probed_widths
 # had not arrived, since a hierarchy's density also rises, without end, into its funnel's neck.
 _CLEAR_RISE = 100  # for each parameter
 _SLOW_RISE = 5  # for each parameter, over the iterations by which `climb` judges its progress
-_CLIMBS, _ITERATIONS = 6, 100
+_CLIMBS = 6  # at most
+_ITERATIONS = 100  # in each
+_STEEP = 10  # the factor by which halving the way must shrink a negative log density
 # A chain is hopeless if the mass about it is less than another's by a log factor of this, and of
 # this more for each parameter, which covers the error of judging mass from one point.
-_HOPELESS, _HOPELESS_EACH = 25, 2
+_HOPELESS = 25
+_HOPELESS_EACH = 2
 
 
-def drawn_in(evaluator: Evaluator, x: Floats, centre: Floats) -> Floats:
+def shrink_toward_centre(evaluator: Evaluator, x: Floats, centre: Floats) -> Floats:
     """Halve the way from `centre` to x, for as long as the log density rises clearly.
 
     An exponential makes the density at a random start so low that gradients say nothing of how far
@@ -29,17 +32,21 @@ def drawn_in(evaluator: Evaluator, x: Floats, centre: Floats) -> Floats:
     while True:
         nearer = 0.5 * (x + centre)
         higher = evaluator.log_density(nearer)
-        if not (higher > value + _CLEAR_RISE * len(x) and higher > value / 10):
+        if not (higher > value + _CLEAR_RISE * len(x) and higher > value / _STEEP):
             return x
-        x, value = nearer, higher
+        x = nearer
+        value = higher
 
 
-def climbed(evaluator: Evaluator, x: Floats, centre: Floats) -> tuple[Floats, Floats] | None:
+def climb_to_typical_set(
+    evaluator: Evaluator, x: Floats, centre: Floats
+) -> tuple[Floats, Floats] | None:
     """Return a point near the typical set and the widths there, unless x is already one."""
     before = evaluator.log_density(x)
-    x = drawn_in(evaluator, x, centre)
+    x = shrink_toward_centre(evaluator, x, centre)
     for _ in range(_CLIMBS):  # widths change on the way, and so are probed again
-        widths, tolerance = probed_widths(evaluator, x), _SLOW_RISE * len(x)
+        widths = probed_widths(evaluator, x)
+        tolerance = _SLOW_RISE * len(x)
         x, values, _ = climb(evaluator.value_and_gradient, x, widths, tolerance, _ITERATIONS)
         if values[-1] - values[0] < _CLEAR_RISE * len(x):
             break

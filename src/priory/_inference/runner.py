@@ -2,7 +2,7 @@
 
 Chains stop at the same *marks* but do not wait for each other. The last mark that all have passed
 is the checkpoint, which is what an interrupted run returns. They wait only at their sampler's
-meeting, where a hopeless chain is restarted.
+`restart_step`, where a hopeless chain is restarted.
 """
 
 import bisect
@@ -10,22 +10,23 @@ import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from priory._base.target import Target
 from priory._base.threads import ThreadPool, thread_count
 from priory._base.types import Array, Floats, State
+from priory._inference.blockwise import check_executor
 from priory._inference.chain import Record, Sampler, advance, record_from
 from priory._inference.progress import Progress
 from priory._inference.rescue import restart_hopeless
-from priory._inference.spreading import check_executor
 
-# A remote chunk is longer because the target travels with it.
-_LOCAL_SECONDS, _REMOTE_SECONDS = 0.05, 1.0
+_LOCAL_SECONDS = 0.05  # that a chunk should take, so that Ctrl-C is soon seen
+_REMOTE_SECONDS = 1.0  # longer, because the target travels with each chunk
 _GROWTH = 50  # at most, from one chunk's steps to the next's
-_POLL_SECONDS = 0.05
+_POLL_SECONDS = 0.05  # between looks at Ctrl-C, while other threads work
 
 
 class Chain(NamedTuple):
@@ -45,9 +46,13 @@ class Chain(NamedTuple):
 Watcher = Callable[[int, Chain, int], None]  # takes a chain's number, it, and its count of draws
 
 
-def _timed(*arguments: Any) -> tuple[State, Record, float]:
+Chunk = Callable[[], tuple[State, Record]]  # a call of `advance`, which pickles
+
+
+def _timed(chunk: Chunk) -> tuple[State, Record, float]:
     started = time.perf_counter()
-    return *advance(*arguments), time.perf_counter() - started
+    state, record = chunk()
+    return state, record, time.perf_counter() - started
 
 
 class Run:
@@ -65,15 +70,17 @@ class Run:
         watch: Watcher | None = None,
     ) -> None:
         self.watch = watch
-        self.chains, self.total, self.checkpoint = chains, total, list(states)
+        self.chains = chains
+        self.total = total
+        self.checkpoint = list(states)
         self.step = [int(states[0]["step"][0])] * len(chains)
         self.latest = list(states)
-        self.meeting = chains[0].sampler.meeting if len(chains) > 1 else 0
+        self.restart_step = chains[0].sampler.restart_step if len(chains) > 1 else 0
         self.stride = chains[0].sampler.thin if watch else 1  # the steps of the newest chunk
         self.marks = [self._mark_after(self.step[0])]
         self.passed: dict[int, dict[int, State]] = {}  # by mark and chain, after the checkpoint
         self.halt = np.zeros(1, bool)
-        self.seconds = _LOCAL_SECONDS
+        self.is_remote = False  # whether chunks run on the user's executor, and share no memory
 
     def finish(
         self, n_jobs: int | None, executor: Executor | None, progress: bool | None, label: str
@@ -85,52 +92,61 @@ class Run:
         self.bar = Progress(progress, (self.total - self.step[0]) * len(self.chains), label)
         try:
             if executor is not None:
-                self.seconds = _REMOTE_SECONDS
-                self._submit_all(executor, local=False)
+                self.is_remote = True
+                self._submit_all(executor)
             elif self.watch or (n_threads == 1 and not native):
                 self._take_turns()
             else:
                 # Even one native chain gets a thread, which leaves this one free to see Ctrl-C.
                 with ThreadPool(n_threads) as pool:
-                    self._submit_all(pool, local=True)
+                    self._submit_all(pool)
         finally:
             self.bar.close()
 
     def _mark_after(self, step: int) -> int:
         mark = min(self.total, step + self.stride)
-        return self.meeting if step < self.meeting < mark else mark
+        return self.restart_step if step < self.restart_step < mark else mark
 
-    def _next_chunk(self, index: int, local: bool) -> tuple[Any, ...]:
-        chain, step = self.chains[index], self.step[index]
+    def _next_chunk(self, index: int) -> Chunk:
+        chain = self.chains[index]
+        step = self.step[index]
         stop = self.marks[bisect.bisect_right(self.marks, step)]
+        chunk = partial(advance, chain.sampler, chain.target, self.latest[index], stop)
+        if self.is_remote:
+            return chunk
         # Cores that no chain is using help with the large terms of those that are left.
-        n_threads = max(1, self.n_cores // sum(step < self.total for step in self.step))
-        shared = (chain.record(step, stop), self.halt, n_threads) if local else ()
-        return chain.sampler, chain.target, self.latest[index], stop, *shared
+        n_threads = max(1, self.n_cores // len(self._unfinished()))
+        return partial(chunk, chain.record(step, stop), self.halt, n_threads)
+
+    def _unfinished(self) -> list[int]:
+        return [index for index, step in enumerate(self.step) if step < self.total]
 
     def _receive(self, index: int, state: State, record: Record, seconds: float) -> list[int]:
         """Take in a finished chunk, and return the chains that can now go further."""
         start, stop = self.step[index], int(state["step"][0])
-        if self.seconds == _REMOTE_SECONDS:
+        if self.is_remote:
             destination = self.chains[index].record(start, stop)
             destination.draws[...] = record.draws
             for name, values in record.stats.items():
                 destination.stats[name][...] = values
-        self.step[index], self.latest[index] = stop, state
+        self.step[index] = stop
+        self.latest[index] = state
         arrived = self.passed.setdefault(stop, {})
         arrived[index] = state
-        ready = [] if stop == self.meeting else [index]
+        ready = [] if stop == self.restart_step else [index]
         if len(arrived) == len(self.chains):
             states = [arrived[chain] for chain in range(len(self.chains))]
-            if stop == self.meeting:
+            if stop == self.restart_step:
                 volumes = list(map(self.chains[0].sampler.log_volume, states))
                 states = restart_hopeless(states, volumes)
-                self.latest, ready = list(states), list(range(len(states)))
+                self.latest = list(states)
+                ready = list(range(len(states)))
             self.checkpoint = states
             del self.passed[stop]
         if stop == self.marks[-1] < self.total:
             if not self.watch:
-                fitting = (stop - start) * self.seconds / max(seconds, 1e-9)
+                wanted = _REMOTE_SECONDS if self.is_remote else _LOCAL_SECONDS
+                fitting = (stop - start) * wanted / max(seconds, 1e-9)
                 self.stride = max(1, int(min(_GROWTH * self.stride, fitting)))
             self.marks.append(self._mark_after(stop))
         self.bar.add(stop - start)
@@ -139,18 +155,18 @@ class Run:
         return ready if stop < self.total else []
 
     def _take_turns(self) -> None:
-        waiting = deque(index for index, step in enumerate(self.step) if step < self.total)
+        waiting = deque(self._unfinished())
         while waiting:
             index = waiting.popleft()
-            waiting += self._receive(index, *_timed(*self._next_chunk(index, local=True)))
+            waiting += self._receive(index, *_timed(self._next_chunk(index)))
 
-    def _submit_all(self, executor: Executor, local: bool) -> None:
-        running: dict[Future[Any], int] = {}
-        ready = [index for index, step in enumerate(self.step) if step < self.total]
+    def _submit_all(self, executor: Executor) -> None:
+        running: dict[Future[tuple[State, Record, float]], int] = {}
+        ready = self._unfinished()
         try:
             while ready or running:
                 for index in ready:
-                    running[executor.submit(_timed, *self._next_chunk(index, local))] = index
+                    running[executor.submit(_timed, self._next_chunk(index))] = index
                 ready = []
                 for future in wait(running, _POLL_SECONDS, FIRST_COMPLETED).done:
                     ready += self._receive(running.pop(future), *future.result())

@@ -7,21 +7,22 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from priory._backend import as_any_target, as_target, backend
+from priory._backend import as_any_target, as_target
 from priory._base.alerts import ConvergenceWarning, InterruptedWarning, NaNDensityWarning, warn
 from priory._base.limits import MAX_CHAINS, MAX_COUNT, check_memory
 from priory._base.target import Target
 from priory._base.types import Array, Floats, Seed, State
 from priory._base.validation import as_count, as_finite, private_generators
-from priory._inference.attempt import Attempt, as_before, attempt
+from priory._inference.attempt import RecordingAttempt, pop_record_to_resume, try_recording
 from priory._inference.chain import Sampler, store_generator
 from priory._inference.runner import Chain, Run, Watcher
 from priory._inference.starts import starting_point
 from priory._inference.trace import Trace
 
 
-def initial_points(initial: Any, chains: int, ndim: int) -> list[Floats | None]:
+def initial_points(initial: ArrayLike | None, chains: int, ndim: int) -> list[Floats | None]:
     """Return `initial` as one point, or None, for each chain."""
     chains = as_count("chains", chains, maximum=MAX_CHAINS)
     if initial is None:
@@ -141,10 +142,12 @@ def report(
     """Warn of any reason to distrust a run that has finished."""
     target._confirm(trace.draws)
     report_nan(trace, earlier)
-    sampler, troubles = trace._sampler, []
+    sampler = trace._sampler
+    troubles = []
     if check_mixing:
         troubles = sampler.mixing_troubles(target, trace.draws, trace._states)
-    if troubles := troubles + sampler.troubles(trace.stats):
+    troubles += sampler.troubles(trace.stats)
+    if troubles:
         warn(
             "these draws may not represent the posterior: " + " ".join(troubles), ConvergenceWarning
         )
@@ -191,12 +194,12 @@ def _check_same_target(trace: Trace, sampler: Sampler, target: Target) -> None:
             )
 
 
-def _target_of(trace: Trace, target: Any, options: dict[str, Any]) -> Attempt:
+def _target_of(trace: Trace, target: object, options: dict[str, Any]) -> RecordingAttempt:
     """A plain function is recorded again if it was for the trace, whose states suit its bounds."""
-    record = as_before(target, trace, options)
+    record = pop_record_to_resume(target, trace, options)
     read = as_any_target if trace._sampler.takes_discrete else as_target
     given = read(target, np.zeros(trace._sampler.ndim), options)
-    return attempt(given, record, lambda: trace.draws[:, -1:])
+    return try_recording(given, record, lambda: trace.draws[:, -1:])
 
 
 def resume(
@@ -219,6 +222,7 @@ def resume(
     target : Target or callable
         The one that the trace was drawn from; for a trace from `smc`, the log-likelihood.
     draws : int
+        How many to add to each chain.
     proposal : callable, optional
         A file cannot hold a proposal function, so a loaded trace needs it again.
     n_jobs, executor, progress
@@ -226,6 +230,11 @@ def resume(
     **density_options
         Those that a plain function was given. A trace from `smc` also takes `prior`, which it needs
         if it was loaded and its prior is not made of SciPy's own distributions.
+
+    Returns
+    -------
+    Trace
+        A new one, with the old draws first. A result of `priory.pymc` gives another such result.
 
     Examples
     --------
@@ -258,14 +267,7 @@ def resume(
         result = tried.run(lambda each: sampler.start_over(each, trace._states, draws, **options))
         result._layout = trace._layout
         return result
-    changes: dict[str, Any] = {"loops": backend.get()}
-    if getattr(sampler, "proposal", None) == "custom":
-        changes["function"] = proposal or sampler.function
-        if not callable(changes["function"]):
-            raise ValueError("the trace was drawn with a proposal function; pass it as proposal=")
-    elif proposal is not None:
-        raise ValueError("proposal= is only for a trace that was drawn with a proposal function")
-    sampler = replace(sampler, **changes)
+    sampler = trace._sampler.for_resume(proposal)
     tried = _target_of(trace, target, density_options)
     target = tried.recorded or tried.given
     if sampler.needs_gradient and not target._has_gradient:
@@ -274,5 +276,6 @@ def resume(
     check_size(sampler, target, len(trace._states), total)
     _check_same_target(trace, sampler, target)
     resumed = sample(sampler, target, trace._states, total, n_jobs, executor, progress, trace)
-    resumed._layout, resumed._method = trace._layout, trace._method
+    resumed._layout = trace._layout
+    resumed._method = trace._method
     return resumed

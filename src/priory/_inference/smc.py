@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from priory._backend import as_target, backend
 from priory._base import storage
@@ -17,18 +18,29 @@ from priory._base.target import Target
 from priory._base.types import Array, FilePath, Floats, Seed, State
 from priory._base.validation import as_count, private_generators
 from priory._inference import tempering
-from priory._inference.attempt import Attempt, as_before, attempt, wanted
+from priory._inference.attempt import (
+    RecordingAttempt,
+    pop_record_option,
+    pop_record_to_resume,
+    try_recording,
+)
+from priory._inference.blockwise import blockwise
 from priory._inference.chain import Sampler
-from priory._inference.diagnostics import Advice, mixing_troubles
+from priory._inference.diagnostics import Advice, mixing_troubles, without_ties
 from priory._inference.priors import FrozenPrior, PriorAndLikelihood
 from priory._inference.progress import Progress
 from priory._inference.sampling import report_nan
-from priory._inference.spreading import spreading
 from priory._inference.tempering import DRAWING, Problem, Stage, last_mixing
 from priory._inference.trace import Trace
 
 _ADVICE = Advice("Raise particles.", "particles", "draws", "each run found others")
-_POOR_EVIDENCE = 0.2  # the error in the log
+_POOR_EVIDENCE = 0.2  # the error in the log, from which it is reported
+# The usual population grows with the parameters, between two sizes, and then more slowly.
+_FEWEST_PARTICLES = 2000
+_PARTICLES_PER_PARAMETER = 200
+_MANY_PARTICLES = 4000
+_LEAST_PER_PARAMETER = 20
+_REQUIRED_PER_PARAMETER = 10  # in a population of the user's choice
 _PRIOR_DRAWS = 100  # among which to choose where a recording is compared with its function
 _TICKS = 100  # of the progress bar, for a run's tempering and as many for its draws
 
@@ -51,19 +63,26 @@ class Tempering(Sampler):
 
 def usual_particles(ndim: int) -> int:
     """Return enough points to fit a few covariances, and to find modes in few dimensions."""
-    return max(2000, min(200 * ndim, 4000), 20 * ndim)
+    size = min(_PARTICLES_PER_PARAMETER * ndim, _MANY_PARTICLES)
+    return max(_FEWEST_PARTICLES, size, _LEAST_PER_PARAMETER * ndim)
 
 
 def tempering_for(ndim: int, particles: int | None) -> Tempering:
     check_dense(ndim, "smc", "use nuts")
     size = usual_particles(ndim) if particles is None else particles
-    return Tempering(ndim, 0, 1, as_count("particles", size, 10 * (ndim + 2)))
+    size = as_count("particles", size, _REQUIRED_PER_PARAMETER * (ndim + 2))
+    return Tempering(ndim, warmup=0, thin=1, particles=size)
 
 
 class SmcTrace(Trace):
     """A `Trace` from `smc`. Its draws have equal weights, and each chain is a run of its own.
 
     Its `stats` are ``lp``, the log of the prior times the likelihood, and ``log_likelihood``.
+
+    Parameters
+    ----------
+    draws, stats, layout, sampler, states
+        As for `Trace`. `smc`, `resume` and `load` pass them.
     """
 
     _sampler: Tempering
@@ -95,7 +114,7 @@ class SmcTrace(Trace):
         evidence = f"log evidence {self.log_evidence:.3f} +- {self.log_evidence_error:.3f}"
         return f"{super().__repr__()[:-1]}, {evidence}>"
 
-    def _resume(self, target: Any, draws: int, **options: Any) -> "SmcTrace":
+    def _resume(self, target: object, draws: int, **options: Any) -> "SmcTrace":
         running = {name: options.pop(name) for name in ("n_jobs", "executor", "progress")}
         if hasattr(target, "_smc_problem"):  # a model of priory.pymc
             return resume_smc(self, target._smc_problem(), draws, **running, **options)
@@ -103,14 +122,23 @@ class SmcTrace(Trace):
         prior = self._prior if given is None else FrozenPrior(given)
         if prior is None:
             raise ValueError("the trace does not hold its prior; pass it again, as prior=")
-        tried = _likelihood(target, prior, as_before(target, self, options), options)
+        tried = _likelihood(target, prior, pop_record_to_resume(target, self, options), options)
         problem = PriorAndLikelihood(prior, tried.recorded or tried.given)
         resumed = resume_smc(self, problem, draws, **running)
-        resumed._prior, resumed._layout, resumed._method = prior, self._layout, self._method
+        resumed._prior = prior
+        resumed._layout = self._layout
+        resumed._method = self._method
         return resumed
 
     def save(self, path: FilePath) -> None:
-        """Write the trace to a file that `priory.load` reads and `priory.resume` can continue."""
+        """Write the trace to a file that `priory.load` reads and `priory.resume` can continue.
+
+        Parameters
+        ----------
+        path : str or path
+            No suffix is added. The file holds the prior too, if it is made of SciPy's own
+            distributions.
+        """
         header = {
             "settings": self._sampler.settings(),
             "method": self._method,
@@ -125,7 +153,8 @@ class SmcTrace(Trace):
 
     @classmethod
     def _restore_runs(cls, archive: storage.Archive) -> "SmcTrace":
-        layout, settings = archive.layout(), archive.header["settings"]
+        layout = archive.layout()
+        settings = archive.header["settings"]
         sampler = tempering_for(as_count("ndim", settings["ndim"]), settings["particles"])
         draws = archive.array("draws", (None, None, layout.ndim))
         stats = {name: archive.array(f"stats/{name}", draws.shape[:2]) for name in sampler.stats}
@@ -141,7 +170,7 @@ class SmcTrace(Trace):
 def _restored_state(archive: storage.Archive, run: int, ndim: int, width: int) -> State:
     lengths = archive.header["runs"][run]
 
-    def read(name: str, shape: tuple[int | None, ...], dtype: Any = np.float64) -> Array:
+    def read(name: str, shape: tuple[int | None, ...], dtype: DTypeLike = np.float64) -> Array:
         shape = (lengths[name] if shape[0] is None else shape[0], *shape[1:])
         return archive.array(f"run{run}/{name}", shape, dtype, finite=name != "evidence")
 
@@ -172,10 +201,13 @@ def _rows_of(problem: Problem, state: State) -> Floats:
 
 def _ticks(state: State, n_rows: int, draws: int) -> int:
     """Beta grows about geometrically, so its log measures the way that tempering has come."""
-    if not len(stages := state["stages"]):
+    stages = state["stages"]
+    if len(stages) == 0:
         return 0
     first, now = np.log(stages[[0, -1], 0])
-    return int(_TICKS * ((1 - now / first if first else 1) + min(1, n_rows / draws)))
+    tempered = 1 if first == 0 else 1 - now / first
+    drawn = min(1, n_rows / draws)
+    return int(_TICKS * (tempered + drawn))
 
 
 def run_smc(
@@ -188,14 +220,16 @@ def run_smc(
     progress: bool | None,
 ) -> SmcTrace:
     """Take each run on until it has `draws` draws. A run is its state and its rows so far."""
-    width, proposal = problem.layout.ndim, backend.get().proposals["PopulationMoves"]
+    width = problem.layout.ndim
+    proposal = backend.get().proposals["PopulationMoves"]
     size = 8 * len(runs) * (draws + 4 * sampler.particles) * (width + 2)
     check_memory(2 * size, "the draws and the particles", "ask for fewer")
     bar = Progress(progress, 2 * _TICKS * len(runs), "smc")
     try:
-        with spreading(problem.log_likelihood, problem.is_native, n_jobs, executor) as evaluate:
+        with blockwise(problem.log_likelihood, problem.is_native, n_jobs, executor) as evaluate:
             while min(counts := [len(rows) for _, rows in runs]) < draws:
-                state, rows = runs[index := counts.index(min(counts))]
+                index = counts.index(min(counts))  # the run with the fewest draws
+                state, rows = runs[index]
                 state = Stage(problem, evaluate, proposal, sampler.particles, state).run()
                 if state["phase"][0] == DRAWING:
                     rows = np.vstack([rows, _rows_of(problem, state)])
@@ -270,10 +304,9 @@ def report(trace: SmcTrace, earlier: SmcTrace | None = None) -> None:
     """Warn of any reason to distrust runs that have finished."""
     report_nan(trace, earlier)
     places = np.flatnonzero(np.ptp(trace.draws, axis=(0, 1)))
-    # Noise breaks the ties among whole numbers, which would spoil their ranks.
     draws = trace.draws[..., places]
     is_whole = (draws == np.rint(draws)).all(axis=(0, 1))
-    draws = draws + is_whole * np.random.default_rng(0).random(draws.shape)
+    draws = without_ties(draws, is_whole)
     troubles = mixing_troubles(draws, Layout({trace.names[k]: () for k in places}), _ADVICE)
     left = max(last_mixing(state).correlation for state in trace._states)
     if left >= tempering.INDEPENDENT_ENOUGH:
@@ -292,11 +325,14 @@ def report(trace: SmcTrace, earlier: SmcTrace | None = None) -> None:
 
 
 def _likelihood(
-    log_likelihood: Any, prior: FrozenPrior, record: bool | None, options: dict[str, Any]
-) -> Attempt:
+    log_likelihood: object, prior: FrozenPrior, record: bool | None, options: dict[str, Any]
+) -> RecordingAttempt:
     """A recording is compared with its function at draws from the prior, and nowhere else."""
-    for name in options.keys() & {"bounds", "gradient"}:
-        raise TypeError(f"smc takes no {name}=; it needs the prior and the log-likelihood alone")
+    refused = sorted(options.keys() & {"bounds", "gradient"})
+    if refused:
+        raise TypeError(
+            f"smc takes no {refused[0]}=; it needs the prior and the log-likelihood alone"
+        )
     if prior.names and not isinstance(log_likelihood, Target):
         options = {"names": prior.names} | options
 
@@ -305,12 +341,12 @@ def _likelihood(
         return points[np.isfinite(points).all(axis=1)]
 
     target = as_target(log_likelihood, np.zeros(prior.ndim), options)
-    return attempt(target, record, from_prior, may_roam=False)
+    return try_recording(target, record, from_prior, may_roam=False)
 
 
 def smc(
     log_likelihood: Target | Callable[..., Any],
-    prior: Any,
+    prior: object,
     *,
     draws: int = 4000,
     particles: int | None = None,
@@ -367,16 +403,18 @@ def smc(
     >>> print(trace["p"].mean().round(1), np.exp(trace.log_evidence).round(2))
     0.7 0.09
     """
-    prior, record = FrozenPrior(prior), wanted(log_likelihood, density_options)
-    sampler, draws = tempering_for(prior.ndim, particles), as_count("draws", draws)
+    frozen = FrozenPrior(prior)
+    record = pop_record_option(log_likelihood, density_options)
+    sampler = tempering_for(frozen.ndim, particles)
+    draws = as_count("draws", draws)
 
     def run(likelihood: Target) -> SmcTrace:
-        problem = PriorAndLikelihood(prior, likelihood)
+        problem = PriorAndLikelihood(frozen, likelihood)
         trace = start_smc(problem, sampler, chains, draws, rng, n_jobs, executor, progress)
-        trace._prior = prior
+        trace._prior = frozen
         if trace.draws.shape[1] == draws:
             likelihood._confirm(trace.draws)
             report(trace)
         return trace
 
-    return _likelihood(log_likelihood, prior, record, density_options).run(run)
+    return _likelihood(log_likelihood, frozen, record, density_options).run(run)

@@ -1,15 +1,20 @@
 """Finds a usable starting point, or says why there is none."""
 
 import math
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from priory._base.target import Evaluator, Target, show
 from priory._base.types import Floats
 from priory._base.validation import as_vector, first
 
-_TRIES = 100
+_TRIES = 100  # random starts
+# The search far from the origin tries four sizes in each decade, each with all signs alike and with
+# a few random ones. Each coordinate is stretched at random, up to about the next size.
+_FAR_SIZES = 10 ** np.arange(0.5, 9, 0.25)
+_RANDOM_SIGNS = 4
+_TO_NEXT_SIZE = 1.8
 
 
 def _evaluated(evaluator: Evaluator, free: Floats, with_gradient: bool) -> tuple[float, Floats]:
@@ -43,16 +48,16 @@ def _far_support(target: Target, evaluator: Evaluator, rng: np.random.Generator)
     """Look far from the origin for a point of finite density, only to give better advice."""
     if not target._bounds.is_open:
         return None
-    for size in 10 ** np.arange(0.5, 9, 0.25):
-        for signs in (1, -1, *rng.choice([-1, 1], (4, target.ndim))):
-            point = size * signs * rng.uniform(1, 1.8, target.ndim)
+    for size in _FAR_SIZES:
+        for signs in (1, -1, *rng.choice([-1, 1], (_RANDOM_SIGNS, target.ndim))):
+            point = size * signs * rng.uniform(1, _TO_NEXT_SIZE, target.ndim)
             if is_usable(evaluator, point, False):
                 return point
     return None
 
 
 def starting_point(
-    target: Target, initial: Any, rng: np.random.Generator, with_gradient: bool
+    target: Target, initial: ArrayLike | None, rng: np.random.Generator, with_gradient: bool
 ) -> Floats:
     """Return `initial`, or else a random start, on the unconstrained scale."""
     evaluator = target._free_evaluator()

@@ -3,12 +3,15 @@
 import html
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from priory._base.types import Floats
 from priory._base.validation import as_positive
+
+if TYPE_CHECKING:
+    import pandas
 
 _SHOWN = 40  # rows; a longer table prints its ends
 
@@ -18,13 +21,29 @@ class Summary(Mapping[str, Floats]):
 
     The columns are ``mean``, ``sd``, ``lower`` and ``upper`` (the central interval of probability
     `level`), ``mcse_mean``, ``mcse_sd``, ``ess_bulk``, ``ess_tail`` and ``r_hat`` (rank-normalised
-    and split).
+    and split). The diagnostics are those of Vehtari et al. (2021), from arviz-stats.
+
+    Parameters
+    ----------
+    draws : ndarray of shape (chains, draws, ndim)
+        At least 4 in each chain.
+    names : sequence of str
+        One for each parameter.
+    level : float
+        The probability of the central interval.
+
+    Examples
+    --------
+    >>> table = Summary(np.arange(8.0).reshape(2, 4, 1), ["count"], level=0.9)
+    >>> table.names, table["mean"]
+    (('count',), array([3.5]))
     """
 
     def __init__(self, draws: Floats, names: Sequence[str], level: float) -> None:
         from arviz_stats.base import array_stats
 
-        self.names, self.level = tuple(names), as_positive("level", level, below=1)
+        self.names = tuple(names)
+        self.level = as_positive("level", level, below=1)
         if draws.shape[1] < 4:
             raise ValueError(f"a summary needs at least 4 draws in a chain, got {draws.shape[1]}")
         values = np.moveaxis(draws, 2, 0)  # arviz-stats wants chains and draws last
@@ -61,14 +80,21 @@ class Summary(Mapping[str, Floats]):
     def __len__(self) -> int:
         return len(self._columns)
 
-    def to_pandas(self) -> Any:
-        """Return the table as a DataFrame, with a row for each parameter."""
+    def to_pandas(self) -> "pandas.DataFrame":
+        """Return the table as a DataFrame. It needs pandas.
+
+        Returns
+        -------
+        pandas.DataFrame
+            With a row for each parameter, indexed by its name.
+        """
         import pandas
 
         return pandas.DataFrame(self._columns, index=list(self.names))
 
     def _cell(self, column: str, row: int) -> str:
-        value, sd = self[column][row], self["sd"][row]
+        value = self[column][row]
+        sd = self["sd"][row]
         if column == "r_hat":
             return f"{value:.3f}"
         if column.startswith("ess"):

@@ -8,7 +8,7 @@ forgotten where they were. Once beta is 1, further stages each give a population
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
@@ -16,19 +16,20 @@ from priory._base.parameters import Layout
 from priory._base.types import Floats, State
 from priory._inference.chain import restore_generator, store_generator
 from priory._inference.clustering import fit_mixture
-from priory._inference.evidence import bridged
+from priory._inference.evidence import bridge_sampling
 from priory._inference.leads import find_leads, with_lost_modes
 from priory._inference.mixture import Mixture
 from priory._inference.moves import (
+    MakeProposal,
     Mixing,
-    Mover,
     Population,
+    PopulationKernel,
     effective_size,
     first_tuning,
     move_entries,
     next_beta,
     normalised,
-    resampled,
+    systematic_resample,
 )
 from priory._inference.tilt import Tilt
 
@@ -36,12 +37,14 @@ STARTING, TEMPERING, SETTLING, WEIGHING, DRAWING = range(5)
 _PRIOR_BATCHES = 200  # at most, to find points at which the likelihood is not zero
 _FORGOTTEN = 0.3  # the correlation with a stage's start at which it ends
 INDEPENDENT_ENOUGH = 0.08  # likewise, between populations of draws
-_MOST_SWEEPS, _MOST_FINAL_SWEEPS = 100, 300
+_MOST_SWEEPS = 100  # in a stage of tempering
+_MOST_FINAL_SWEEPS = 300  # between populations of draws
 # A mode that is light at one temperature may be heavy at the next. So components are given points
 # beyond their weight: up to this share of them each, and this in all.
-_RESERVE_EACH, _RESERVE = 0.15, 0.4
+_RESERVE_EACH = 0.15
+_RESERVE = 0.4
 _LIGHTEST = 1e-9  # the weight below which a component is let go
-_WEIGHING_WORTH = 50  # effective draws, from which components are weighed by importance sampling
+_WEIGHING_ESS = 50  # effective draws, from which components are weighed by importance sampling
 _LEAST_PROPOSED = 0.03  # the share of proposals that is spread evenly over the components
 _SAME_WEIGHTS = 0.04  # the change in them, beyond which the points need time to follow
 
@@ -101,17 +104,27 @@ class Stage:
         self,
         problem: Problem,
         log_likelihood: Callable[[Floats], Floats],
-        proposal: Callable[..., Any],
+        proposal: MakeProposal,
         size: int,
         state: State,
     ) -> None:
-        self.problem, self.log_likelihood, self.proposal = problem, log_likelihood, proposal
-        self.size, self.rng = size, restore_generator(state)
+        self.problem = problem
+        self.log_likelihood = log_likelihood
+        self.proposal = proposal
+        self.size = size
+        self.rng = restore_generator(state)
         self.state = {name: value.copy() for name, value in state.items()}
 
     def run(self) -> State:
-        phases = self._start, self._temper, self._settle, self._weigh, self._draw
-        self.state["phase"][0] = phases[self.state["phase"][0]]()
+        phases = {  # each returns the phase of the next stage
+            STARTING: self._start,
+            TEMPERING: self._temper,
+            SETTLING: self._settle,
+            WEIGHING: self._weigh,
+            DRAWING: self._draw,
+        }
+        take_stage = phases[int(self.state["phase"][0])]
+        self.state["phase"][0] = take_stage()
         store_generator(self.state, self.rng)
         return self.state
 
@@ -127,6 +140,7 @@ class Stage:
         return np.where(is_possible, log_priors, -math.inf), values
 
     def _start(self) -> int:
+        """Draw the first population from the prior."""
         found: list[Population] = []
         while len(found) < _PRIOR_BATCHES and sum(len(x.base) for x in found) < self.size / 2:
             positions = self.problem.draw_prior(self.size, self.rng)
@@ -142,7 +156,10 @@ class Stage:
         return TEMPERING
 
     def _temper(self) -> int:
-        state, population, old_beta = self.state, population_of(self.state), beta_of(self.state)
+        """Raise beta, reweigh, resample and move."""
+        state = self.state
+        population = population_of(self.state)
+        old_beta = beta_of(self.state)
         beta = next_beta(population.tempered, old_beta)
         log_gains = (beta - old_beta) * population.tempered
         log_weights = log_gains - state["log_tilts"]
@@ -153,7 +170,9 @@ class Stage:
             least_share = min(_RESERVE_EACH, _RESERVE / len(mixture.weights))
             tilt = tilt.toward_light_components(least_share, _LIGHTEST)
 
-        population = population.rows(resampled(log_weights + tilt(population), self.size, self.rng))
+        population = population.rows(
+            systematic_resample(log_weights + tilt(population), self.size, self.rng)
+        )
         state |= move_entries(tilt.proposal, population.positions, self.rng)
         self._mix(population, beta, _FORGOTTEN, _MOST_SWEEPS, tilt)
         state["log_tilts"] = tilt(population_of(state))
@@ -171,8 +190,8 @@ class Stage:
     def _mix(
         self, population: Population, beta: float, goal: float, most: int, tilt: Tilt | None = None
     ) -> None:
-        mover = Mover(self.evaluate, self.proposal, self.state, self.rng, beta, tilt)
-        population, mixing = mover.mix(population, goal, most)
+        kernel = PopulationKernel(self.evaluate, self.proposal, self.state, self.rng, beta, tilt)
+        population, mixing = kernel.mix(population, goal, most)
         self.state |= population._asdict()
         self.state["stages"] = np.vstack([self.state["stages"], [beta, *mixing]])
 
@@ -181,9 +200,11 @@ class Stage:
 
         If it weighs the modes otherwise than the points do, they move and it is fitted again.
         """
-        state, fitted = self.state, self._fitted(np.ones(self.size))
+        state = self.state
+        fitted = self._fitted(np.ones(self.size))
         mixture = with_lost_modes(fitted, state["leads"], self.evaluate)
-        n_leads, state["leads"] = len(state["leads"]), state["leads"][:0]
+        n_leads = len(state["leads"])
+        state["leads"] = state["leads"][:0]
         if len(mixture.weights) > 1:
             mixture = self._reweighed(mixture)
         state |= move_entries(mixture, state["positions"], self.rng)
@@ -201,19 +222,22 @@ class Stage:
         proposal = replace(mixture, weights=(mixture.weights + even) / 2)
         points = proposal.draw(self.size, self.rng)
         log_weights = np.add(*self.evaluate(points)) - proposal.log_density(points)
-        if not effective_size(log_weights) > _WEIGHING_WORTH:
+        if not effective_size(log_weights) > _WEIGHING_ESS:
             return mixture
         weights = mixture.reweighed(points, normalised(log_weights)).weights
         return replace(mixture, weights=weights + _LEAST_PROPOSED * (even - weights))
 
     def _weigh(self) -> int:
-        population, mixture = population_of(self.state), Mixture.of_state(self.state)
+        """Estimate the evidence."""
+        population = population_of(self.state)
+        mixture = Mixture.of_state(self.state)
         correlation = last_mixing(self.state).correlation
-        self.state["evidence"][:] = bridged(
+        self.state["evidence"][:] = bridge_sampling(
             population, correlation, mixture, self.evaluate, self.rng
         )
         return DRAWING
 
     def _draw(self) -> int:
+        """Move the population at beta = 1, until it is nearly independent of the last."""
         self._mix(population_of(self.state), 1.0, INDEPENDENT_ENOUGH, _MOST_FINAL_SWEEPS)
         return DRAWING

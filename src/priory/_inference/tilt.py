@@ -11,9 +11,10 @@ import numpy as np
 
 from priory._base.types import Floats
 from priory._inference.mixture import Mixture, log_sum_exp
-from priory._inference.moves import Population, normalised, usual_limit
+from priory._inference.moves import Population, normalised, outlier_threshold
 
-_HIGHEST_CEILING = 20.0
+_HIGHEST_CEILING = 20.0  # of the log tilt toward places that the mixture misses
+_CEILINGS_TRIED = 64  # evenly spaced up to that
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Tilt:
 
     def __call__(self, population: Population) -> Floats:
         """Return the log of the tilt at each point."""
-        if not (self.ceiling or self.log_factors.any()):
+        if self.ceiling == 0 and not self.log_factors.any():
             return np.zeros(len(population.base))
         terms = self.mixture.log_terms(self.mixture.squared_distances(population.positions))
         log_mixture = log_sum_exp(terms)
@@ -67,10 +68,11 @@ class Tilt:
         There, log(density / mixture) is more than `margin` above its range among the `usual` ones.
         """
         log_ratios = replace(self, threshold=0.0).excess
-        threshold = usual_limit(log_ratios(usual)) + margin
+        threshold = outlier_threshold(log_ratios(usual)) + margin
         excess = log_ratios(points) - threshold
-        weights, excess = weights[excess > 0], excess[excess > 0]
-        ceilings = np.linspace(0, _HIGHEST_CEILING, 64)
+        weights = weights[excess > 0]
+        excess = excess[excess > 0]
+        ceilings = np.linspace(0, _HIGHEST_CEILING, _CEILINGS_TRIED)
         added = np.expm1(np.minimum.outer(ceilings, excess)) @ weights
         # Points may move on to where the excess is greater, so the ceiling is held near theirs.
         ceiling = min(ceilings[added <= share].max(), excess.max(initial=-1) + 1)

@@ -23,12 +23,20 @@ class Trace:
     ``trace[name]`` gives one parameter, or one named block, with the chains joined end to end: its
     shape is (chains * draws, *shape).
 
-    Attributes
+    The samplers, `resume` and `load` make these. The parameters `draws` and `stats` are also
+    attributes.
+
+    Parameters
     ----------
+
     draws : ndarray of shape (chains, draws, ndim)
+        The last axis follows `names`.
     stats : dict of str to ndarray of shape (chains, draws)
         ``lp``, the log density; and from NUTS also ``energy``, ``acceptance_rate``, ``n_steps``,
         ``tree_depth``, ``diverging`` and ``step_size``.
+    layout, sampler, states
+        Private records: of the parameters' names and shapes, of the sampler's settings, and of
+        where each chain stopped.
     """
 
     _method: str | None = None
@@ -41,8 +49,11 @@ class Trace:
         sampler: Sampler,
         states: Sequence[State],
     ) -> None:
-        self.draws, self.stats = draws, stats
-        self._layout, self._sampler, self._states = layout, sampler, list(states)
+        self.draws = draws
+        self.stats = stats
+        self._layout = layout
+        self._sampler = sampler
+        self._states = list(states)
         if "step_size" in states[0] and "step_size" not in sampler.stats:
             sizes = np.array([state["step_size"] for state in states])
             self.stats["step_size"] = np.broadcast_to(sizes, draws.shape[:2])
@@ -82,8 +93,11 @@ class Trace:
     @property
     def restarted(self) -> tuple[int, ...]:
         """The chains that were hopelessly far below another in warm-up, and went on from it."""
-        flags = (state.get("restarted", [0])[0] for state in self._states)
-        return tuple(chain for chain, flag in enumerate(flags) if flag)
+        return tuple(
+            chain
+            for chain, state in enumerate(self._states)
+            if "restarted" in state and state["restarted"][0]
+        )
 
     def __getitem__(self, name: str) -> Floats:
         values = self._layout.select(self.draws, name)
@@ -100,16 +114,47 @@ class Trace:
         return f"<Trace from {self.method}: {chains} chains, {draws} draws, {ndim} parameters>"
 
     def summary(self, level: float = 0.9) -> Summary:
-        """Return each parameter's mean, sd, central interval, Monte Carlo errors, ESS and R-hat."""
+        """Return each parameter's mean, sd, central interval, Monte Carlo errors, ESS and R-hat.
+
+        Parameters
+        ----------
+        level : float
+            The probability of the interval.
+
+        Returns
+        -------
+        Summary
+            A mapping from column to an array of shape (ndim,), which prints as a table.
+
+        Examples
+        --------
+        >>> import priory
+        >>> trace = priory.nuts(priory.NormalPosterior([0.8, 1.9, 1.2, 2.4, 1.1]), rng=0)
+        >>> trace.summary()["r_hat"].round(1)
+        array([1., 1.])
+        """
         return Summary(self.draws, self.names, level)
 
     def to_arviz(self) -> Any:
-        """Return an `InferenceData` under ArviZ 0.23, or a `DataTree` under ArviZ 1."""
+        """Return the draws in ArviZ's container. It needs the ``arviz`` extra.
+
+        Returns
+        -------
+        arviz.InferenceData or xarray.DataTree
+            The first under ArviZ 0.23, and the second under ArviZ 1. Its groups are ``posterior``
+            and ``sample_stats``.
+        """
         posterior = {name: self._layout.select(self.draws, name) for name in self}
         return to_inference_data({"posterior": posterior, "sample_stats": self.stats})
 
     def save(self, path: FilePath) -> None:
-        """Write the trace to a file that `priory.load` reads and `priory.resume` can continue."""
+        """Write the trace to a file that `priory.load` reads and `priory.resume` can continue.
+
+        Parameters
+        ----------
+        path : str or path
+            No suffix is added. A file that is there is replaced once the new one is whole.
+        """
         storage.write(path, "trace", *self._contents())
 
     def _contents(self) -> tuple[dict[str, Any], dict[str, Array]]:
@@ -127,7 +172,8 @@ class Trace:
 
     @staticmethod
     def _restore(archive: storage.Archive, samplers: Mapping[str, type[Sampler]]) -> "Trace":
-        layout, settings = archive.layout(), archive.header["settings"]
+        layout = archive.layout()
+        settings = archive.header["settings"]
         draws = archive.array("draws", (None, None, layout.ndim))
         chains = as_count("the number of chains", len(draws), maximum=MAX_CHAINS)
         counts = {
@@ -140,7 +186,8 @@ class Trace:
             check_dense(sampler.ndim, "the chain", "no sampler writes one so large")
         stats = {}
         for name, kind in sampler.stats.items():
-            dtype, finite = np.dtype(kind), name != "max_energy_error"
+            dtype = np.dtype(kind)
+            finite = name != "max_energy_error"
             shape = draws.shape[:2] + dtype.shape
             stats[name] = archive.array(f"stats/{name}", shape, dtype.base, finite)
         is_warm = archive.array("state/step", (chains, 1), np.int64).min() >= sampler.warmup

@@ -25,8 +25,10 @@ class Callback:
     data_address = 0
 
     def __init__(self, function: Any, args: tuple[Any, ...], size: int | None) -> None:
-        self.function, self.args = function, args
-        self.is_gradient, self.size = size is not None, size or 1
+        self.function = function
+        self.args = args
+        self.is_gradient = size is not None
+        self.size = 1 if size is None else size  # of the result
         self.role = "gradient" if self.is_gradient else "log density"
 
     def __call__(self, x: Floats) -> Floats | None:
@@ -90,7 +92,8 @@ class CCallback(Callback):
         return self.args[0].ctypes.data if self.args else 0
 
     def __call__(self, x: Floats) -> Floats | None:
-        argument, out = x.copy(), np.full(self.size, np.nan)
+        argument = x.copy()
+        out = np.full(self.size, np.nan)
         prototype = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_size_t, *[ctypes.c_void_p] * 3)
         call = prototype(self.address)
         status = call(len(x), argument.ctypes.data, out.ctypes.data, self.data_address)
@@ -153,7 +156,9 @@ class NumbaCallback(Callback):
         import numba
         from numba import types
 
-        function, args, size = self.function, self.args, self.size
+        function = self.function
+        args = self.args
+        size = self.size
         signature = (types.float64[::1], *map(numba.typeof, args))
         typing = function.typingctx
         typing.refresh()

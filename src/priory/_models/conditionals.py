@@ -63,7 +63,8 @@ class Conditionals:
     """
 
     def __init__(self, value: Node, leaves: Mapping[str, Node]) -> None:
-        self.leaves, self.terms = dict(leaves), pointwise_terms(value)
+        self.leaves = dict(leaves)
+        self.terms = pointwise_terms(value)
         self.layout = Layout({name: leaf.shape for name, leaf in leaves.items()})
         self.vector = variable("whole", (self.layout.ndim,))
         self.built: dict[Hashable, Any] = {}
@@ -113,7 +114,8 @@ class Conditionals:
         return self._once((name, site_sizes), lambda: self._local_terms(name, site_sizes))
 
     def _local_terms(self, name: str, site_sizes: tuple[int, ...]) -> LocalTerms:
-        leaf, n_sites = self.leaves[name], len(site_sizes)
+        leaf = self.leaves[name]
+        n_sites = len(site_sizes)
         terms = [self._trimmed(k, [name])[0] for k in self.users[name]]
         labels = np.repeat(np.arange(n_sites), site_sizes).reshape(leaf.shape)
         ranges = label_ranges(terms, leaf, labels) if n_sites > 1 else []
@@ -127,7 +129,9 @@ class Conditionals:
         for each, ends in zip(terms, ranges, strict=True):
             term, first, last = collapsed(each, *ends)
             key = first.shape, first.tobytes(), last.tobytes()
-            alike[key] = (alike[key][0] + term if key in alike else term), first, last
+            if key in alike:
+                term = alike[key][0] + term
+            alike[key] = term, first, last
         sums, firsts, lasts = zip(*alike.values(), strict=True)
         (joined,) = simplify(self._of_vector([concatenate(list(map(flatten, sums)))]))
         first, last = (np.concatenate(ends, axis=None) for ends in (firsts, lasts))

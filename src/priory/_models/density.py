@@ -22,7 +22,9 @@ if TYPE_CHECKING:
 _OFF_THE_BOUND = 1e-6  # of the range, or of the bound's size: where a start on a bound is moved to
 
 
-def _as_layout(names: Any, ndim: int) -> Layout:
+def _as_layout(
+    names: Iterable[str] | Mapping[str, int | tuple[int, ...]] | None, ndim: int
+) -> Layout:
     if names is None:
         return Layout({"x": (ndim,)})
     if isinstance(names, Mapping):
@@ -124,7 +126,9 @@ class Density(Target):
             return float(callback.checked(callback.function(x, *callback.args))[0])
 
         recording = verified(callback.function, graphs, called, self._bounds, near, may_roam)
-        self._recording, self._bounds, self._has_gradient = recording, recording.bounds, True
+        self._recording = recording
+        self._bounds = recording.bounds
+        self._has_gradient = True
         del self._function, self._gradient
 
     def _recorded(self, near: Floats | None, may_roam: bool = True) -> Self:
@@ -139,10 +143,14 @@ class Density(Target):
     def _moved_inside(self, x: Floats) -> Floats:
         if self._recording is None:
             return x
-        low, high, given = self._bounds.lower, self._bounds.upper, self._recording.given
-        step = _OFF_THE_BOUND * np.where(high - low < math.inf, high - low, np.where(x, abs(x), 1))
-        upwards, downwards = (x == low) & (x > given.lower), (x == high) & (x < given.upper)
-        return x + step * upwards - step * downwards
+        low = self._bounds.lower
+        high = self._bounds.upper
+        given = self._recording.given
+        sizes = np.where(x == 0, 1, np.abs(x))
+        step = _OFF_THE_BOUND * np.where(high - low < math.inf, high - low, sizes)
+        is_on_low = (x == low) & (x > given.lower)
+        is_on_high = (x == high) & (x < given.upper)
+        return np.select([is_on_low, is_on_high], [x + step, x - step], x)
 
     @property
     def _is_interpreted(self) -> bool:  # type: ignore[override]

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 # Beyond this, exp(u) overflows or loses its digits, and a value can no longer leave its bound.
 _LARGEST_FREE = 700.0
+_JITTER = 1  # of a random start about the model's initial point, on the unconstrained scale
 _VECTOR = "x"
 _building = threading.Lock()
 
@@ -72,14 +73,16 @@ class GraphTarget(Target):
         start: Floats,
         levels: Mapping[str, Level | None] | None = None,
     ) -> None:
-        self._unknowns, self._factor_names = dict(unknowns), list(factors)
+        self._unknowns = dict(unknowns)
+        self._factor_names = list(factors)
         self._layout = Layout({name: x.transform.shape for name, x in unknowns.items()})
         self._free_blocks = Layout({name: x.transform.free_shape for name, x in unknowns.items()})
         self._bounds = Bounds.joined([x.transform.bounds for x in unknowns.values()])
         self._centre = self._bounds.to_free_scale(start)
         # Three graphs, and not one for each factor, since each pickles all that it depends on.
         totals = [total(factor.log_prob) for factor in factors.values()]
-        self._value, self._totals = _sum(totals), stack(totals)
+        self._value = _sum(totals)
+        self._totals = stack(totals)
         self._inside = _sum([total(factor.inside) for factor in factors.values()])
         self._programs: dict[str, Density] = {}
         if levels and any(levels.values()):
@@ -119,7 +122,9 @@ class GraphTarget(Target):
 
     def _of_free_blocks(self) -> tuple[Node, dict[str, Node]]:
         """Return the log density on the unconstrained scale, and its leaf for each block."""
-        leaves, values, terms = {}, [], []
+        leaves = {}
+        values = []
+        terms = []
         for name, (_, transform, _) in self._unknowns.items():
             leaves[name] = free = variable((_VECTOR, name), transform.free_shape)
             values.append(transform.forward(free))
@@ -139,10 +144,10 @@ class GraphTarget(Target):
     def _evaluator_of(self, scale: str) -> Evaluator:
         with _building:
             if scale not in self._programs:
-                built = (
-                    self._user_program() if scale == "user" else self._free_program(scale == "free")
-                )
-                self._programs[scale] = built
+                if scale == "user":
+                    self._programs[scale] = self._user_program()
+                else:
+                    self._programs[scale] = self._free_program(jacobian=scale == "free")
         evaluator: Evaluator = self._programs[scale].evaluator()
         return evaluator
 
@@ -180,7 +185,8 @@ class GraphTarget(Target):
         return interpret_draws(self._of_vector(nodes), {_VECTOR: points}, len(points))
 
     def _start(self, rng: np.random.Generator) -> Floats:
-        return self._centre + np.where(self._is_discrete, 0, rng.uniform(-1, 1, self._free_ndim))
+        jitter = rng.uniform(-_JITTER, _JITTER, self._free_ndim)
+        return self._centre + np.where(self._is_discrete, 0, jitter)
 
     def _explain_zero(self, x: Floats) -> str:
         values = {u.leaf.params[0]: self._layout.select(x, k) for k, u in self._unknowns.items()}

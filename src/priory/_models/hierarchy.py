@@ -89,7 +89,8 @@ class Hierarchy:
     def _place_all(self, vector: Node, place: Placing) -> tuple[Node, dict[Node, Node]]:
         """Return the target's vector, and the value of each block's leaf."""
         values: dict[Node, Node] = {}
-        parts, start = [], 0
+        parts = []
+        start = 0
         for name, (leaf, transform, level) in self.blocks.items():
             part = reshape(along(vector, 0, self.layout.slices[name]), transform.free_shape)
             if level is not None:
@@ -130,8 +131,11 @@ class Hierarchy:
         return Priors(*results)
 
     def _build(self) -> tuple[Program, Program]:
-        ndim, size = self.layout.ndim, len(self.entries)
-        z, precisions, pulls = placeholder((ndim,)), placeholder((size,)), placeholder((size,))
+        ndim = self.layout.ndim
+        size = len(self.entries)
+        z = placeholder((ndim,))
+        precisions = placeholder((size,))
+        pulls = placeholder((size,))
         log_jacobians = []
 
         def shift(part: Node, where: slice, location: Node, scale: Node) -> Node:
@@ -160,11 +164,13 @@ class Hierarchy:
 
 def _place_vectors(part: Node, start: int, location: Node, factor: Node, place: Placing) -> Node:
     """Place each entry of some normal vectors, given the entries before it."""
-    location, count = broadcast(location, part.shape), part.size // part.shape[-1]
+    location = broadcast(location, part.shape)
+    count = part.size // part.shape[-1]
     entries: list[Node] = []
     standardised: list[Node] = []
     for index in range(part.shape[-1]):
-        row, mean = along(factor, -2, index), along(location, -1, index)
+        row = along(factor, -2, index)
+        mean = along(location, -1, index)
         for earlier, noise in enumerate(standardised):
             mean += along(row, -1, earlier) * noise
         pivot = along(row, -1, index)

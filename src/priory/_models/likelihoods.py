@@ -1,9 +1,9 @@
 """What Python must know of each likelihood. The log-likelihoods are in _core/likelihoods.pxi."""
 
 import math
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from priory._base.types import Floats
 from priory._base.validation import as_vector, first, place
@@ -15,7 +15,7 @@ class Likelihood:
     n_outputs = 1
     n_responses = 1  # how many numbers `predict` gives for a row
 
-    def as_y(self, y: Any, n_rows: int) -> Floats:
+    def as_y(self, y: ArrayLike, n_rows: int) -> Floats:
         return as_vector("y", y, n_rows, "row of X")
 
     def row_constant(self, noise_std: float) -> float:
@@ -34,7 +34,7 @@ class Categorical(Likelihood):
     def __init__(self, n_classes: int) -> None:
         self.n_classes = self.n_outputs = self.n_responses = n_classes
 
-    def as_y(self, y: Any, n_rows: int) -> Floats:
+    def as_y(self, y: ArrayLike, n_rows: int) -> Floats:
         labels = super().as_y(y, n_rows)
         wrong = (labels < 0) | (labels >= self.n_classes) | (labels != np.round(labels))
         if wrong.any():
@@ -81,7 +81,7 @@ class Heteroscedastic(Likelihood):
         jacobian[1] *= math.sqrt(2)
 
 
-LIKELIHOODS: dict[str, Any] = {
+LIKELIHOODS: dict[str, type[Likelihood]] = {
     "bernoulli": Bernoulli,
     "categorical": Categorical,
     "gaussian": Gaussian,

@@ -1,14 +1,9 @@
-"""A fully connected network: its shape, its prior, and its predictions."""
-
-import itertools
-from collections.abc import Iterable
-from typing import Any
+"""A fully connected network: its prior, its predictions and the way to its posterior."""
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from priory._base.limits import MAX_WEIGHTS, check_memory
-from priory._base.parameters import Layout
+from priory._base.limits import check_memory
 from priory._base.threads import mapper, spans, thread_count
 from priory._base.types import Floats, Seed
 from priory._base.validation import (
@@ -22,16 +17,19 @@ from priory._base.validation import (
     as_table,
     as_vector,
 )
-from priory._core.dispatch import kernel
 from priory._core.memory import aligned_copy
-from priory._models.likelihoods import LIKELIHOODS, Likelihood
 from priory._models.network_posterior import NetworkPosterior
+from priory._models.network_shape import NetworkShape
 from priory._models.tiles import TILE_ROWS, Tiles
 
 _PIECE = 2**25  # multiply-adds in a piece of prediction: a few milliseconds
+# A row's cost includes its response and its trip to memory, which small networks feel. These are
+# the multiply-adds that a response, and an input, count as.
+_RESPONSE_COST = 40
+_INPUT_COST = 20
 
 
-class Network:
+class Network(NetworkShape):
     """The shape of a fully connected network. It holds no weights and no data.
 
     Weights are one flat vector: layer by layer, unit by unit, each unit's bias and then its
@@ -59,65 +57,6 @@ class Network:
 
     _posterior_type = NetworkPosterior
 
-    def __init__(
-        self,
-        n_inputs: int = 2,
-        hidden: Iterable[int] | int = (5,),
-        activation: str = "relu",
-        likelihood: str = "bernoulli",
-        n_classes: int | None = None,
-    ) -> None:
-        widths = hidden if isinstance(hidden, Iterable) else (hidden,)
-        self._activation = as_choice("activation", activation, ("relu", "tanh"))
-        self._likelihood = as_choice("likelihood", likelihood, LIKELIHOODS)
-        if (likelihood == "categorical") != (n_classes is not None):
-            raise ValueError('n_classes is needed for likelihood="categorical", and for no other')
-        options = () if n_classes is None else (as_count("n_classes", n_classes, 2),)
-        self._family: Likelihood = LIKELIHOODS[likelihood](*options)
-        self._sizes = (
-            as_count("n_inputs", n_inputs),
-            *(as_count(f"hidden[{layer}]", width) for layer, width in enumerate(widths)),
-            self._family.n_outputs,
-        )
-        self._layout = Layout(
-            {
-                f"layer{layer}": (n_units, 1 + fan_in)
-                for layer, (fan_in, n_units) in enumerate(itertools.pairwise(self._sizes), 1)
-            }
-        )
-        if self.n_weights > MAX_WEIGHTS:
-            raise ValueError(
-                f"the network has {self.n_weights:,} weights, and the limit is {MAX_WEIGHTS:,}"
-            )
-
-    @property
-    def n_inputs(self) -> int:
-        return self._sizes[0]
-
-    @property
-    def hidden(self) -> tuple[int, ...]:
-        return self._sizes[1:-1]
-
-    @property
-    def n_outputs(self) -> int:
-        return self._sizes[-1]
-
-    @property
-    def activation(self) -> str:
-        return self._activation
-
-    @property
-    def likelihood(self) -> str:
-        return self._likelihood
-
-    @property
-    def n_classes(self) -> int | None:
-        return self.n_outputs if self.likelihood == "categorical" else None
-
-    @property
-    def n_weights(self) -> int:
-        return self._layout.ndim
-
     def __repr__(self) -> str:
         classes = f", n_classes={self.n_classes}" if self.n_classes else ""
         return (
@@ -128,7 +67,20 @@ class Network:
     def sample_prior(
         self, draws: int, prior_precision: ArrayLike = 1.0, rng: Seed = None
     ) -> Floats:
-        """Return weights of shape (draws, n_weights), each with variance 1 / `prior_precision`."""
+        """Draw weights from their prior: independent normals about zero.
+
+        Parameters
+        ----------
+        draws : int
+            How many sets of weights.
+        prior_precision : float or array_like of shape (n_weights,)
+            The inverse variance of each weight.
+        rng : int or Generator, optional
+
+        Returns
+        -------
+        ndarray of shape (draws, n_weights)
+        """
         draws = as_count("draws", draws)
         precision = as_positive_vector("prior_precision", prior_precision, self.n_weights, "weight")
         check_memory(8 * draws * self.n_weights, "the prior draws", "ask for fewer")
@@ -151,7 +103,7 @@ class Network:
         X : array_like of shape (rows, n_inputs)
         linearize_at : array_like of shape (n_weights,), optional
             Use the network's first-order expansion about these weights. Pass the mode when the
-            weights are draws from a Laplace fit.
+            weights are draws from a Laplace fit (Immer, Korzepa and Bauer, 2021).
         n_jobs : int, optional
             Threads for large inputs; by default every core. The result does not depend on it.
 
@@ -171,8 +123,14 @@ class Network:
     ) -> Floats:
         """Return the raw outputs: logits, the mean, or the mean and log std.
 
-        The arguments are those of `predict`. The shape is (..., rows) for a network with one output
-        and (..., rows, n_outputs) for the others.
+        Parameters
+        ----------
+        weights, X, linearize_at, n_jobs
+            As for `predict`.
+
+        Returns
+        -------
+        ndarray of shape (..., rows), or (..., rows, n_outputs) if there are several outputs
         """
         return self._apply(weights, X, linearize_at, False, n_jobs)
 
@@ -201,6 +159,16 @@ class Network:
         dtype : {"float64", "float32"}
             float32 is about twice as fast and suits sampling. Modes and curvature always use
             float64.
+
+        Returns
+        -------
+        Target
+            The log of the prior times the likelihood, with every constant, and its gradient.
+
+        Examples
+        --------
+        >>> Network(n_inputs=1, hidden=()).posterior([[0.5], [-1.0]], [1, 0]).names
+        ('layer1[0, 0]', 'layer1[0, 1]')
         """
         X = as_table("X", X, self.n_inputs)
         y = self._family.as_y(y, len(X))
@@ -213,19 +181,25 @@ class Network:
         tiles = Tiles(X, y, as_row_weights(sample_weight, len(X)))
         return self._posterior_type(self, tiles, precision, noise_std, name)
 
-    def _predictor(self) -> Any:
-        return kernel("network").Predictor(self)
-
-    def _apply(self, weights: Any, X: Any, mode: Any, respond: bool, n_jobs: int | None) -> Floats:
-        weights, X = as_finite("weights", weights), as_table("X", X, self.n_inputs)
+    def _apply(
+        self,
+        weights: ArrayLike,
+        X: ArrayLike,
+        linearize_at: ArrayLike | None,
+        respond: bool,
+        n_jobs: int | None,
+    ) -> Floats:
+        weights = as_finite("weights", weights)
+        X = as_table("X", X, self.n_inputs)
         if weights.shape[-1:] != (self.n_weights,) or weights.size == 0:
             raise ValueError(
                 f"weights must have shape ({self.n_weights},) or (draws, {self.n_weights}), "
                 f"but has {weights.shape}"
             )
         stack = aligned_copy(weights.reshape(-1, self.n_weights))
-        if mode is not None:
-            mode = aligned_copy(as_vector("linearize_at", mode, self.n_weights, "weight"))
+        mode = None
+        if linearize_at is not None:
+            mode = aligned_copy(as_vector("linearize_at", linearize_at, self.n_weights, "weight"))
             stack -= mode
         width = self._family.n_responses if respond else self.n_outputs
         check_memory(8 * len(stack) * len(X) * width, "the predictions", "predict X in blocks")
@@ -234,10 +208,10 @@ class Network:
         def fill(span: tuple[int, int]) -> bool:
             return bool(self._predictor().predict(stack, X, out, *span, respond, mode))
 
-        # A row's cost includes its response and its trip to memory, which small networks feel.
-        cost = len(stack) * (self.n_weights + 40) + 20 * self.n_inputs
+        cost = len(stack) * (self.n_weights + _RESPONSE_COST) + _INPUT_COST * self.n_inputs
         pieces = spans(len(X), TILE_ROWS * max(1, _PIECE // (TILE_ROWS * cost)))
         with mapper(min(len(pieces), thread_count(n_jobs))) as run:
             if not all(run(fill, pieces)):
                 raise ValueError("the network's outputs overflow; rescale X or the weights")
-        return out.reshape(*weights.shape[:-1], len(X), *((width,) if width > 1 else ()))
+        shape = (*weights.shape[:-1], len(X))
+        return out.reshape(*shape, width) if width > 1 else out.reshape(shape)

@@ -3,7 +3,7 @@
 import copy
 import math
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,15 +13,18 @@ from priory._base.types import Floats
 from priory._core.dispatch import kernel
 from priory._core.memory import aligned_copy
 from priory._models.likelihoods import LOG_ROOT_2PI
+from priory._models.network_shape import NetworkShape
 from priory._models.tiles import FEATURES, ROW_WEIGHT, TILE_ROWS, Tiles
 
-if TYPE_CHECKING:
-    from priory._models.network import Network
-
-# The fewest weights times rows that are worth handing to a thread that is awake, and to one asleep.
-_PART, _TASK = 2**19, 2**21
+_PART = 2**19  # the fewest weights times rows that are worth handing to a thread that is awake
+_TASK = 2**21  # and to one that is asleep
+_LIKELIHOOD_COST = 25  # the weights that the rest of a row's work counts as
+_CURVATURE_COST = 20  # the weights that each entry of a row's Jacobian counts as
 _MOST_PARTS = 16
 _JACOBIAN_BLOCK = 2**17  # entries; a block should stay in cache
+_FEWEST_BLOCK_TILES = 3
+_STARTS = 8  # of a search for the mode, since hidden layers give the posterior many
+_START_VARIANCE = 0.1  # of each weight, at a random start
 
 
 class Terms(NamedTuple):
@@ -40,12 +43,16 @@ class NetworkPosterior(Target):
     """The log posterior of a network's weights, with every constant; see `Network.posterior`."""
 
     def __init__(
-        self, network: "Network", tiles: Tiles, precision: Floats, noise_std: float, dtype: str
+        self, network: NetworkShape, tiles: Tiles, precision: Floats, noise_std: float, dtype: str
     ) -> None:
-        self._network, self._tiles, self._dtype = network, tiles, dtype
-        self._precision, self._noise_std = precision, noise_std
-        self._layout, self._n_rows = network._layout, tiles.n_rows
-        self._n_starts = 8 if network.hidden else 1
+        self._network = network
+        self._tiles = tiles
+        self._dtype = dtype
+        self._precision = precision
+        self._noise_std = noise_std
+        self._layout = network._layout
+        self._n_rows = tiles.n_rows
+        self._n_starts = _STARTS if network.hidden else 1
         self._frozen_at: Floats | None = None
         largest = tiles.largest()
         if dtype == "float32" and largest.max() > np.finfo(np.float32).max:
@@ -79,14 +86,16 @@ class NetworkPosterior(Target):
     def _shares(self, least_rows: int) -> list[tuple[int, int]]:
         """Cut the rows into a power of two of equal spans, the same on every machine."""
         worth = max(1, min(_MOST_PARTS, self._n_rows // max(1, least_rows)))
-        count, step = 2 ** int(math.log2(worth)), 2 * TILE_ROWS
+        count = 2 ** int(math.log2(worth))
+        step = 2 * TILE_ROWS
         return spans(self._n_rows, step * math.ceil(self._n_rows / count / step))
 
     def _parts(self, jacobian: bool) -> list[Evaluator]:
-        return [self._evaluator_for(*span) for span in self._shares(_PART // (self.ndim + 25))]
+        shares = self._shares(_PART // (self.ndim + _LIKELIHOOD_COST))
+        return [self._evaluator_for(*span) for span in shares]
 
     def _start(self, rng: np.random.Generator) -> Floats:
-        return rng.standard_normal(self.ndim) * math.sqrt(0.1)
+        return rng.standard_normal(self.ndim) * math.sqrt(_START_VARIANCE)
 
     def _scales(self) -> Floats:
         scales = np.ones(self.ndim)
@@ -105,11 +114,14 @@ class NetworkPosterior(Target):
 
     def _fisher_of_span(self, x: Floats, block: int, span: tuple[int, int]) -> Floats:
         """Return the sum of J J' over blocks of rows, where J is their whitened Jacobian."""
-        network, weights = self._network, aligned_copy(x)
-        predictor, shape = network._predictor(), (network.n_outputs, self.ndim)
+        network = self._network
+        weights = aligned_copy(x)
+        predictor = network._predictor()
+        shape = (network.n_outputs, self.ndim)
         # Reused, because threads queue for fresh pages of memory.
         workspace = np.empty(math.prod(shape) * min(block, span[1] - span[0]))
-        total, product = np.zeros((self.ndim, self.ndim)), np.empty((self.ndim, self.ndim))
+        total = np.zeros((self.ndim, self.ndim))
+        product = np.empty((self.ndim, self.ndim))
         for start in range(*span, block):
             X, _, row_weights = self._tiles.rows(start, min(start + block, span[1]))
             outputs = np.empty((1, len(X), network.n_outputs))
@@ -124,10 +136,10 @@ class NetworkPosterior(Target):
         return total
 
     def _fisher(self, x: Floats, n_threads: int) -> Floats:
-        """Return the Gauss-Newton curvature, with the likelihood's Fisher information."""
+        """Return the Gauss-Newton curvature (Schraudolph, 2002), with the prior's precision."""
         lines = self.ndim * self._network.n_outputs
-        block = TILE_ROWS * max(3, _JACOBIAN_BLOCK // (TILE_ROWS * lines))
-        shares = self._shares(max(_TASK // (20 * lines), block))
+        block = TILE_ROWS * max(_FEWEST_BLOCK_TILES, _JACOBIAN_BLOCK // (TILE_ROWS * lines))
+        shares = self._shares(max(_TASK // (_CURVATURE_COST * lines), block))
         with mapper(min(n_threads, len(shares)), uses_blas=len(shares) > 1) as run:
             curvatures = run(partial(self._fisher_of_span, x, block), shares)
             return sum(curvatures, np.diag(self._precision))

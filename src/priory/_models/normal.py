@@ -2,7 +2,7 @@
 
 import math
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +12,9 @@ from priory._base.target import Evaluator, Target
 from priory._base.types import Floats
 from priory._base.validation import as_vector
 from priory._core.dispatch import kernel
+
+_ERFC_LIMIT = -30  # the z down to which erfc is used, well before it underflows
+_START_SPREAD = 4  # of a random start, in about the posterior's sds
 
 
 class Summary(NamedTuple):
@@ -25,7 +28,7 @@ class Summary(NamedTuple):
     constant: float
 
 
-def as_prior(name: str, value: Any) -> tuple[float, float]:
+def as_prior(name: str, value: ArrayLike) -> tuple[float, float]:
     location, scale = as_vector(name, value, 2, "of location and scale").tolist()
     if not scale > 1e-300:
         raise ValueError(f"{name} has scale {scale:g}; it must be positive")
@@ -33,7 +36,7 @@ def as_prior(name: str, value: Any) -> tuple[float, float]:
 
 
 def _log_normal_cdf(z: float) -> float:
-    if z > -30:
+    if z > _ERFC_LIMIT:
         return math.log(0.5 * math.erfc(-z / math.sqrt(2)))
     from scipy.special import log_ndtr  # slow to import, and needed only where erfc underflows
 
@@ -103,5 +106,5 @@ class NormalPosterior(Target):
         return np.array([self._summary.centre, math.log(self._spread)])
 
     def _start(self, rng: np.random.Generator) -> Floats:
-        jitter = rng.uniform(-4, 4, 2) / math.sqrt(self._summary.n + 3)
+        jitter = rng.uniform(-_START_SPREAD, _START_SPREAD, 2) / math.sqrt(self._summary.n + 3)
         return self._centre + jitter * np.array([self._spread, 1])

@@ -20,7 +20,8 @@ def _is_sum(node: Node) -> bool:
 
 def pointwise_terms(value: Node) -> list[Node]:
     """Return arrays whose entries all add up to a scalar."""
-    terms, waiting = [], [(value, list[Node]())]
+    terms = []
+    waiting = [(value, list[Node]())]
     while waiting:
         node, factors = waiting.pop()
         if _is_sum(node) and node.op is el.subtract:
@@ -78,7 +79,8 @@ def collapsed(term: Node, first: Array, last: Array) -> tuple[Node, Array, Array
 
 
 def _conjuncts(test: Node) -> list[Node]:
-    found, waiting = [], [test]
+    found = []
+    waiting = [test]
     while waiting:
         test = waiting.pop()
         if test.op in (el.logical_and, BROADCAST):
@@ -92,7 +94,8 @@ def split_tests(term: Node, is_needed: Callable[[Node], bool]) -> tuple[Node, li
     """Return a term with only the needed tests of its support, and terms that make the others."""
     if term.op is not el.where or scalar_of(unbroadcast(term.inputs[2])) != -math.inf:
         return term, []
-    tests, inner = _conjuncts(term.inputs[0]), term.inputs[1]
+    tests = _conjuncts(term.inputs[0])
+    inner = term.inputs[1]
     if needed := [test for test in tests if is_needed(test)]:
         needed.sort(key=lambda test: test.size)  # so that the small ones are joined while small
         inner = el.where(reduce(el.logical_and, needed), inner, -math.inf)

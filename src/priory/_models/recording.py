@@ -32,9 +32,17 @@ _STEP = 1e-5  # relative, for central differences where the function itself is a
 _NOISES = 300  # how many times that effect a difference may be
 _CANDIDATES = 200  # points that the program tries, of which the function is given a few
 _FIRST_CANDIDATES = 24  # which are enough, unless few of them are inside the support
+_FEWEST_CANDIDATES = 8
+_CANDIDATE_ENTRIES = 20_000  # over all the candidates, so that many parameters get fewer
+_ROUNDING_PROBES = 4  # points at which that change is made
+_CONFIRMED_DRAWS = 4  # of a run, at which the function is compared again
+_WITNESSES = 2  # the candidates of highest density, at which it is compared before each run
+_OUTSIDE_POINTS = 6  # at which it is compared, if no candidate is inside the support
+_OVERSTEP = 0.1  # beyond a bound that was found, as a share of the way there
+_JUMP_LINES = 8  # from a witness to the farthest candidates, that are searched for a jump
 _FAR = 1e6  # a bound this far from zero, on a range that holds zero, would only cost digits
 _HALVINGS = 45  # of a line in the search for a jump, which leaves nothing of a smooth change
-_SMALLEST_JUMP = 1e-3
+_SMALLEST_JUMP = 1e-3  # in log density, that counts as one
 _MOST_ASKED = (0.05, 0.1, 0.5)  # the share of points that Python may take, at each fineness
 _one_at_a_time = threading.RLock()
 
@@ -79,15 +87,22 @@ class Recording:
         place: tuple[str, int],
         given: Bounds,
     ) -> None:
-        self.record, self.graphs = record, (graphs := record())
+        graphs = record()
+        self.record = record
+        self.graphs = graphs
         self.function: Callable[[Floats], float] | None = function
-        self.place, self.given, self.x, self.extras = place, given, graphs.x, graphs.extras
+        self.place = place
+        self.given = given
+        self.x = graphs.x
+        self.extras = graphs.extras
         support = read_support(graphs.log_density, graphs.x)
         self.bounds = _worth_a_transform(support.lower, support.upper, given)
-        self.has_walls, self.has_steps = support.has_walls, support.has_steps
+        self.has_walls = support.has_walls
+        self.has_steps = support.has_steps
         self.witnesses: list[Floats] = []  # points of the support, at which a change would show
 
-        self.has_doubt, self.n_asked = scalar_of(graphs.doubt) != 0, 0
+        self.has_doubt = scalar_of(graphs.doubt) != 0
+        self.n_asked = 0
         value = graphs.log_density
         self.value = roll_loops(
             el.where(graphs.doubt, math.nan, value) if self.has_doubt else value
@@ -120,7 +135,8 @@ class Recording:
         gradient = np.zeros(len(point))
         with _one_at_a_time:
             value = self._called(point)
-            self.n_asked += math.isfinite(value)
+            if math.isfinite(value):
+                self.n_asked += 1
             if needs_gradient and math.isfinite(value):
                 for i, step in enumerate(np.diag(_STEP * np.where(point, np.abs(point), 1.0))):
                     ends = np.clip([point + step, point - step], self.given.lower, self.given.upper)
@@ -139,7 +155,7 @@ class Recording:
 
     def _is_rounding(self, point: Floats, expected: float, found: float) -> bool:
         """Whether the function is so ill-conditioned here that a difference means nothing."""
-        signs = np.random.default_rng(0).choice([-1, 1], (4, len(point)))
+        signs = np.random.default_rng(0).choice([-1, 1], (_ROUNDING_PROBES, len(point)))
         nearby = np.clip(point * (1 + _NUDGE * signs), self.given.lower, self.given.upper)
         values = list(map(self._called, nearby))
         if _is_zero(expected) or any(map(_is_zero, values)):
@@ -177,14 +193,15 @@ class Recording:
         points = self.witnesses
         if draws is not None and draws.size:
             rows = draws.reshape(-1, draws.shape[-1])
-            points = list(rows[np.unique(np.linspace(0, len(rows) - 1, 4).astype(int))])
+            chosen = np.linspace(0, len(rows) - 1, _CONFIRMED_DRAWS).astype(int)
+            points = list(rows[np.unique(chosen)])
         self.compare(points, CHANGED)
         self.check_reads()
 
     def _candidates(self, near: Floats | None, rng: np.random.Generator) -> Floats:
         """Return points at many scales, inside the bounds."""
         ndim = self.x.size
-        count = max(8, min(_CANDIDATES, _CANDIDATES * 100 // ndim))
+        count = max(_FEWEST_CANDIDATES, min(_CANDIDATES, _CANDIDATE_ENTRIES // ndim))
         steps = rng.standard_normal((count, ndim))
         if near is None:
             steps[::2] = np.abs(steps[::2])  # since so many parameters are positive
@@ -199,7 +216,7 @@ class Recording:
         """Return the point moved across a lower, and across an upper, bound that was found."""
         found = []
         for side, ends in [(-1, self.bounds.lower), (1, self.bounds.upper)]:
-            moved = ends + side * 0.1 * np.abs(ends - point)
+            moved = ends + side * _OVERSTEP * np.abs(ends - point)
             may_go = np.isfinite(moved) & (self.given.lower <= moved) & (moved <= self.given.upper)
             if may_go.any():
                 index = rng.choice(np.flatnonzero(may_go))
@@ -211,20 +228,25 @@ class Recording:
 
         `near` holds rows that are known to matter. Unless it `may_roam`, no others are tried.
         """
-        rng, near = np.random.default_rng(0), near if near is not None and len(near) else None
+        rng = np.random.default_rng(0)
+        if near is not None and len(near) == 0:
+            near = None
         with np.errstate(all="ignore"):
             if near is not None:
                 self._check_does_not_raise(near)
             points = self._candidates(near, rng) if may_roam or near is None else near
-            points, evaluator = np.ascontiguousarray(points), self.evaluator()
+            points = np.ascontiguousarray(points)
+            evaluator = self.evaluator()
             values = log_densities(evaluator, points[:_FIRST_CANDIDATES])
             if np.count_nonzero(values > RULED_OUT) < _FIRST_CANDIDATES / 4:
                 values = np.append(values, log_densities(evaluator, points[_FIRST_CANDIDATES:]))
-            points, is_inside = points[: len(values)], values > _AS_GOOD_AS_ZERO
+            points = points[: len(values)]
+            is_inside = values > _AS_GOOD_AS_ZERO
             inside, outside = points[is_inside], points[~is_inside]
-            self.witnesses = list(inside[np.argsort(-values[is_inside])[:2]])
-            chosen = [*([] if near is None else near[:1]), *self.witnesses, *inside[:2]]
-            chosen += list(outside[: 1 if len(inside) else 6])
+            self.witnesses = list(inside[np.argsort(-values[is_inside])[:_WITNESSES]])
+            chosen = [] if near is None else [near[0]]
+            chosen += [*self.witnesses, *inside[:_WITNESSES]]
+            chosen += list(outside[:1] if len(inside) else outside[:_OUTSIDE_POINTS])
             if may_roam and len(inside):
                 chosen += self._beyond_bounds(self.witnesses[0], rng)
         share = self.n_asked / max(1, len(inside))
@@ -235,27 +257,30 @@ class Recording:
         """An exception where a sampler would start is the user's to see, and no mere NaN."""
         assert self.function is not None
         values = log_densities(self.program.evaluator(), np.ascontiguousarray(points))
-        for point in points[np.isnan(values)][:1]:
-            try:
-                self.function(point.copy())
-            except Exception as error:
-                reason = f"it raises {type(error).__name__} at {show(point)}: {error}"
-                raise RecordingError(reason, *self.place) from error
+        suspects = points[np.isnan(values)]
+        if len(suspects) == 0:
+            return
+        try:
+            self.function(suspects[0].copy())
+        except Exception as error:
+            reason = f"it raises {type(error).__name__} at {show(suspects[0])}: {error}"
+            raise RecordingError(reason, *self.place) from error
 
     def has_jumps(self) -> bool:
         """Whether the density is seen to jump inside its support, where no gradient can lead."""
         if not (self.has_steps and self.witnesses):
             return False
-        evaluator, start = self.evaluator(), self.witnesses[0]
+        evaluator = self.evaluator()
+        start = self.witnesses[0]
         ends = self._candidates(start[None], np.random.default_rng(0))
         ends = ends[log_densities(evaluator, ends) > _AS_GOOD_AS_ZERO]
-        farthest = ends[np.argsort(-np.abs(ends - start).sum(axis=1))[:8]]
+        farthest = ends[np.argsort(-np.abs(ends - start).sum(axis=1))[:_JUMP_LINES]]
         with np.errstate(all="ignore"):
             return any(_jump_between(evaluator, start, end) for end in farthest)
 
 
 def verified(
-    function: Any,
+    function: Callable[..., object],
     record: Callable[[Plan], Graphs],
     call: Callable[[Floats], float],
     bounds: Bounds,
@@ -263,7 +288,8 @@ def verified(
     may_roam: bool = True,
 ) -> Recording:
     """Return a recording that matches its function, with the coarsest `Plan` that does."""
-    plan, place = Plan(), place_of(function)
+    plan = Plan()
+    place = place_of(function)
     while True:
         try:
             recording = Recording(partial(record, plan), call, place, bounds)
@@ -286,7 +312,7 @@ def _jump_between(evaluator: Evaluator, start: Floats, end: Floats) -> bool:
         value, gradient = evaluator.value_and_gradient(start + share * (end - start))
         return share, value, float(gradient @ (end - start))
 
-    def unexplained(pair: Any) -> float:
+    def unexplained(pair: tuple[tuple[float, float, float], tuple[float, float, float]]) -> float:
         (a, at_a, slope_a), (b, at_b, slope_b) = pair
         return float(abs(at_b - at_a - (b - a) * (slope_a + slope_b) / 2))
 

@@ -27,6 +27,7 @@ from priory._models.tiles import Tiles
 
 FIRST_LAYER, LINEAR_PATH, CONSTANTS, SPARSE = 0, 1, -2, -1  # places among the blocks of weights
 LATER_LAYERS = slice(2, -2)
+_LARGEST_LOG_SCALE = 40  # either way, so that its exponential stays far from overflow
 
 
 class TileFunction(NamedTuple):
@@ -43,9 +44,8 @@ class TileFunction(NamedTuple):
 
     def scale(self, output: Floats) -> Floats:
         """Return about exp(output), held between the floor and the ceiling."""
-        return self.floor + 1 / (
-            np.exp(-np.minimum(np.maximum(output, -40), 40)) + 1 / self.ceiling
-        )
+        held = np.minimum(np.maximum(output, -_LARGEST_LOG_SCALE), _LARGEST_LOG_SCALE)
+        return self.floor + 1 / (np.exp(-held) + 1 / self.ceiling)
 
     def terms(self, outputs: Floats, columns: Floats) -> tuple[Floats, Floats]:
         """Return log-likelihoods, and their derivatives by the outputs.
@@ -68,9 +68,11 @@ class Inputs(NamedTuple):
         return Inputs(self.dense[rows], self.sparse[rows])
 
     def as_query(self, n_draws: int) -> "Query":
-        starts, inputs = self.sparse.indptr.astype(np.int64), self.sparse.indices.astype(np.int64)
+        starts = self.sparse.indptr.astype(np.int64)
+        inputs = self.sparse.indices.astype(np.int64)
         inputs += self.dense.shape[1]
-        no_patterns, no_table = np.full(len(inputs), -1), np.zeros((0, n_draws))
+        no_patterns = np.full(len(inputs), -1)
+        no_table = np.zeros((0, n_draws))
         return Query(self.dense, starts, inputs, self.sparse.data, no_patterns, no_table)
 
 
@@ -148,7 +150,8 @@ class Architecture:
         outputs = np.repeat(offsets[:, None], len(inputs.dense), axis=1)
         outputs[: self.n_linear] += sums[self.n_first :]
         outputs[self.n_varying : self.n_varying + self.n_constant] += constants.T
-        sums, activations = sums[: self.n_first], []
+        sums = sums[: self.n_first]
+        activations = []
         for layer in layers:
             activations.append(np.tanh(sums) if self.activation == "tanh" else np.maximum(sums, 0))
             sums = layer[:, :1] + layer[:, 1:] @ activations[-1]
@@ -168,7 +171,8 @@ class Architecture:
         self, x: Floats, inputs: Inputs, activations: list[Array], by_outputs: Floats
     ) -> Floats:
         """From derivatives by the varying outputs, return those by the weights: (weights, rows)."""
-        n_rows, deltas = len(inputs.dense), self.backward(x, activations, by_outputs)
+        n_rows = len(inputs.dense)
+        deltas = self.backward(x, activations, by_outputs)
         jacobian = np.zeros((self.n_weights, n_rows))
         *layers, _, sparse = self.blocks(jacobian)
         dense = np.ascontiguousarray(inputs.dense.T)
@@ -191,8 +195,11 @@ class TableLikelihood(Target):
         rows: "PackedRows",
         dtype: str,
     ) -> None:
-        self.architecture, self.function, self.offsets = architecture, function, offsets
-        self.rows, self.dtype = rows, dtype
+        self.architecture = architecture
+        self.function = function
+        self.offsets = offsets
+        self.rows = rows
+        self.dtype = dtype
 
     @property
     def ndim(self) -> int:

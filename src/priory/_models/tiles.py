@@ -1,6 +1,6 @@
 """A table packed for the network kernel, with its rows in the vector lanes."""
 
-from typing import Any
+import math
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from priory._core.memory import aligned_copy, aligned_zeros
 TILE_BYTES = 1280  # of one column of a tile, for every instruction set; see _core/blocks.pxi
 TILE_ROWS = TILE_BYTES // 8
 Y, ROW_WEIGHT, ONES, FEATURES = range(4)
+_TILES_AT_A_TIME = 64  # while packing, which bounds the temporary copies
 
 
 class Tiles:
@@ -24,13 +25,13 @@ class Tiles:
         # A row without weight must have no effect at all, even if it would overflow.
         kept = np.flatnonzero(row_weights)
         self.n_rows = len(kept)
-        n_tiles = 2 * -(-self.n_rows // (2 * TILE_ROWS))  # two make a tile of float32
+        n_tiles = 2 * math.ceil(self.n_rows / (2 * TILE_ROWS))  # two make a tile of float32
         double = aligned_zeros((n_tiles, FEATURES + X.shape[1], TILE_ROWS))
-        for start, stop in spans(n_tiles, 64):
+        for start, stop in spans(n_tiles, _TILES_AT_A_TIME):
             slots = np.arange(start * TILE_ROWS, stop * TILE_ROWS).reshape(-1, TILE_ROWS)
             rows = kept[np.minimum(slots, self.n_rows - 1)]
             double[start:stop, Y] = y[rows]
-            double[start:stop, ROW_WEIGHT] = row_weights[rows] * (slots < self.n_rows)
+            double[start:stop, ROW_WEIGHT] = np.where(slots < self.n_rows, row_weights[rows], 0)
             double[start:stop, ONES] = 1
             double[start:stop, FEATURES:] = X[rows].transpose(0, 2, 1)
         self._packed = {"float64": double}
@@ -42,7 +43,7 @@ class Tiles:
             pairs = double.reshape(-1, 2, *double.shape[1:]).transpose(0, 2, 1, 3)
             self._packed[dtype] = aligned_copy(pairs, dtype).reshape(*pairs.shape[:2], -1)
         tiles = self._packed[dtype]
-        return tiles[start // tiles.shape[2] : -(-stop // tiles.shape[2])]
+        return tiles[start // tiles.shape[2] : math.ceil(stop / tiles.shape[2])]
 
     def rows(self, start: int, stop: int) -> tuple[Floats, Floats, Floats]:
         """Return X, y and the row weights for a span of rows that starts on a tile."""
@@ -58,5 +59,6 @@ class Tiles:
     def __getstate__(self) -> tuple[int, Floats]:
         return self.n_rows, self._packed["float64"]
 
-    def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self.n_rows, self._packed = state[0], {"float64": aligned_copy(state[1])}
+    def __setstate__(self, state: tuple[int, Floats]) -> None:
+        self.n_rows = state[0]
+        self._packed = {"float64": aligned_copy(state[1])}

@@ -23,7 +23,7 @@ from priory.emcee.state import State
 if TYPE_CHECKING:
     from priory.emcee.ensemble import EnsembleSampler
 
-_BLOB_TOLERANCE = 1e-8
+_BLOB_TOLERANCE = 1e-8  # relative, between the function's blobs and the recording's
 
 
 def _entries(blobs: Array) -> list[Array]:
@@ -36,7 +36,8 @@ class Recorded:
     """A sampler's function as a program, with its blobs."""
 
     def __init__(self, sampler: "EnsembleSampler", state: State) -> None:
-        bound, self.sampler = sampler.log_prob_fn, sampler
+        bound = sampler.log_prob_fn
+        self.sampler = sampler
         self.given = bound.f, bound.args, bound.kwargs
         prepare: Callable[[Any], Any] = sampler._argument_for
         graphs = partial(
@@ -125,7 +126,8 @@ class Loop:
     """The compiled loop, with a sampler's moves and its random numbers."""
 
     def __init__(self, recorded: Recorded, moves: Sequence[compiled.Move]) -> None:
-        self.recorded, sampler = recorded, recorded.sampler
+        self.recorded = recorded
+        sampler = recorded.sampler
         self.random: Any = sampler._random  # whose state is the old kind of tuple
         self.stream = compiled.Stream(self.random._bit_generator)
         self.takes_normals = not all(
@@ -149,7 +151,8 @@ class Loop:
 
     def run(self, state: State, n_rows: int, thin: int) -> tuple[Steps, BaseException | None]:
         """Return the rows after every `thin` steps from a state, and whatever cut them short."""
-        shape, error = (n_rows, *state.coords.shape), None
+        shape = (n_rows, *state.coords.shape)
+        error = None
         chain, log_prob = np.empty(shape), np.empty(shape[:2])
         accepted = np.empty(shape[:2], np.int64)
         if self.takes_normals:
@@ -158,7 +161,8 @@ class Loop:
         try:
             self.ensemble.advance(*start, thin, chain, log_prob, accepted)
         except BaseException as raised:
-            error, rows = raised, slice(self.ensemble.n_done)
+            error = raised
+            rows = slice(self.ensemble.n_done)
             chain, log_prob, accepted = chain[rows], log_prob[rows], accepted[rows]
         random_state = self.random.get_state()
         if self.takes_normals:

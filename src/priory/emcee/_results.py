@@ -13,7 +13,9 @@ class BoundFunction:
     """The user's function with its further arguments, in a form that a pool can pickle."""
 
     def __init__(self, f: Callable[..., Any], args: Any, kwargs: Mapping[str, Any] | None) -> None:
-        self.f, self.args, self.kwargs = f, [] if args is None else args, kwargs or {}
+        self.f = f
+        self.args = [] if args is None else args
+        self.kwargs = kwargs or {}
 
     def __call__(self, x: Any) -> Any:
         try:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from priory._base.types import Array
 from priory._inference.progress import Progress
 from priory.emcee._native import Loop
 from priory.emcee.backends import Backend, HDFBackend
+from priory.emcee.backends.backend import Steps
 from priory.emcee.model import Model
 from priory.emcee.state import State
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 _CHUNK_SECONDS = 0.1  # between looks at Ctrl-C, the progress bar and the function itself
 _CHUNK_ENTRIES = 2**21  # at most, in the positions of one chunk
+_GROWTH = 50  # at most, from one chunk's steps to the next's
 _CHECKED_EVERY = 100  # steps, when they are taken one at a time
 
 
@@ -33,16 +35,22 @@ class Run:
         thin: int,
         stored_every: int | None,
         tune: bool,
-        progress: Any,
+        progress: bool | str,
     ) -> None:
-        self.sampler, self.state, self.iterations = sampler, state, iterations
-        self.thin, self.stored_every, self.tune = thin, stored_every, tune
-        self.bar = Progress(bool(progress), iterations and iterations * thin, "emcee")
+        self.sampler = sampler
+        self.state = state
+        self.iterations = iterations
+        self.thin = thin
+        self.stored_every = stored_every
+        self.tune = tune
+        n_steps = None if iterations is None else iterations * thin
+        self.bar = Progress(bool(progress), n_steps, "emcee")
         self.done = self.checked = 0
         self._choose_loop()
 
     def _choose_loop(self) -> None:
-        sampler, recorded = self.sampler, self.sampler._recorded
+        sampler = self.sampler
+        recorded = self.sampler._recorded
         self.loop = None if recorded is None else Loop.of(recorded)
         compute = sampler.compute_log_prob if recorded is None else recorded.log_probs
         self.model = Model(sampler.log_prob_fn, compute, sampler._map, sampler._random)
@@ -62,7 +70,8 @@ class Run:
 
     def _step(self) -> Array:
         """Take one iteration, and return which walkers its last step moved."""
-        sampler, state = self.sampler, self.state
+        sampler = self.sampler
+        state = self.state
         if self.loop is not None:
             steps, error = self.loop.run(state, 1, self.thin)
             if error is not None:
@@ -79,7 +88,7 @@ class Run:
         self.state = state
         return accepted
 
-    def _move_to(self, steps: Any) -> None:
+    def _move_to(self, steps: Steps) -> None:
         state = self.state
         state.coords[...], state.log_prob[...] = steps.chain[-1], steps.log_prob[-1]
         if steps.blobs is not None:
@@ -114,7 +123,8 @@ class Run:
 
     def to_the_end(self) -> State:
         """Take all the iterations: many at a time, if nothing has to see each of them."""
-        backend, count = self.sampler.backend, 1
+        backend = self.sampler.backend
+        count = 1
         takes_many = self.stored_every is None or (
             self.stored_every == 1 and type(backend) in (Backend, HDFBackend)
         )
@@ -132,10 +142,11 @@ class Run:
                     self.done += len(steps.chain)
                     self.bar.add(len(steps.chain) * self.thin)
                 elif len(steps.chain):  # nothing of it is kept, and Python takes it again
-                    self.sampler.random_state, error = self.state.random_state, None
+                    self.sampler.random_state = self.state.random_state
+                    error = None
                 if error is not None:
                     raise error
-                count = max(1, int(count * min(50, _CHUNK_SECONDS / max(took, 1e-9))))
+                count = max(1, int(count * min(_GROWTH, _CHUNK_SECONDS / max(took, 1e-9))))
             for _ in self.one_by_one():
                 pass
         finally:

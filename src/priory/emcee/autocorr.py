@@ -14,10 +14,12 @@ __all__ = ["AutocorrError", "auto_window", "function_1d", "integrated_time", "ne
 class AutocorrError(Exception):
     """The chain is too short for its autocorrelation time to be trusted.
 
-    Attributes
+    Parameters
     ----------
     tau : ndarray of shape (ndim,)
-        The estimate, all the same.
+        The estimate, all the same. It is kept as the attribute `tau`.
+    *args
+        The message.
     """
 
     def __init__(self, tau: Floats, *args: Any) -> None:
@@ -29,12 +31,35 @@ class AutocorrError(Exception):
 
 
 def next_pow_two(n: int) -> int:
-    """Return the least power of two that is at least `n`."""
+    """Return the least power of two that is at least `n`.
+
+    Parameters
+    ----------
+    n : int
+
+    Returns
+    -------
+    int
+        1 for any `n` below 2.
+    """
     return 1 << max(int(n) - 1, 0).bit_length()
 
 
 def auto_window(taus: Floats, c: float) -> int:
-    """Return the first lag that is at least `c` times the estimate up to it (Sokal, 1997)."""
+    """Return the first lag that is at least `c` times the estimate up to it (Sokal, 1997).
+
+    Parameters
+    ----------
+    taus : ndarray of shape (lags,)
+        The autocorrelation time, as estimated from the lags up to each.
+    c : float
+        The multiple.
+
+    Returns
+    -------
+    int
+        An index into `taus`. It is 0 if every lag is too short, and the last if none is.
+    """
     is_short = np.arange(len(taus)) < c * taus
     return int(np.argmin(is_short)) if is_short.any() else len(taus) - 1
 

@@ -53,7 +53,19 @@ def _as_moves(moves: Any) -> tuple[list[Any], Floats]:
 
 
 def ndarray_to_list_of_dicts(x: Any, key_map: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """Return a dict for each row of `x`, from the position or positions of each name."""
+    """Return a dict for each row of `x`, from the position or positions of each name.
+
+    Parameters
+    ----------
+    x : ndarray of shape (count, ndim)
+    key_map : dict of str to int or list of int
+        The column or columns that each name stands for.
+
+    Returns
+    -------
+    list of dict
+        One for each row, with the keys of `key_map`.
+    """
     return [{name: row[place] for name, place in key_map.items()} for row in x]
 
 
@@ -63,6 +75,11 @@ def walkers_independent(coords: ArrayLike) -> bool:
     Parameters
     ----------
     coords : array_like of shape (nwalkers, ndim)
+
+    Returns
+    -------
+    bool
+        False too if a position is not finite.
 
     Examples
     --------
@@ -81,6 +98,9 @@ def walkers_independent(coords: ArrayLike) -> bool:
 
 class EnsembleSampler:
     """Samples with an ensemble of walkers, as emcee's class of this name does.
+
+    The method is Goodman and Weare's (2010), with the walkers moved in groups (Foreman-Mackey et
+    al., 2013).
 
     Its random numbers start from NumPy's global state when it is made, so `numpy.random.seed`
     repeats a script.
@@ -152,8 +172,11 @@ class EnsembleSampler:
         ]:
             if value is not None:
                 _deprecated(f"the argument {name} has no effect, and", instead)
-        self.nwalkers, self.ndim, self.pool = nwalkers, ndim, pool
-        self.vectorize, self.blobs_dtype = vectorize, blobs_dtype
+        self.nwalkers = nwalkers
+        self.ndim = ndim
+        self.pool = pool
+        self.vectorize = vectorize
+        self.blobs_dtype = blobs_dtype
         self.log_prob_fn = BoundFunction(log_prob_fn, args, kwargs)
         self._moves, self._weights = _as_moves(moves)
         self.params_are_named = parameter_names is not None
@@ -266,13 +289,15 @@ class EnsembleSampler:
         return self._checked_in_python(coords, self._map)
 
     def _give_up_recording(self, error: RecordingError) -> None:
-        self._recorded, self.recording_error = None, error
+        self._recorded = None
+        self.recording_error = error
         if self._record:
             raise error
         logging.getLogger("priory").info("%s; it will run in Python", error)
 
     def _is_recording_current(self, state: State) -> bool:
-        bound, recorded = self.log_prob_fn, self._recorded
+        bound = self.log_prob_fn
+        recorded = self._recorded
         assert recorded is not None
         if any(
             a is not b
@@ -315,8 +340,8 @@ class EnsembleSampler:
         thin_by: int = 1,
         thin: int | None = None,
         store: bool = True,
-        progress: Any = False,
-        progress_kwargs: Any = None,
+        progress: bool | str = False,
+        progress_kwargs: Mapping[str, Any] | None = None,
     ) -> Run:
         if iterations is None and store:
             raise ValueError("iterations=None, which never stops, needs store=False")
@@ -349,7 +374,9 @@ class EnsembleSampler:
 
         if thin is not None:
             _deprecated("the argument thin", "pass thin_by")
-        steps, every = (int(thin_by), 1) if thin is None else (1, int(thin))
+            steps, every = 1, int(thin)
+        else:
+            steps, every = int(thin_by), 1
         if min(steps, every) <= 0:
             raise ValueError(f"thin_by must be at least 1, got {min(steps, every)}")
         iterations = None if iterations is None else max(0, int(iterations))
@@ -415,12 +442,18 @@ class EnsembleSampler:
             None continues from where the last call stopped.
         nsteps : int
         **kwargs
-            Those of `sample`.
+            Those of `sample`, such as ``progress``, ``thin_by`` and ``store``.
+
+        Returns
+        -------
+        State or None
+            None if `nsteps` is 0.
         """
         start = self._previous_state if initial_state is None else initial_state
         if start is None:
             raise ValueError("initial_state=None continues a run, and there has been none")
-        before, last = self.iteration, None
+        before = self.iteration
+        last = None
         try:
             if type(self).sample is EnsembleSampler.sample:
                 run = self._start(start, iterations=nsteps, **kwargs)
@@ -437,29 +470,138 @@ class EnsembleSampler:
 
     # What is stored
 
-    def get_value(self, name: str, **kwargs: Any) -> Any:
-        """As `backends.Backend.get_value`, whose `flat`, `thin` and `discard` the getters take."""
-        return self.backend.get_value(name, **kwargs)
+    def get_value(
+        self, name: str, *, flat: bool = False, thin: int = 1, discard: int = 0, **kwargs: Any
+    ) -> Any:
+        """Return what the back end has stored under a name.
 
-    def get_chain(self, **kwargs: Any) -> Floats:
-        """Return the positions, of shape (steps, nwalkers, ndim)."""
-        return self.get_value("chain", **kwargs)
+        Parameters
+        ----------
+        name : {"chain", "log_prob", "blobs"}
+        flat, thin, discard, **kwargs
+            As for `get_chain`.
 
-    def get_log_prob(self, **kwargs: Any) -> Floats:
-        """Return the log probabilities, of shape (steps, nwalkers)."""
-        return self.get_value("log_prob", **kwargs)
+        Returns
+        -------
+        ndarray of shape (steps, nwalkers, ...), or None if there are no blobs
 
-    def get_blobs(self, **kwargs: Any) -> Any:
-        """Return the blobs, of shape (steps, nwalkers, ...), or None."""
-        return self.get_value("blobs", **kwargs)
+        Raises
+        ------
+        AttributeError
+            If nothing has been stored.
+        """
+        return self.backend.get_value(name, flat=flat, thin=thin, discard=discard, **kwargs)
+
+    def get_chain(
+        self, *, flat: bool = False, thin: int = 1, discard: int = 0, **kwargs: Any
+    ) -> Floats:
+        """Return the stored positions.
+
+        Parameters
+        ----------
+        flat : bool
+            Whether to join the axes of the steps and the walkers.
+        thin : int
+            Keep the last of every so many steps.
+        discard : int
+            The steps to leave out at the start.
+        **kwargs
+            For a back end of your own that takes more. Those of priory take none.
+
+        Returns
+        -------
+        ndarray of shape (steps, nwalkers, ndim), or (steps * nwalkers, ndim) if `flat`
+
+        Examples
+        --------
+        >>> sampler = EnsembleSampler(8, 2, lambda x: -0.5 * x @ x)
+        >>> state = sampler.run_mcmc(np.random.default_rng(0).normal(size=(8, 2)), 50)
+        >>> sampler.get_chain().shape, sampler.get_chain(flat=True, thin=4, discard=10).shape
+        ((50, 8, 2), (80, 2))
+        """
+        return self.get_value("chain", flat=flat, thin=thin, discard=discard, **kwargs)
+
+    def get_log_prob(
+        self, *, flat: bool = False, thin: int = 1, discard: int = 0, **kwargs: Any
+    ) -> Floats:
+        """Return the log probability of each stored position.
+
+        Parameters
+        ----------
+        flat, thin, discard, **kwargs
+            As for `get_chain`.
+
+        Returns
+        -------
+        ndarray of shape (steps, nwalkers), or (steps * nwalkers,) if `flat`
+        """
+        return self.get_value("log_prob", flat=flat, thin=thin, discard=discard, **kwargs)
+
+    def get_blobs(
+        self, *, flat: bool = False, thin: int = 1, discard: int = 0, **kwargs: Any
+    ) -> Any:
+        """Return the blobs of each stored position.
+
+        Parameters
+        ----------
+        flat, thin, discard, **kwargs
+            As for `get_chain`.
+
+        Returns
+        -------
+        ndarray of shape (steps, nwalkers, ...), or (steps * nwalkers, ...) if `flat`
+            None if the function returns no blobs.
+        """
+        return self.get_value("blobs", flat=flat, thin=thin, discard=discard, **kwargs)
 
     def get_last_sample(self) -> State:
-        """Return the state after the last step that was stored."""
+        """Return the state after the last step that was stored.
+
+        Returns
+        -------
+        State
+            With its log probabilities, its blobs and the state of the random numbers.
+        """
         return self.backend.get_last_sample()
 
-    def get_autocorr_time(self, **kwargs: Any) -> Floats:
-        """As `backends.Backend.get_autocorr_time`."""
-        return self.backend.get_autocorr_time(**kwargs)
+    def get_autocorr_time(
+        self,
+        *,
+        discard: int = 0,
+        thin: int = 1,
+        c: float = 5,
+        tol: float = 50,
+        quiet: bool = False,
+        **kwargs: Any,
+    ) -> Floats:
+        """Return each parameter's autocorrelation time: the steps for one independent draw.
+
+        Parameters
+        ----------
+        discard, thin : int
+            As for `get_chain`.
+        c : float
+            The autocorrelation is summed up to this many times the estimate.
+        tol : float
+            The chain must be this many times as long as the estimate.
+        quiet : bool
+            Whether a chain that is too short only logs a warning.
+        **kwargs
+            Passed on to the back end's method of this name.
+
+        Returns
+        -------
+        ndarray of shape (ndim,)
+            In stored steps, whatever `thin` is.
+
+        Raises
+        ------
+        autocorr.AutocorrError
+            If the chain is too short.
+        """
+        return self.backend.get_autocorr_time(
+            discard=discard, thin=thin, c=c, tol=tol, quiet=quiet, **kwargs
+        )
 
     @property
     def chain(self) -> Floats:

@@ -3,13 +3,15 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from numpy.random import RandomState
+
 __all__ = ["Model"]
 
 
 class Model(NamedTuple):
     """The sampler, as a move sees it.
 
-    Attributes
+    Parameters
     ----------
     log_prob_fn : callable
         The user's function of one position, with its arguments bound.
@@ -18,9 +20,10 @@ class Model(NamedTuple):
     map_fn : callable
         The `map` of the pool, or Python's.
     random : numpy.random.RandomState
+        The sampler's own, from which a move should take all its random numbers.
     """
 
-    log_prob_fn: Any
+    log_prob_fn: Callable[..., Any]
     compute_log_prob_fn: Callable[[Any], tuple[Any, Any]]
     map_fn: Callable[..., Any]
-    random: Any
+    random: RandomState

@@ -26,13 +26,22 @@ __all__ = [
 ]
 
 _BEST_JUMP = 2.38  # for a normal target, over the root of its dimension (Gelman et al., 1996)
+_ROUNDING = 1e-10  # of the largest variance, by which an eigenvalue may be negative
 
 
 class Move:
     """The base of all moves. One of your own defines ``propose(model, state)``."""
 
     def tune(self, state: State, accepted: Array) -> None:
-        """Adapt after a step, if the sampler was told to `tune`. By default it does nothing."""
+        """Adapt after a step, if the sampler was told to `tune`. By default it does nothing.
+
+        Parameters
+        ----------
+        state : State
+            The ensemble after the step.
+        accepted : ndarray of bool, of shape (nwalkers,)
+            Which walkers moved.
+        """
 
     def update(
         self, old_state: State, new_state: State, accepted: Array, subset: Array | None = None
@@ -48,8 +57,17 @@ class Move:
         accepted : ndarray of bool, of shape (nwalkers,)
         subset : ndarray of bool, of shape (nwalkers,), optional
             The walkers for which there are proposals; by default all.
+
+        Returns
+        -------
+        State
+            `old_state`, changed in place.
         """
-        walkers, rows = (accepted,) * 2 if subset is None else (subset & accepted, accepted[subset])
+        if subset is None:
+            walkers = rows = accepted
+        else:
+            walkers = subset & accepted
+            rows = accepted[subset]
         if new_state.blobs is not None and old_state.blobs is None:
             raise ValueError("the function returns blobs, so a state with log_prob needs them too")
         old_state.coords[walkers] = new_state.coords[rows]
@@ -88,11 +106,17 @@ class RedBlueMove(Move):
     def __init__(
         self, nsplits: int = 2, randomize_split: bool = True, live_dangerously: bool = False
     ) -> None:
-        self.nsplits, self.randomize_split = int(nsplits), randomize_split
+        self.nsplits = int(nsplits)
+        self.randomize_split = randomize_split
         self.live_dangerously = live_dangerously
 
     def setup(self, coords: Floats) -> None:
-        """Prepare for a step from these positions. By default it does nothing."""
+        """Prepare for a step from these positions. By default it does nothing.
+
+        Parameters
+        ----------
+        coords : ndarray of shape (nwalkers, ndim)
+        """
 
     def get_proposal(
         self, s: Floats, c: Sequence[Floats], random: RandomState
@@ -123,11 +147,27 @@ class RedBlueMove(Move):
             )
 
     def propose(self, model: Model, state: State) -> tuple[State, Array]:
-        """Take one step, in place. Return the state, and which walkers moved."""
+        """Take one step of every walker, in place.
+
+        Parameters
+        ----------
+        model : Model
+            The log probability and the random numbers.
+        state : State
+            The whole ensemble, with its log probabilities.
+
+        Returns
+        -------
+        state : State
+            The same object, after the step.
+        accepted : ndarray of bool, of shape (nwalkers,)
+            Which walkers moved.
+        """
         nwalkers, ndim = state.coords.shape
         self._check(nwalkers, ndim)
         self.setup(state.coords)
-        groups, accepted = np.arange(nwalkers) % self.nsplits, np.zeros(nwalkers, bool)
+        groups = np.arange(nwalkers) % self.nsplits
+        accepted = np.zeros(nwalkers, bool)
         if self.randomize_split:
             model.random.shuffle(groups)
         members = [groups == group for group in range(self.nsplits)]
@@ -140,7 +180,8 @@ class RedBlueMove(Move):
 
     def _with_splits(self, move: compiled.Move, nwalkers: int, ndim: int) -> compiled.Move:
         self._check(nwalkers, ndim)
-        move.n_splits, move.shuffles = self.nsplits, bool(self.randomize_split)
+        move.n_splits = self.nsplits
+        move.shuffles = bool(self.randomize_split)
         return move
 
 
@@ -162,7 +203,21 @@ class StretchMove(RedBlueMove):
     def get_proposal(
         self, s: Floats, c: Sequence[Floats], random: RandomState
     ) -> tuple[Floats, Floats]:
-        others, (count, ndim) = np.concatenate(c), s.shape
+        """Stretch or shrink each walker's distance from another, chosen at random.
+
+        Parameters
+        ----------
+        s, c, random
+            As for `RedBlueMove.get_proposal`.
+
+        Returns
+        -------
+        proposals : ndarray of shape (count, ndim)
+        factors : ndarray of shape (count,)
+            ``ndim - 1`` times the log of each stretch.
+        """
+        others = np.concatenate(c)
+        (count, ndim) = s.shape
         stretch = ((self.a - 1.0) * random.rand(count) + 1) ** 2 / self.a
         pivots = others[random.randint(len(others), size=count)]
         return pivots - (pivots - s) * stretch[:, None], (ndim - 1) * np.log(stretch)
@@ -186,7 +241,8 @@ class DEMove(RedBlueMove):
 
     def __init__(self, sigma: float = 1e-5, gamma0: float | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.sigma, self.gamma0 = sigma, gamma0
+        self.sigma = sigma
+        self.gamma0 = gamma0
 
     def _gamma(self, ndim: int) -> float:
         return _BEST_JUMP / math.sqrt(2 * ndim) if self.gamma0 is None else self.gamma0
@@ -194,7 +250,21 @@ class DEMove(RedBlueMove):
     def get_proposal(
         self, s: Floats, c: Sequence[Floats], random: RandomState
     ) -> tuple[Floats, Floats]:
-        others, (count, ndim) = np.concatenate(c), s.shape
+        """Add to each walker a multiple of the difference between two others.
+
+        Parameters
+        ----------
+        s, c, random
+            As for `RedBlueMove.get_proposal`.
+
+        Returns
+        -------
+        proposals : ndarray of shape (count, ndim)
+        factors : ndarray of shape (count,)
+            Zeros, since the proposal is symmetric.
+        """
+        others = np.concatenate(c)
+        (count, ndim) = s.shape
         first = random.randint(len(others), size=count)
         second = (first + 1 + random.randint(len(others) - 1, size=count)) % len(others)
         gamma = self._gamma(ndim) * (1 + self.sigma * random.randn(count, 1))
@@ -224,6 +294,19 @@ class DESnookerMove(RedBlueMove):
     def get_proposal(
         self, s: Floats, c: Sequence[Floats], random: RandomState
     ) -> tuple[Floats, Floats]:
+        """Move each walker along its line to a pivot, by how two more walkers differ on it.
+
+        Parameters
+        ----------
+        s, c, random
+            As for `RedBlueMove.get_proposal`.
+
+        Returns
+        -------
+        proposals : ndarray of shape (count, ndim)
+        factors : ndarray of shape (count,)
+            ``ndim - 1`` times the log of the new distance from the pivot over the old.
+        """
         threes = []
         for _ in s:
             threes.append([group[random.randint(len(group))] for group in c])
@@ -256,7 +339,21 @@ class WalkMove(RedBlueMove):
     def get_proposal(
         self, s: Floats, c: Sequence[Floats], random: RandomState
     ) -> tuple[Floats, Floats]:
-        others, proposals = np.concatenate(c), s.copy()
+        """Add to each walker a normal step with the covariance of some of the others.
+
+        Parameters
+        ----------
+        s, c, random
+            As for `RedBlueMove.get_proposal`.
+
+        Returns
+        -------
+        proposals : ndarray of shape (count, ndim)
+        factors : ndarray of shape (count,)
+            Zeros, since the proposal is symmetric.
+        """
+        others = np.concatenate(c)
+        proposals = s.copy()
         count = len(others) if self.s is None else self.s
         if not 2 <= count <= len(others):
             raise ValueError(f"WalkMove needs s from 2 to {len(others)}, the others; got {count}")
@@ -266,8 +363,11 @@ class WalkMove(RedBlueMove):
             proposal += (weights - weights.mean()) @ (helpers - helpers[0]) / math.sqrt(count - 1)
         return proposals, np.zeros(len(s))
 
-    def _compiled(self, nwalkers: int, ndim: int) -> compiled.Move:
-        return self._with_splits(compiled.Walk(-1 if self.s == 0 else self.s or 0), nwalkers, ndim)
+    def _compiled(self, nwalkers: int, ndim: int) -> compiled.Move | None:
+        if self.s == 0:
+            return None  # so that `get_proposal` refuses it
+        n_helpers = 0 if self.s is None else self.s  # to the twin, 0 is all the others
+        return self._with_splits(compiled.Walk(n_helpers), nwalkers, ndim)
 
 
 class KDEMove(RedBlueMove):
@@ -286,6 +386,7 @@ class KDEMove(RedBlueMove):
         self.bw_method = bw_method
 
     def _bandwidth(self, count: Any, ndim: int) -> Any:
+        """Return the factor of the kernel's width, by Scott's (1992) or Silverman's (1986) rule."""
         if self.bw_method in (None, "scott"):
             return count ** (-1 / (ndim + 4))
         if self.bw_method == "silverman":
@@ -295,6 +396,19 @@ class KDEMove(RedBlueMove):
     def get_proposal(
         self, s: Floats, c: Sequence[Floats], random: RandomState
     ) -> tuple[Floats, Floats]:
+        """Draw each proposal independently from a density estimate of the other walkers.
+
+        Parameters
+        ----------
+        s, c, random
+            As for `RedBlueMove.get_proposal`.
+
+        Returns
+        -------
+        proposals : ndarray of shape (count, ndim)
+        factors : ndarray of shape (count,)
+            The estimate's log density at the walker less that at its proposal.
+        """
         from scipy.spatial.distance import cdist
 
         others = np.concatenate(c).astype(float)
@@ -304,7 +418,8 @@ class KDEMove(RedBlueMove):
             bandwidth = gaussian_kde(others.T, self.bw_method).factor
         else:
             bandwidth = self._bandwidth(len(others), s.shape[1])
-        mean, factor = others.mean(axis=0), np.linalg.cholesky(np.atleast_2d(np.cov(others.T)))
+        mean = others.mean(axis=0)
+        factor = np.linalg.cholesky(np.atleast_2d(np.cov(others.T)))
         whiten = np.linalg.inv(bandwidth * factor).T
         centres = (others - mean) @ whiten
         drawn = centres[random.randint(len(others), size=len(s))] + random.randn(*s.shape)
@@ -338,14 +453,30 @@ class MHMove(Move):
         proposal_function: Callable[[Floats, RandomState], tuple[Floats, Floats]],
         ndim: int | None = None,
     ) -> None:
-        self.get_proposal, self.ndim = proposal_function, ndim
+        self.get_proposal = proposal_function
+        self.ndim = ndim
 
     def _check(self, ndim: int) -> None:
         if self.ndim not in (None, ndim):
             raise ValueError(f"the proposal is for {self.ndim} parameters, and there are {ndim}")
 
     def propose(self, model: Model, state: State) -> tuple[State, Array]:
-        """Take one step, in place. Return the state, and which walkers moved."""
+        """Take one step of every walker, in place.
+
+        Parameters
+        ----------
+        model : Model
+            The log probability and the random numbers.
+        state : State
+            The whole ensemble, with its log probabilities.
+
+        Returns
+        -------
+        state : State
+            The same object, after the step.
+        accepted : ndarray of bool, of shape (nwalkers,)
+            Which walkers moved.
+        """
         self._check(state.coords.shape[1])
         proposal = self.get_proposal(state.coords, model.random)
         proposed, accepted = _accepted(model, state.log_prob, *proposal)
@@ -377,16 +508,19 @@ class GaussianMove(MHMove):
         if factor is not None and factor < 1:
             raise ValueError(f"factor must be at least 1, got {factor}")
         variances, axes = np.linalg.eigh(variances) if is_dense else (variances, np.ones(()))
-        if not np.all(variances >= -1e-10 * np.max(np.abs(variances))):
+        if not np.all(variances >= -_ROUNDING * np.max(np.abs(variances))):
             raise ValueError("cov has a variance that is negative or NaN")
         self._root = np.asarray(axes * np.sqrt(np.maximum(variances, 0)))
-        self._mode, self._log_factor = mode, math.log(factor or 1)
+        self._mode = mode
+        self._log_factor = math.log(factor or 1)
         self._next_axis = np.zeros(1, np.int64)
         super().__init__(self._proposal, len(self._root) if self._root.ndim else None)
 
     def _proposal(self, coords: Floats, random: RandomState) -> tuple[Floats, Floats]:
         count, ndim = coords.shape
-        scale = math.exp(self._log_factor * (2 * random.rand() - 1)) if self._log_factor else 1.0
+        scale = 1.0
+        if self._log_factor != 0:  # no random number is spent on a factor of 1
+            scale = math.exp(self._log_factor * (2 * random.rand() - 1))
         if self._mode == "vector":
             noise = random.randn(count, ndim)
             steps = noise @ self._root.T if self._root.ndim == 2 else self._root * noise
@@ -396,7 +530,8 @@ class GaussianMove(MHMove):
         else:
             axes = np.repeat(self._next_axis % ndim, count)
             self._next_axis += 1
-        proposals, sizes = coords.copy(), np.broadcast_to(self._root, ndim)[axes]
+        proposals = coords.copy()
+        sizes = np.broadcast_to(self._root, ndim)[axes]
         proposals[np.arange(count), axes] += scale * sizes * random.randn(count)
         return proposals, np.zeros(count)
 

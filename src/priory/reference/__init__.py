@@ -14,12 +14,12 @@ from priory._backend import proposals_in as _proposals_in
 from priory._inference import choice as _choice
 from priory._inference import differences as _differences
 from priory._inference import laplace as _laplace
-from priory._inference import metropolis as _metropolis
-from priory._inference import nuts as _nuts
+from priory._inference import metropolis as _metropolis_sampler
+from priory._inference import nuts as _nuts_sampler
 from priory._inference import optimize as _optimize
 from priory._inference import sampling as _sampling
 from priory._inference import smc as _smc
-from priory.reference import _ascent, _glide, _sweep, _walk
+from priory.reference import _ascent, _metropolis, _nuts, _sweep
 from priory.reference._network import Network
 from priory.reference._targets import Density, NormalPosterior
 
@@ -41,12 +41,12 @@ __all__ = [
 ]
 
 _LOOPS = _Backend(
-    Density,
-    _ascent.ascend,
-    _ascent.gradient_differences,
-    _walk.walk,
-    _proposals_in(_walk),
-    _glide.glide,
+    density=Density,
+    ascend=_ascent.ascend,
+    gradient_differences=_ascent.gradient_differences,
+    metropolis_steps=_metropolis.metropolis_steps,
+    proposals=_proposals_in(_metropolis),
+    nuts_transitions=_nuts.nuts_transitions,
     is_native=False,
     sweep=_sweep.sweep,
 )
@@ -71,8 +71,8 @@ hessian = _in_python(_differences.hessian)
 gradient_ascent = _in_python(_optimize.gradient_ascent)
 find_map = _in_python(_optimize.find_map)
 laplace = _in_python(_laplace.laplace)
-metropolis = _in_python(_metropolis.metropolis)
-nuts = _in_python(_nuts.nuts)
+metropolis = _in_python(_metropolis_sampler.metropolis)
+nuts = _in_python(_nuts_sampler.nuts)
 resume = _in_python(_sampling.resume)
 sample = _in_python(_choice.sample)
 smc = _in_python(_smc.smc)

@@ -9,7 +9,7 @@ from priory._base.types import Floats
 
 
 def shuffle(order: list[int], rng: np.random.Generator) -> None:
-    """Fisher-Yates. Each 64 random bits serve two swaps, the low half first."""
+    """Fisher-Yates (Durstenfeld, 1964). Each 64 random bits serve two swaps, the low half first."""
     words = rng.bit_generator.random_raw((len(order) + 1) // 2)
     halves = np.column_stack([words & 0xFFFFFFFF, words >> 32]).ravel()[: len(order)]
     others = halves * np.arange(1, len(order) + 1, dtype=np.uint64) >> 32
@@ -27,7 +27,8 @@ def ascend(
     rng: np.random.Generator,
 ) -> Floats:
     """Move `x` in place, and return the log density after each epoch, up to the first bad one."""
-    order, history = list(range(n_rows)), []
+    order = list(range(n_rows))
+    history = []
     for _ in range(epochs):
         if 0 < batch_size < n_rows:
             shuffle(order, rng)

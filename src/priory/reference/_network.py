@@ -1,23 +1,23 @@
 """The forward and backward passes and the likelihoods, on whole arrays and always in float64."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from priory._base.target import Evaluator
-from priory._base.types import Floats
+from priory._base.types import Array, Floats
 from priory._models import network, network_posterior
+from priory._models.network_shape import NetworkShape
 from priory.reference._targets import PythonEvaluator
 
 
-def layers_of(net: network.Network, weights: Floats) -> list[Floats]:
+def layers_of(net: NetworkShape, weights: Floats) -> list[Floats]:
     """Return a matrix for each layer, with a row for each unit: its bias, then its weights."""
     return [net._layout.select(weights, name) for name in net._layout.shapes]
 
 
 def forward(
-    net: network.Network, weights: Floats, X: Floats, frozen: list[Floats] | None = None
+    net: NetworkShape, weights: Floats, X: Floats, frozen: list[Floats] | None = None
 ) -> tuple[Floats, list[Floats], list[Floats]]:
     """Return the outputs, each layer's inputs, and the slopes of each hidden layer's activation.
 
@@ -25,7 +25,7 @@ def forward(
     """
     *hidden, last = layers_of(net, weights)
     inputs = [X]
-    slopes: list[Any] = []
+    slopes: list[Array] = []
     for depth, layer in enumerate(hidden):
         total = layer[:, 0] + inputs[-1] @ layer[:, 1:].T
         if net.activation == "tanh":
@@ -38,9 +38,12 @@ def forward(
 
 
 def backward(
-    net: network.Network, weights: Floats, slopes: list[Floats], by_outputs: Floats
+    net: NetworkShape, weights: Floats, slopes: list[Floats], by_outputs: Floats
 ) -> list[Floats]:
-    """From derivatives by the outputs, return those by each layer's sums, as (rows, units)."""
+    """From derivatives by the outputs, return those by each layer's sums, as (rows, units).
+
+    This is backpropagation (Rumelhart, Hinton and Williams, 1986).
+    """
     deltas = [by_outputs]
     for layer, slope in zip(layers_of(net, weights)[:0:-1], slopes[::-1], strict=True):
         deltas.insert(0, (deltas[0] @ layer[:, 1:]) * slope)
@@ -64,7 +67,8 @@ def log_likelihood(
         sign = 2 * y[:, None] - 1
         return -np.logaddexp(0, -sign * outputs)[:, 0], sign * sigmoid(-sign * outputs)
     if name == "categorical":
-        log_p, chosen = log_softmax(outputs), y[:, None] == np.arange(outputs.shape[1])
+        log_p = log_softmax(outputs)
+        chosen = y[:, None] == np.arange(outputs.shape[1])
         return log_p[chosen], chosen - np.exp(log_p)
     log_std = math.log(noise_std) if name == "gaussian" else outputs[:, 1]
     z = (y - outputs[:, 0]) * np.exp(-log_std)
@@ -74,13 +78,16 @@ def log_likelihood(
 
 class NetworkEvaluator(PythonEvaluator):
     def __init__(self, target: "NetworkPosterior", start: int, stop: int) -> None:
-        self.target, self.ndim, self.n_rows = target, target.ndim, stop - start
+        self.target = target
+        self.ndim = target.ndim
+        self.n_rows = stop - start
         self.X, self.y, self.row_weights = target._tiles.rows(start, stop)
 
-    def value_and_gradient(self, x: Floats, rows: Any = None) -> tuple[float, Floats]:
-        target, net = self.target, self.target._network
-        rows = slice(None) if rows is None else rows
-        X, y, row_weights = self.X[rows], self.y[rows], self.row_weights[rows]
+    def value_and_gradient(self, x: Floats, rows: Array | None = None) -> tuple[float, Floats]:
+        target = self.target
+        net = self.target._network
+        chosen = slice(None) if rows is None else rows
+        X, y, row_weights = self.X[chosen], self.y[chosen], self.row_weights[chosen]
         with np.errstate(all="ignore"):
             frozen = None if target._frozen_at is None else forward(net, target._frozen_at, X)[2]
             outputs, inputs, slopes = forward(net, x, X, frozen)
@@ -91,7 +98,8 @@ class NetworkEvaluator(PythonEvaluator):
                 for delta, layer_inputs in zip(deltas, inputs, strict=True)
             ]
             # Some of the rows carry only their share of the prior.
-            share, precision = len(y) / target._n_rows, target._precision
+            share = len(y) / target._n_rows
+            precision = target._precision
             log_prior = 0.5 * np.sum(np.log(precision / (2 * math.pi)) - precision * x * x)
             value = float(row_weights @ terms + share * log_prior)
             gradient = np.concatenate(by_layer) - share * precision * x
@@ -99,7 +107,7 @@ class NetworkEvaluator(PythonEvaluator):
 
 
 class Predictor:
-    def __init__(self, net: network.Network) -> None:
+    def __init__(self, net: NetworkShape) -> None:
         self.net = net
 
     def jacobian(self, weights: Floats, X: Floats, out: Floats) -> None:
@@ -151,7 +159,13 @@ class NetworkPosterior(network_posterior.NetworkPosterior):
 
 
 class Network(network.Network):
-    """`priory.Network`, evaluated in NumPy."""
+    """`priory.Network`, evaluated in NumPy.
+
+    Parameters
+    ----------
+    n_inputs, hidden, activation, likelihood, n_classes
+        As for `priory.Network`.
+    """
 
     _posterior_type = NetworkPosterior
 

@@ -1,12 +1,11 @@
 """A sweep of the compound sampler: a trajectory, and then each other block's update.
 
 The sites of a colour share no term of the log density, so each is judged by its own terms, and one
-evaluation serves them all.
+evaluation serves them all (Gonzalez, Low, Gretton and Guestrin, 2011).
 """
 
 import math
 from collections.abc import Generator as Coroutine
-from typing import Any
 
 import numpy as np
 
@@ -14,22 +13,35 @@ from priory._base.target import Evaluator
 from priory._base.types import Array, Floats, State
 from priory._inference.chain import Record
 from priory._inference.compound import Plan, Update
-from priory.reference import _glide
-from priory.reference._walk import slot
+from priory.reference import _nuts
+from priory.reference._metropolis import draw_index
 
-# The reasons for these are in _core/sites.pxi.
-BEST_RATE, NARROWEST_WHOLE, WIDEST = 0.44, 0.5, 1e15
-PAIR_SHARE, SLICE_WIDTHS, MOST_STEPS_OUT = 0.75, 3, 64
+# _core/sites.pxi has the same constants.
+BEST_RATE = 0.44  # of acceptance, in one dimension (Gelman, Roberts and Gilks, 1996)
+NARROWEST_WHOLE = 0.5  # width of an integer's steps, so that one of 2 stays possible
+WIDEST = 1e15  # beyond this, floats no longer hold every whole number
+PAIR_SHARE = 0.75  # of an event's proposals, which keep its sum
+SLICE_WIDTHS = 3  # the bracket that suits a slice, in mean moves
+MOST_STEPS_OUT = 64  # of a slice's bracket
 
 
 class Sites:
     """One sweep of a block. `x` and `widths` are its views of the chain's state."""
 
-    def __init__(self, update: Update, state: State, rng: np.random.Generator, gain: float) -> None:
+    def __init__(
+        self, update: Update, state: State, rng: np.random.Generator, step: int, is_warming: bool
+    ) -> None:
         own = slice(update.offset, update.offset + len(update.low))
-        self.update, self.rng, self.gain = update, rng, gain
+        self.update = update
+        self.rng = rng
+        self.step = step
+        self.is_tuning = is_warming and update.tunes
+        self.gain = 2 / math.sqrt(4 + step)  # of the widths: 1 at first, and then falling
         self.position = state["position"]
-        self.x, self.widths = self.position[own], state["widths"][own]
+        self.x = self.position[own]
+        self.widths = state["widths"][own]
+        # Gibbs and Metropolis: the sum of the chances, and the moves made. Slice: the steps out,
+        # and the steps in.
         self.counts = np.zeros(2)
 
     def local(self, sites: range) -> Floats:
@@ -41,7 +53,8 @@ class Sites:
 
     def gibbs(self, sites: range) -> None:
         """Try every value, counting round from the present one, and draw by their weights."""
-        low, origin = self.update.low[sites], self.x[sites]
+        low = self.update.low[sites]
+        origin = self.x[sites]
         counts = self.update.high[sites] - low + 1
         shifts = np.arange(self.update.n_values)[:, None]
         if self.update.has_table:  # which counts from the lowest
@@ -62,7 +75,8 @@ class Sites:
 
     def proposal(self, site: int) -> tuple[list[int], Floats]:
         """Return one entry or two, and their new values. Two of an event keep its sum."""
-        start, size = self.update.starts[site], np.diff(self.update.starts)[site]
+        start = self.update.starts[site]
+        size = np.diff(self.update.starts)[site]
         entries = [start]
         if size > 1:
             entries = [start + int(self.rng.random() * size)]
@@ -75,34 +89,44 @@ class Sites:
         return entries, self.x[entries] + np.array([step, -step])[: len(entries)]
 
     def metropolis(self, sites: range) -> None:
-        update, old, before = self.update, self.x.copy(), self.local(sites)
-        proposals, is_inside = [self.proposal(site) for site in sites], []
+        update = self.update
+        old = self.x.copy()
+        before = self.local(sites)
+        proposals = [self.proposal(site) for site in sites]
+        is_inside = []
         for entries, new in proposals:
             is_inside.append(np.all((update.low[entries] <= new) & (new <= update.high[entries])))
             self.x[entries] = new if is_inside[-1] else old[entries]
         chances = np.where(is_inside, np.exp(np.minimum(0, self.local(sites) - before)), 0)
         for site, (entries, _), chance in zip(sites, proposals, chances, strict=True):
             is_accepted = self.rng.random() < chance
-            self.counts += chance, is_accepted
-            if not is_accepted:
+            self.counts[0] += chance
+            if is_accepted:
+                self.counts[1] += 1
+            else:
                 self.x[entries] = old[entries]
-            if self.gain and (len(entries) == 2 or np.diff(update.starts)[site] == 1):
+            if self.is_tuning and (len(entries) == 2 or np.diff(update.starts)[site] == 1):
                 width = self.widths[entries[0]] * (1 + self.gain * (chance - BEST_RATE))
                 least = NARROWEST_WHOLE if update.is_whole else 0
                 self.widths[entries[0]] = min(max(width, least), WIDEST)
 
     def slice_of(self, site: int, log_density: float) -> Coroutine[float, float, None]:
         """Neal's (2003) update. It yields each value to try, and is sent the log density there."""
-        rng, origin, width = self.rng, self.x[site], self.widths[site]
+        rng = self.rng
+        origin = self.x[site]
+        width = self.widths[site]
         level = log_density - rng.standard_exponential()
         left = origin - width * rng.random()
-        right, steps_left = left + width, int(MOST_STEPS_OUT * rng.random())
+        right = left + width
+        steps_left = int(MOST_STEPS_OUT * rng.random())
         steps_right = MOST_STEPS_OUT - 1 - steps_left
         while (yield left) > level and steps_left:
-            left, steps_left = left - width, steps_left - 1
+            left = left - width
+            steps_left = steps_left - 1
             self.counts[0] += 1
         while (yield right) > level and steps_right:
-            right, steps_right = right + width, steps_right - 1
+            right = right + width
+            steps_right = steps_right - 1
             self.counts[0] += 1
         while True:
             trial = left + (right - left) * rng.random()
@@ -110,7 +134,8 @@ class Sites:
                 break
             left, right = (trial, right) if trial < origin else (left, trial)
             self.counts[1] += 1
-        width += 0.5 * self.gain * (SLICE_WIDTHS * abs(trial - origin) - width)
+        if self.is_tuning:
+            width += 0.5 * self.gain * (SLICE_WIDTHS * abs(trial - origin) - width)
         self.widths[site] = min(width, WIDEST)
 
     def slice(self, sites: range) -> None:
@@ -124,15 +149,19 @@ class Sites:
                     except StopIteration:
                         del running[site]
 
-    def sweep(self, step: int) -> tuple[float, ...]:
+    def sweep(self) -> tuple[float, ...]:
         """Update every site, and return the two statistics and the mean width."""
-        update, n_sites = self.update, len(self.update.starts) - 1
+        update = self.update
+        n_sites = len(self.update.starts) - 1
         for colour in range(update.period):
             sites = range(colour, n_sites, update.period)
-            if update.n_values and step % update.gibbs_every == 0:
+            if update.n_values and self.step % update.gibbs_every == 0:
                 self.gibbs(sites)
             for _ in range(update.repeats):
-                (self.slice if update.is_slice else self.metropolis)(sites)
+                if update.is_slice:
+                    self.slice(sites)
+                else:
+                    self.metropolis(sites)
         tries = 1 if update.is_slice else n_sites * max(1, update.repeats)
         return *(self.counts / tries), self.widths.mean()
 
@@ -141,10 +170,12 @@ class Conditional:
     """The density of some entries of a position, given the others."""
 
     def __init__(self, function: Evaluator, position: Floats, entries: Array) -> None:
-        self.function, self.position, self.entries = function, position.copy(), entries
+        self.function = function
+        self.position = position.copy()
+        self.entries = entries
         self.ndim = len(entries)
 
-    def value_and_gradient(self, x: Floats, rows: Any = None) -> tuple[float, Floats]:
+    def value_and_gradient(self, x: Floats, rows: Array | None = None) -> tuple[float, Floats]:
         self.position[self.entries] = x
         gradient, value = self.function.to_user_scale(self.position)
         return -math.inf if value == math.inf else value, gradient
@@ -172,19 +203,18 @@ def sweep(
         if halt[0]:
             return
         step = int(state["step"][0]) + taken
-        index = None if record is None else slot(record, taken + 1)
+        index = None if record is None else draw_index(record, taken + 1)
         if plan.conditional is not None:
             conditional = Conditional(plan.conditional, position, plan.entries)
             value, gradient = conditional.value_and_gradient(position[plan.entries])
             own = {"position": position[plan.entries], "gradient": gradient}
             part = state | own | {"log_density": np.array([value])}
             goal = plan.target_accept if is_warming else None
-            stats = _glide.advance(conditional, part, rng, plan.max_tree_depth, goal)
+            stats = _nuts.advance(conditional, part, rng, plan.max_tree_depth, goal)
             position[plan.entries] = part["position"]
             if record is not None:
-                _glide.keep(state, stats, record, index)
-        gain = 2 / math.sqrt(4 + step) if is_warming else 0
-        reported = [Sites(u, state, rng, gain if u.tunes else 0).sweep(step) for u in plan.updates]
+                _nuts.keep(state, stats, record, index)
+        reported = [Sites(update, state, rng, step, is_warming).sweep() for update in plan.updates]
         state["log_density"][0] = plan.log_density(position)
         if record is not None and reports is not None and index is not None:
             record.draws[index], log_jacobian = plan.to_user_scale(position)

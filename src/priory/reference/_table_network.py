@@ -42,7 +42,8 @@ def component(
     log_density, log_survival = standard.logpdf(z), standard.logsf(z)
     pull = z if df is None else (df + 1) * z / (df + z**2)
     pull = np.where(is_censored, np.exp(log_density - log_survival), pull)
-    by_own = (pull * z - (1 - is_censored)) * own / scale**2 + pull * np.sinh(shift) / scale
+    by_log_scale = np.where(is_censored, pull * z, pull * z - 1)
+    by_own = by_log_scale * own / scale**2 + pull * np.sinh(shift) / scale
     return (
         np.where(is_censored, log_survival, log_density - np.log(scale)),
         np.array([pull / scale, by_own * slope, pull * own * np.cosh(shift) / scale]),
@@ -64,12 +65,14 @@ def with_zeros(logit: Floats, is_zero: Floats, values: Floats, slopes: Floats) -
 
 
 def normal_mixture(function: TileFunction, outputs: Floats, columns: Floats) -> Terms:
-    location, log_scale, *further = np.delete(outputs, [1] * function.has_zero, axis=0)
+    of_components = np.delete(outputs, 1, axis=0) if function.has_zero else outputs
+    location, log_scale, *further = of_components
     shifts = np.vstack([np.zeros((3, len(location))), *further]).reshape(function.n_parts, 3, -1)
     parts = [component(function, location, log_scale + b, a, None, columns) for a, b, _ in shifts]
     log_prior = special.log_softmax(shifts[:, 2], axis=0)
     joint = log_prior + [values for values, _ in parts]
-    values, posterior = special.logsumexp(joint, axis=0), special.softmax(joint, axis=0)
+    values = special.logsumexp(joint, axis=0)
+    posterior = special.softmax(joint, axis=0)
     own = posterior[:, None] * [slopes for _, slopes in parts]
     by_further = np.stack([own[:, 2], own[:, 1], posterior - np.exp(log_prior)], axis=1)[1:]
     slopes = np.vstack([own[:, :2].sum(axis=0), *by_further])
@@ -79,7 +82,8 @@ def normal_mixture(function: TileFunction, outputs: Floats, columns: Floats) -> 
 
 
 def negative_binomial(function: TileFunction, outputs: Floats, columns: Floats) -> Terms:
-    y, log_mean = columns[0], function.centre + function.spread * outputs[0]
+    y = columns[0]
+    log_mean = function.centre + function.spread * outputs[0]
     beyond = 1 + np.maximum(log_mean - function.knee, 0)
     mean = np.exp(np.minimum(log_mean, function.knee)) * beyond
     dispersion, slope = noise_scale(function, outputs[-1])
@@ -92,15 +96,19 @@ def negative_binomial(function: TileFunction, outputs: Floats, columns: Floats) 
 
 
 def ordinal(function: TileFunction, outputs: Floats, columns: Floats) -> Terms:
-    level, rows = columns[0].astype(int), np.arange(outputs.shape[1])
-    gaps, (scale, slope) = np.exp(outputs[2:]), noise_scale(function, outputs[1])
+    """A logistic variable falls between two cut points (McCullagh, 1980)."""
+    level = columns[0].astype(int)
+    rows = np.arange(outputs.shape[1])
+    gaps = np.exp(outputs[2:])
+    (scale, slope) = noise_scale(function, outputs[1])
     far = np.full((1, len(rows)), 1e20)
     cuts = function.centre + np.vstack([-far, 0 * far, gaps.cumsum(axis=0), far])
     low, high = ((cuts[level + side, rows] - outputs[0]) / scale for side in (0, 1))
     chance = special.expit(high) * special.expit(-low) * -np.expm1(low - high)
     by_low, by_high = -stats.logistic.pdf(low) / chance, stats.logistic.pdf(high) / chance
     cut_above_gap = np.arange(1, function.n_parts - 1)[:, None]
-    by_gaps = by_low * (cut_above_gap < level) + by_high * (cut_above_gap <= level)
+    by_gaps = np.where(cut_above_gap < level, by_low, 0)
+    by_gaps += np.where(cut_above_gap <= level, by_high, 0)
     slopes = [-(by_low + by_high), -(by_low * low + by_high * high) * slope, *(by_gaps * gaps)]
     return np.log(chance), np.array(slopes) / scale
 
@@ -108,7 +116,8 @@ def ordinal(function: TileFunction, outputs: Floats, columns: Floats) -> Terms:
 def correlated_normal(function: TileFunction, outputs: Floats, columns: Floats) -> Terms:
     n = function.n_parts
     scale, slope = noise_scale(function, outputs[n : 2 * n])
-    scaled, below = (columns - outputs[:n]) / scale, np.tril_indices(n, -1)
+    scaled = (columns - outputs[:n]) / scale
+    below = np.tril_indices(n, -1)
     triangle = np.repeat(np.eye(n)[..., None], outputs.shape[1], axis=2)
     triangle[below] = outputs[2 * n :]
     innovations = np.einsum("jkr,kr->jr", triangle, scaled)

@@ -1,13 +1,12 @@
 """The normal model, a user's density, and the change to an unconstrained scale."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from priory._base.parameters import Bounds
 from priory._base.target import Evaluator
-from priory._base.types import Floats
+from priory._base.types import Array, Floats
 from priory._graph.gradient import gradient
 from priory._graph.interpret import interpret
 from priory._graph.node import Node
@@ -20,7 +19,7 @@ class PythonEvaluator:
 
     ndim: int
 
-    def value_and_gradient(self, x: Floats, rows: Any = None) -> tuple[float, Floats]:
+    def value_and_gradient(self, x: Floats, rows: Array | None = None) -> tuple[float, Floats]:
         raise NotImplementedError
 
     def log_density(self, x: Floats) -> float:
@@ -32,8 +31,10 @@ class PythonEvaluator:
 
 class Unconstrained(PythonEvaluator):
     def __init__(self, inner: Evaluator, lower: Floats, upper: Floats, jacobian: bool) -> None:
-        self.inner, self.ndim = inner, inner.ndim
-        self.bounds, self.jacobian = Bounds(lower, upper), jacobian
+        self.inner = inner
+        self.ndim = inner.ndim
+        self.bounds = Bounds(lower, upper)
+        self.jacobian = jacobian
 
     def slopes(self, x: Floats) -> tuple[Floats, Floats]:
         """Return d point / dx, and the derivative of its log."""
@@ -56,13 +57,16 @@ class Unconstrained(PythonEvaluator):
         point, log_jacobian = self.to_user_scale(x)
         return self.inner.log_density(point) + log_jacobian if self.is_inside(point) else -math.inf
 
-    def value_and_gradient(self, x: Floats, rows: Any = None) -> tuple[float, Floats]:
+    def value_and_gradient(self, x: Floats, rows: Array | None = None) -> tuple[float, Floats]:
         point, log_jacobian = self.to_user_scale(x)
         if not self.is_inside(point):
             return -math.inf, np.zeros(self.ndim)
         value, gradient = self.inner.value_and_gradient(point)
         slope, jacobian_slope = self.slopes(x)
-        return value + log_jacobian, gradient * slope + self.jacobian * jacobian_slope
+        gradient = gradient * slope
+        if self.jacobian:
+            gradient += jacobian_slope
+        return value + log_jacobian, gradient
 
 
 class NormalEvaluator(PythonEvaluator):
@@ -71,13 +75,14 @@ class NormalEvaluator(PythonEvaluator):
     def __init__(self, summary: normal.Summary) -> None:
         self.summary = summary
 
-    def value_and_gradient(self, x: Floats, rows: Any = None) -> tuple[float, Floats]:
+    def value_and_gradient(self, x: Floats, rows: Array | None = None) -> tuple[float, Floats]:
         mean, std = x.tolist()
         if not std > 1e-300:
             return -math.inf, np.zeros(2)
         n, centre, spread, (mean_at, mean_scale), (std_at, std_scale), constant = self.summary
         # The sum of (data - mean)**2 is n * (spread**2 + (centre - mean)**2).
-        offset, spread = (centre - mean) / std, spread / std
+        offset = (centre - mean) / std
+        spread = spread / std
         misfit = n * (spread * spread + offset * offset)
         z_mean, z_std = (mean - mean_at) / mean_scale, (std - std_at) / std_scale
         value = constant - n * math.log(std) - 0.5 * (misfit + z_mean * z_mean + z_std * z_std)
@@ -87,8 +92,10 @@ class NormalEvaluator(PythonEvaluator):
 
 
 class DensityEvaluator(PythonEvaluator):
-    def __init__(self, function: Callback, gradient: Any, bounds: Bounds) -> None:
-        self.function, self.gradient, self.bounds = function, gradient, bounds
+    def __init__(self, function: Callback, gradient: Callback | None, bounds: Bounds) -> None:
+        self.function = function
+        self.gradient = gradient
+        self.bounds = bounds
         self.ndim = len(bounds.lower)
 
     def log_density(self, x: Floats) -> float:
@@ -98,7 +105,8 @@ class DensityEvaluator(PythonEvaluator):
             raise self.function.infinite(x)
         return -math.inf if result is None else float(result[0])
 
-    def value_and_gradient(self, x: Floats, rows: Any = None) -> tuple[float, Floats]:
+    def value_and_gradient(self, x: Floats, rows: Array | None = None) -> tuple[float, Floats]:
+        assert self.gradient is not None
         value = self.log_density(x)
         gradient = self.gradient(x) if math.isfinite(value) else np.zeros(self.ndim)
         return (-math.inf, np.zeros(self.ndim)) if gradient is None else (value, gradient.copy())
@@ -108,15 +116,23 @@ class RecordedEvaluator(PythonEvaluator):
     """Runs a recorded graph with NumPy, as it was written."""
 
     def __init__(self, value: Node, x: Node) -> None:
-        self.roots, self.name, self.ndim = [value, *gradient(value, [x])], x.params[0], x.size
+        self.roots = [value, *gradient(value, [x])]
+        self.name = x.params[0]
+        self.ndim = x.size
 
-    def value_and_gradient(self, x: Floats, rows: Any = None) -> tuple[float, Floats]:
+    def value_and_gradient(self, x: Floats, rows: Array | None = None) -> tuple[float, Floats]:
         value, slopes = interpret(self.roots, {self.name: x})
         return math.nan if value == math.inf else float(value), slopes.copy()
 
 
 class NormalPosterior(normal.NormalPosterior):
-    """`priory.NormalPosterior`, evaluated in Python."""
+    """`priory.NormalPosterior`, evaluated in Python.
+
+    Parameters
+    ----------
+    data, mean_prior, std_prior
+        As for `priory.NormalPosterior`.
+    """
 
     _is_native = False
     _unconstrained = Unconstrained
@@ -126,7 +142,13 @@ class NormalPosterior(normal.NormalPosterior):
 
 
 class Density(density.Density):
-    """`priory.Density`, evaluated in Python."""
+    """`priory.Density`, evaluated in Python.
+
+    Parameters
+    ----------
+    function, ndim, gradient, names, bounds, args, record
+        As for `priory.Density`. A recording is run by NumPy.
+    """
 
     _is_native = False
     _unconstrained = Unconstrained

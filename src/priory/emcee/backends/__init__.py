@@ -9,5 +9,11 @@ __all__ = ["Backend", "HDFBackend", "TempHDFBackend", "get_test_backends"]
 
 
 def get_test_backends() -> list[type]:
-    """Return the classes of back end that can be used here with no arguments, as contexts."""
+    """Return the classes of back end that can be used here with no arguments, as contexts.
+
+    Returns
+    -------
+    list of type
+        `Backend`, and `TempHDFBackend` if h5py is installed.
+    """
     return [Backend, TempHDFBackend] if _find_spec("h5py") else [Backend]

@@ -54,8 +54,16 @@ class Backend:
         self.initialized = False
 
     def reset(self, nwalkers: int, ndim: int) -> None:
-        """Discard the chain, and prepare for one of this shape."""
-        self.nwalkers, self.ndim, self.iteration = int(nwalkers), int(ndim), 0
+        """Discard the chain, and prepare for one of this shape.
+
+        Parameters
+        ----------
+        nwalkers, ndim : int
+            The numbers of walkers and of parameters.
+        """
+        self.nwalkers = int(nwalkers)
+        self.ndim = int(ndim)
+        self.iteration = 0
         self.accepted = np.zeros(self.nwalkers, self.dtype)
         self.chain = np.empty((0, self.nwalkers, self.ndim), self.dtype)
         self.log_prob = np.empty((0, self.nwalkers), self.dtype)
@@ -69,7 +77,12 @@ class Backend:
         return self.nwalkers, self.ndim
 
     def has_blobs(self) -> bool:
-        """Return whether it stores blobs."""
+        """Return whether it stores blobs.
+
+        Returns
+        -------
+        bool
+        """
         return self.blobs is not None
 
     def get_value(self, name: str, flat: bool = False, thin: int = 1, discard: int = 0) -> Any:
@@ -101,46 +114,121 @@ class Backend:
         values = values[kept_rows(self.iteration, thin, discard)]
         return flattened(values) if flat else values
 
-    def get_chain(self, **kwargs: Any) -> Floats:
-        """Return the positions, of shape (steps, nwalkers, ndim), as `get_value` does."""
-        return self.get_value("chain", **kwargs)
+    def get_chain(
+        self, *, flat: bool = False, thin: int = 1, discard: int = 0, **kwargs: Any
+    ) -> Floats:
+        """Return the stored positions.
 
-    def get_log_prob(self, **kwargs: Any) -> Floats:
-        """Return the log probabilities, of shape (steps, nwalkers). Likewise."""
-        return self.get_value("log_prob", **kwargs)
+        Parameters
+        ----------
+        flat : bool
+            Whether to join the axes of the steps and the walkers.
+        thin : int
+            Keep the last of every so many steps.
+        discard : int
+            The steps to leave out at the start.
+        **kwargs
+            For the `get_value` of a subclass that takes more. This class takes none.
 
-    def get_blobs(self, **kwargs: Any) -> Any:
-        """Return the blobs, or None. Likewise."""
-        return self.get_value("blobs", **kwargs)
+        Returns
+        -------
+        ndarray of shape (steps, nwalkers, ndim), or (steps * nwalkers, ndim) if `flat`
+        """
+        return self.get_value("chain", flat=flat, thin=thin, discard=discard, **kwargs)
+
+    def get_log_prob(
+        self, *, flat: bool = False, thin: int = 1, discard: int = 0, **kwargs: Any
+    ) -> Floats:
+        """Return the log probability of each stored position.
+
+        Parameters
+        ----------
+        flat, thin, discard, **kwargs
+            As for `get_chain`.
+
+        Returns
+        -------
+        ndarray of shape (steps, nwalkers), or (steps * nwalkers,) if `flat`
+        """
+        return self.get_value("log_prob", flat=flat, thin=thin, discard=discard, **kwargs)
+
+    def get_blobs(
+        self, *, flat: bool = False, thin: int = 1, discard: int = 0, **kwargs: Any
+    ) -> Any:
+        """Return the blobs of each stored position.
+
+        Parameters
+        ----------
+        flat, thin, discard, **kwargs
+            As for `get_chain`.
+
+        Returns
+        -------
+        ndarray of shape (steps, nwalkers, ...), or (steps * nwalkers, ...) if `flat`
+            None if the function returns no blobs.
+        """
+        return self.get_value("blobs", flat=flat, thin=thin, discard=discard, **kwargs)
 
     def get_last_sample(self) -> State:
-        """Return the state after the last step that was stored."""
+        """Return the state after the last step that was stored.
+
+        Returns
+        -------
+        State
+            With its log probabilities, its blobs and the state of the random numbers.
+        """
         if not (self.initialized and self.iteration):
             raise AttributeError(NOTHING_STORED)
-        names, skipped = ("chain", "log_prob", "blobs"), self.iteration - 1
+        names = ("chain", "log_prob", "blobs")
+        skipped = self.iteration - 1
         coords, log_prob, blobs = (self.get_value(name, discard=skipped) for name in names)
         return State(coords[0], log_prob[0], None if blobs is None else blobs[0], self.random_state)
 
-    def get_autocorr_time(self, discard: int = 0, thin: int = 1, **kwargs: Any) -> Floats:
-        """Return each parameter's autocorrelation time, in stored steps.
+    def get_autocorr_time(
+        self,
+        discard: int = 0,
+        thin: int = 1,
+        *,
+        c: float = 5,
+        tol: float = 50,
+        quiet: bool = False,
+        has_walkers: bool = True,
+    ) -> Floats:
+        """Return each parameter's autocorrelation time.
 
         Parameters
         ----------
         discard, thin : int
-            As for `get_value`.
-        **kwargs
-            Those of `autocorr.integrated_time`.
-        """
-        return thin * integrated_time(self.get_chain(discard=discard, thin=thin), **kwargs)
+            As for `get_chain`.
+        c, tol, quiet
+            As for `autocorr.integrated_time`.
+        has_walkers : bool
+            Accepted, and of no effect: a stored chain always has an axis for its walkers.
 
-    def _check_blobs(self, blobs: Any) -> None:
+        Returns
+        -------
+        ndarray of shape (ndim,)
+            In stored steps, whatever `thin` is.
+        """
+        chain = self.get_chain(discard=discard, thin=thin)
+        return thin * integrated_time(chain, c, tol, quiet, has_walkers)
+
+    def _check_blobs(self, blobs: Array | None) -> None:
         has_blobs = self.has_blobs()
         if has_blobs != (blobs is not None) and (has_blobs or self.iteration):
             before, now = ("has", "none") if has_blobs else ("has no", "some")
             raise ValueError(f"the stored chain {before} blobs, and the function returns {now}")
 
-    def grow(self, ngrow: int, blobs: Any) -> None:
-        """Make room for `ngrow` more steps, whose blobs are like those of one step."""
+    def grow(self, ngrow: int, blobs: Array | None) -> None:
+        """Make room for more steps.
+
+        Parameters
+        ----------
+        ngrow : int
+            How many, beyond those that are stored.
+        blobs : ndarray of shape (nwalkers, ...), or None
+            Those of one step, which give the shape and dtype of the rest.
+        """
         self._check_blobs(blobs)
         length = self.iteration + ngrow
         size = length * self.nwalkers * (self.ndim + 1) * self.chain.itemsize
@@ -155,7 +243,15 @@ class Backend:
         self.log_prob = _lengthened(self.log_prob, length, self.dtype)
 
     def save_step(self, state: State, accepted: Array) -> None:
-        """Store one step: the state after it, and which walkers moved."""
+        """Store one step, for which `grow` has made room.
+
+        Parameters
+        ----------
+        state : State
+            The ensemble after the step.
+        accepted : ndarray of bool, of shape (nwalkers,)
+            Which walkers moved.
+        """
         self._check_blobs(state.blobs)
         nwalkers, ndim = self.shape
         wanted = (nwalkers, ndim), (nwalkers,), (nwalkers,)
@@ -170,7 +266,8 @@ class Backend:
     def _save_steps(self, steps: Steps) -> None:
         """`iteration` changes last, so that Ctrl-C leaves whole steps."""
         rows = slice(self.iteration, self.iteration + len(steps.chain))
-        self.chain[rows], self.log_prob[rows] = steps.chain, steps.log_prob
+        self.chain[rows] = steps.chain
+        self.log_prob[rows] = steps.log_prob
         if steps.blobs is not None:
             self.blobs[rows] = steps.blobs
         accepted = self.accepted + steps.accepted.sum(axis=0)

@@ -30,7 +30,12 @@ def _h5py() -> Any:
 
 
 def does_hdf5_support_longdouble() -> bool:
-    """Return whether HDF5 keeps `numpy.longdouble` on this platform."""
+    """Return whether HDF5 keeps `numpy.longdouble` on this platform.
+
+    Returns
+    -------
+    bool
+    """
     with tempfile.TemporaryFile() as file, _h5py().File(file, "w") as archive:
         return bool(archive.create_dataset("x", (1,), np.longdouble).dtype == np.longdouble)
 
@@ -60,12 +65,26 @@ class HDFBackend(Backend):
         compression_opts: Any = None,
     ) -> None:
         _h5py()
-        self.filename, self.name, self.read_only = filename, name, read_only
+        self.filename = filename
+        self.name = name
+        self.read_only = read_only
         self.dtype = np.float64 if dtype is None else dtype
-        self.compression, self.compression_opts = compression, compression_opts
+        self.compression = compression
+        self.compression_opts = compression_opts
 
     def open(self, mode: str = "r") -> Any:
-        """Return the file, as an open `h5py.File`."""
+        """Open the file.
+
+        Parameters
+        ----------
+        mode : str
+            One of h5py's. A back end that is `read_only` refuses any but ``"r"``.
+
+        Returns
+        -------
+        h5py.File
+            The caller must close it.
+        """
         if self.read_only and mode != "r":
             raise RuntimeError(f"{self.filename} was opened with read_only=True")
         return _h5py().File(self.filename, mode)
@@ -104,12 +123,16 @@ class HDFBackend(Backend):
         """That of the sampler after the last step."""
         with self.open() as file:
             attributes = file[self.name].attrs
-            return [
-                attributes[k] for k in sorted(attributes) if k.startswith(_RANDOM_STATE)
-            ] or None
+            parts = [attributes[k] for k in sorted(attributes) if k.startswith(_RANDOM_STATE)]
+        return parts or None
 
     def has_blobs(self) -> bool:
-        """Return whether it stores blobs."""
+        """Return whether it stores blobs.
+
+        Returns
+        -------
+        bool
+        """
         return bool(self._attribute("has_blobs"))
 
     def _new_dataset(self, group: Any, name: str, row: tuple[int, ...], dtype: DTypeLike) -> None:
@@ -117,7 +140,13 @@ class HDFBackend(Backend):
         group.create_dataset(name, (0, *row), dtype, maxshape=(None, *row), **packing)
 
     def reset(self, nwalkers: int, ndim: int) -> None:
-        """Discard this run, but no other in the file, and prepare for a chain of this shape."""
+        """Discard this run, but no other in the file, and prepare for a chain of this shape.
+
+        Parameters
+        ----------
+        nwalkers, ndim : int
+            The numbers of walkers and of parameters.
+        """
         with self.open("a") as file:
             if self.name in file:
                 del file[self.name]
@@ -129,7 +158,17 @@ class HDFBackend(Backend):
             self._new_dataset(group, "log_prob", (nwalkers,), self.dtype)
 
     def get_value(self, name: str, flat: bool = False, thin: int = 1, discard: int = 0) -> Any:
-        """As `Backend.get_value`."""
+        """Read what is stored under a name.
+
+        Parameters
+        ----------
+        name, flat, thin, discard
+            As for `Backend.get_value`.
+
+        Returns
+        -------
+        ndarray of shape (steps, nwalkers, ...), or None if there are no blobs
+        """
         if not (self.initialized and self.iteration):
             raise AttributeError(NOTHING_STORED)
         with self.open() as file:
@@ -139,11 +178,18 @@ class HDFBackend(Backend):
             values = group[name][kept_rows(group.attrs["iteration"], thin, discard)]
         return flattened(values) if flat else values
 
-    def grow(self, ngrow: int, blobs: Any) -> None:
-        """Make room for `ngrow` more steps, whose blobs are like those of one step."""
+    def grow(self, ngrow: int, blobs: Array | None) -> None:
+        """Make room in the file for more steps.
+
+        Parameters
+        ----------
+        ngrow, blobs
+            As for `Backend.grow`.
+        """
         self._check_blobs(blobs)
         with self.open("a") as file:
-            group, names = file[self.name], ["chain", "log_prob"]
+            group = file[self.name]
+            names = ["chain", "log_prob"]
             if blobs is not None:
                 kind = np.dtype((blobs.dtype, blobs.shape[1:]))  # a walker's blob is one entry
                 if not group.attrs["has_blobs"]:
@@ -160,7 +206,8 @@ class HDFBackend(Backend):
             group = file[self.name]
             start = group.attrs["iteration"]
             rows = slice(start, start + len(steps.chain))
-            group["chain"][rows], group["log_prob"][rows] = steps.chain, steps.log_prob
+            group["chain"][rows] = steps.chain
+            group["log_prob"][rows] = steps.log_prob
             if steps.blobs is not None:
                 group["blobs"][rows] = steps.blobs
             group["accepted"][:] += steps.accepted.sum(axis=0)

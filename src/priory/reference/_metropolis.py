@@ -1,4 +1,7 @@
-"""Metropolis-Hastings. Each step draws one exponential, and then its proposal's numbers."""
+"""Metropolis-Hastings (Metropolis et al., 1953; Hastings, 1970), and its proposals.
+
+Each step draws one exponential, and then its proposal's numbers.
+"""
 
 import math
 from collections.abc import Callable
@@ -12,16 +15,27 @@ from priory._core.ziggurat import EDGES
 from priory._inference.chain import Record
 from priory._inference.moves import EVOLUTION, LOCAL
 
+N_LAYERS = 256  # of the ziggurat
+DF = 4  # of every Student t here. A chi-squared of 4 is twice the sum of two exponentials.
+# _core/population.pxi has the same two.
+FULL_JUMP_SHARE = 0.1  # of differential-evolution moves, which can then change modes
+LOG_LENGTH_SD = 0.7  # the others vary in length, to suit narrow places and wide
+
 
 def normal(rng: np.random.Generator) -> float:
-    """Pick a point in a random layer of the ziggurat, until one is under the density."""
+    """Pick a point in a random layer of the ziggurat, until one is under the density.
+
+    The method is Marsaglia and Tsang's (2000). Layer 0 also holds the tail.
+    """
     while True:
         word = int(rng.bit_generator.random_raw())
-        outer, inner = EDGES[word % 256 :][:2].tolist()
-        z = ((word >> 11) - 2**52) * 2**-52 * outer
+        layer = word % N_LAYERS
+        outer, inner = EDGES[layer : layer + 2].tolist()
+        uniform = ((word >> 11) - 2**52) * 2**-52  # from -1 to 1, out of the top 53 bits
+        z = uniform * outer
         if abs(z) < inner:
             return z
-        if word % 256 == 0:
+        if layer == 0:
             while True:
                 beyond = rng.standard_exponential() / inner
                 if beyond * beyond < 2 * rng.standard_exponential():
@@ -35,17 +49,18 @@ def normals(rng: np.random.Generator, count: int) -> Floats:
     return np.array([normal(rng) for _ in range(count)])
 
 
-def add_point(state: State, name: str, x: Floats) -> None:
-    """Update a running mean and scatter by Welford's method."""
+def update_moments(state: State, name: str, x: Floats) -> None:
+    """Update a running mean and scatter by Welford's (1962) method."""
     count, mean, scatter = (state[f"{name}_{entry}"] for entry in ("count", "mean", "scatter"))
     count += 1
-    deviation, share = x - mean, 1 / count[0]
+    deviation = x - mean
+    share = 1 / count[0]
     mean += share * deviation
     weighted = (1 - share) * deviation
     scatter += np.outer(weighted, deviation) if scatter.ndim == 2 else weighted * deviation
 
 
-def slot(record: Record, step: int) -> int | None:
+def draw_index(record: Record, step: int) -> int | None:
     """Return where the draw after this step of a chunk, counted from 1, goes, if it is kept."""
     index, remainder = divmod(step - record.until_first, record.thin)
     return index if index >= 0 and remainder == 0 else None
@@ -65,12 +80,16 @@ class Proposal:
 
 
 class FixedWidth(Proposal):
+    """A normal step with a given standard deviation in each coordinate."""
+
     def draw(self, x: Floats) -> tuple[Floats, float]:
         return x + self.state["width"] * normals(self.rng, len(x)), 0.0
 
 
 @dataclass
 class Custom(Proposal):
+    """The user's own."""
+
     function: Callable[[Floats, np.random.Generator], tuple[Floats, float]]
 
     def draw(self, x: Floats) -> tuple[Floats, float]:
@@ -79,7 +98,7 @@ class Custom(Proposal):
 
 @dataclass
 class Correlated(Proposal):
-    """A normal step with the learnt covariance."""
+    """A normal step with the learnt covariance. In warm-up its scale grows and shrinks."""
 
     grow: float = 1.0
     shrink: float = 1.0
@@ -101,25 +120,31 @@ class Exploring(Correlated):
         return x + self.move * self.state["directions"][turn], 0.0
 
     def observe(self, accepted: bool) -> None:
-        state, turn = self.state, self.state["turn"][0]
-        state["offset"][turn] += self.move * accepted
+        state = self.state
+        turn = self.state["turn"][0]
+        if accepted:
+            state["offset"][turn] += self.move
         state["lengths"][turn] *= self.grow if accepted else self.shrink
         state["turn"][0] = (turn + 1) % len(state["offset"])
         if state["turn"][0] == 0:
-            add_point(state, "offset", state["offset"])
+            update_moments(state, "offset", state["offset"])
 
 
 class Independent(Correlated):
-    """Draws from a Student t (4 degrees of freedom) about the mode; every period, a step walks."""
+    """Independent draws from a Student t about the mode, with a random-walk step in each period."""
 
     def draw(self, x: Floats) -> tuple[Floats, float]:
-        state, rng, old = self.state, self.rng, self.state["standard"]
+        state = self.state
+        rng = self.rng
+        old = self.state["standard"]
         if state["turn"][0] == 0:
-            self.new, log_hastings = old + state["scale"] * normals(rng, len(x)), 0.0
+            self.new = old + state["scale"] * normals(rng, len(x))
+            log_hastings = 0.0
         else:
             chi_squared = 2 * rng.standard_exponential(2).sum()
-            self.new = math.sqrt(4 / chi_squared) * normals(rng, len(x))
-            log_hastings = (4 + len(x)) / 2 * math.log((4 + self.new @ self.new) / (4 + old @ old))
+            self.new = math.sqrt(DF / chi_squared) * normals(rng, len(x))
+            ratio = (DF + self.new @ self.new) / (DF + old @ old)
+            log_hastings = (DF + len(x)) / 2 * math.log(ratio)
         return state["centre"] + self.new @ state["directions"], log_hastings
 
     def observe(self, accepted: bool) -> None:
@@ -128,8 +153,8 @@ class Independent(Correlated):
             state["standard"][:] = self.new
         if state["turn"][0] == 0:
             super().observe(accepted)
-        else:
-            state["jumps"] += accepted
+        elif accepted:
+            state["jumps"] += 1
         state["turn"][0] = (state["turn"][0] + 1) % state["period"][0]
 
 
@@ -141,7 +166,7 @@ class PopulationMoves(Proposal):
         state = self.state
         standard = np.einsum("ki,kij->kj", x - state["centres"], state["inverse_roots"])
         squared = np.square(standard).sum(axis=1)
-        shapes = -0.5 * squared, -0.5 * (4 + len(x)) * np.log1p(squared / 4)
+        shapes = -0.5 * squared, -0.5 * (DF + len(x)) * np.log1p(squared / DF)
         terms = (state["log_peaks"] + np.column_stack(shapes)).ravel()
         log_density = float(np.logaddexp.reduce(terms))
         return log_density, standard, np.exp(terms - log_density)
@@ -150,27 +175,36 @@ class PopulationMoves(Proposal):
         return int(np.searchsorted(np.cumsum(shares)[:-1], self.rng.random(), side="right"))
 
     def evolve(self, x: Floats) -> Floats:
-        archive, rng = self.state["archive"], self.rng
+        """Add a multiple of the difference of two archived points (ter Braak and Vrugt, 2008)."""
+        archive = self.state["archive"]
+        rng = self.rng
         first = int(rng.random() * len(archive))
         second = (first + 1 + int(rng.random() * (len(archive) - 1))) % len(archive)
         length = 1.0
-        if rng.random() >= 0.1:
-            length = self.state["move_lengths"][EVOLUTION] * math.exp(0.7 * normal(rng))
+        if rng.random() >= FULL_JUMP_SHARE:
+            length = self.state["move_lengths"][EVOLUTION] * math.exp(LOG_LENGTH_SD * normal(rng))
         return np.asarray(x + length * (archive[first] - archive[second]))
 
     def draw(self, x: Floats) -> tuple[Floats, float]:
-        state, rng = self.state, self.rng
+        state = self.state
+        rng = self.rng
         self.move = self.choose(state["move_shares"])
         if self.move == EVOLUTION:
             return self.evolve(x), 0.0
         log_before, standard, chances = self.measure(x)
-        if self.move == LOCAL:
+        # A Student t is a normal whose precision is a gamma variable, of this shape and rate.
+        if self.move == LOCAL:  # preconditioned Crank-Nicolson (Cotter et al., 2013)
             component, is_student = divmod(self.choose(chances), 2)
             length = state["move_lengths"][LOCAL]
-            shape, rate = 2 + len(x) / 2, 2 + standard[component] @ standard[component] / 2
+            shape, rate = (
+                DF / 2 + len(x) / 2,
+                DF / 2 + standard[component] @ standard[component] / 2,
+            )
         else:
             component, is_student = divmod(self.choose(state["part_weights"].ravel()), 2)
-            length, shape, rate = 1.0, 2.0, 2.0
+            length = 1.0
+            shape = DF / 2
+            rate = DF / 2
         stretch = math.sqrt(rate / rng.standard_gamma(shape)) if is_student else 1.0
         z = math.sqrt(1 - length**2) * standard[component] + length * stretch * normals(rng, len(x))
         candidate = state["centres"][component] + z @ state["roots"][component]
@@ -182,7 +216,7 @@ class PopulationMoves(Proposal):
         return tuple(map(np.array, zip(*rows, strict=True)))
 
 
-def walk(
+def metropolis_steps(
     evaluator: Evaluator,
     proposal: Proposal,
     state: State,
@@ -191,20 +225,23 @@ def walk(
     halt: Array,
 ) -> None:
     """Take `n_steps` steps, updating `state` in place."""
-    x, log_density = state["position"], state["log_density"]
+    x = state["position"]
+    log_density = state["log_density"]
     for step in range(1, n_steps + 1):
         if halt[0]:
             return
         log_uniform = -proposal.rng.standard_exponential()
         candidate, log_hastings = proposal.draw(x)
         value = evaluator.log_density(candidate)
-        state["nan"] += math.isnan(value)
+        if math.isnan(value):
+            state["nan"] += 1
         accepted = value - log_density[0] + log_hastings > log_uniform  # False for NaN
         if accepted:
-            x[:], log_density[0] = candidate, value
+            x[:] = candidate
+            log_density[0] = value
             state["accepted"] += 1
         proposal.observe(accepted)
         # After a rejection the current point is recorded again.
-        if record is not None and (index := slot(record, step)) is not None:
+        if record is not None and (index := draw_index(record, step)) is not None:
             record.draws[index], log_jacobian = evaluator.to_user_scale(x)
             record.stats["lp"][index] = log_density[0] - log_jacobian

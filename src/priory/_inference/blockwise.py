@@ -12,9 +12,11 @@ from priory._base.threads import ThreadPool, one_blas_thread, spans, thread_coun
 from priory._base.types import Floats
 
 _BLOCK_SECONDS = 0.05  # so that Ctrl-C is soon seen, and a slow function reaches every worker
-_WORTH_A_THREAD = 0.001  # seconds
+_WORTH_A_THREAD = 0.001  # seconds of work, below which it stays in this thread
 _REMOTE_BLOCKS = 4  # at least, if there is a block's worth of work
-_TIMED_POINTS, _GROWTH = 100, 4
+_TIMED_POINTS = 100  # after which the function's cost is taken as known
+_GROWTH = 4  # of the calls until then
+_CALLS_IN_A_BLOCK = 4  # a block takes at least as long as this many calls of one point
 
 Function = Callable[[Floats], Floats]  # from (count, ndim) to (count,)
 
@@ -33,12 +35,14 @@ def _timed(function: Function, points: Floats) -> tuple[Floats, float]:
         return function(np.require(points, requirements=["C", "A"])), time.perf_counter() - started
 
 
-class Spreader:
+class BlockwiseFunction:
     """A function of points. How they are cut into blocks does not change its values."""
 
-    def __init__(self, function: Function, pool: Executor | None, n_threads: int) -> None:
-        """`n_threads` is 0 for a pool of the user's."""
-        self.function, self.pool, self.n_threads = function, pool, n_threads
+    def __init__(self, function: Function, pool: Executor | None, n_threads: int | None) -> None:
+        """`n_threads` is None for a pool of the user's."""
+        self.function = function
+        self.pool = pool
+        self.n_threads = n_threads
         self.n_timed = 0  # points
         self.seconds_each = self.seconds_for_one = 0.0
 
@@ -55,10 +59,15 @@ class Spreader:
     def _in_blocks(self, points: Floats) -> Floats:
         seconds = self.seconds_each * len(points)
         # A call may have a cost of its own, which must stay a small part of a block's.
-        n_blocks = seconds / max(_BLOCK_SECONDS, _GROWTH * self.seconds_for_one)
-        is_shared = self.pool is not None and (not self.n_threads or seconds > _WORTH_A_THREAD)
-        if is_shared:
-            n_blocks = max(n_blocks, self.n_threads or (_REMOTE_BLOCKS if n_blocks > 1 else 1))
+        n_blocks = seconds / max(_BLOCK_SECONDS, _CALLS_IN_A_BLOCK * self.seconds_for_one)
+        if self.n_threads is None:
+            is_shared = True
+            if n_blocks > 1:
+                n_blocks = max(n_blocks, _REMOTE_BLOCKS)
+        else:
+            is_shared = self.n_threads > 1 and seconds > _WORTH_A_THREAD
+            if is_shared:
+                n_blocks = max(n_blocks, self.n_threads)
         size = math.ceil(len(points) / max(1, n_blocks))
         blocks = [points[start:stop] for start, stop in spans(len(points), size)]
         results = self._shared(blocks) if is_shared else [_timed(self.function, x) for x in blocks]
@@ -85,7 +94,7 @@ class Spreader:
 
 
 @contextmanager
-def spreading(
+def blockwise(
     function: Function, is_native: bool, n_jobs: int | None, executor: Executor | None
 ) -> Iterator[Function]:
     """Give the function, spread over the executor or over threads.
@@ -93,7 +102,9 @@ def spreading(
     NumPy's warnings are off, and BLAS has one thread, since the caller's matrices are small.
     """
     check_executor(executor)
-    n_threads = thread_count(n_jobs, is_native) if executor is None else 0
+    n_threads = thread_count(n_jobs, is_native) if executor is None else None
     with ExitStack() as stack, np.errstate(all="ignore"), one_blas_thread():
-        pool = stack.enter_context(ThreadPool(n_threads)) if n_threads > 1 else executor
-        yield Spreader(function, pool, n_threads)
+        pool = executor
+        if n_threads is not None and n_threads > 1:
+            pool = stack.enter_context(ThreadPool(n_threads))
+        yield BlockwiseFunction(function, pool, n_threads)
