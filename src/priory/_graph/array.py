@@ -1,6 +1,7 @@
 """The array that users compute with. It records each step, and behaves as NumPy's does."""
 
 import inspect
+import math
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
@@ -24,6 +25,9 @@ from priory._graph.record import Known, Record, data_changed, walk_records
 Operand: TypeAlias = Union["Expression", ArrayLike, Sequence["Operand"]]
 Rule: TypeAlias = Callable[..., Node]
 Operator: TypeAlias = Callable[["Expression", Operand], "Expression"]
+
+_LARGEST_UNSIGNED = 2**62  # kept as an integer: compared as a float, it is still well within int64
+_INT64_LIMIT = 2**63
 
 
 def _opts_out(other: Any) -> bool:
@@ -97,13 +101,13 @@ class Expression(Methods):
     def _record(self, rule: Rule, /, *arguments: Any, **options: Any) -> "Expression":
         return apply(rule, self, *arguments, **options)
 
-    def _typical_node(self) -> Node:
-        """Return a node with the right dtype and number of axes."""
+    def _stand_in_node(self) -> Node:
+        """Return a node with the right dtype and number of axes, even if lengths are unknown."""
         if not self.is_symbolic:
             return self.node
-        from priory._graph.inputs import typical_nodes
+        from priory._graph.inputs import stand_in_nodes
 
-        return next(typical_nodes(self))
+        return next(stand_in_nodes(self))
 
     @property
     def shape(self) -> Shape:
@@ -111,7 +115,9 @@ class Expression(Methods):
         if not self.follows_data:
             return Lengths(map(FixedLength, self.node.shape))
         sources = (Expression(shapes.length, (self, axis)) for axis in range(self.ndim))
-        return Lengths(sources if self.is_symbolic else map(following, self.node.shape, sources))
+        if self.is_symbolic:
+            return Lengths(sources)
+        return Lengths(map(following, self.node.shape, sources))
 
     @property
     def size(self) -> int:
@@ -123,12 +129,12 @@ class Expression(Methods):
 
     @property
     def ndim(self) -> int:
-        return len(self._typical_node().shape)
+        return len(self._stand_in_node().shape)
 
     @property
     def dtype(self) -> DType:
         """One of bool, int64 and float64."""
-        return self._typical_node().dtype
+        return self._stand_in_node().dtype
 
     @property
     def T(self) -> "Expression":
@@ -273,13 +279,15 @@ class _Comparison(Expression):
         return isinstance(error, ValueError)
 
     def __bool__(self) -> bool:  # type: ignore[override]
-        return (self.arguments[0] is self.arguments[1]) == (self.function is el.equal)
+        are_one = self.arguments[0] is self.arguments[1]
+        return are_one if self.function is el.equal else not are_one
 
 
 def _compared(rule: Rule, a: Expression, b: Any) -> Any:
     if b is None or isinstance(b, str):
         return NotImplemented
-    return (_Comparison if isinstance(b, Expression) else Expression)(rule, (a, _operand(b)))
+    kind = _Comparison if isinstance(b, Expression) else Expression
+    return kind(rule, (a, _operand(b)))
 
 
 class WithNaN(Expression):
@@ -289,7 +297,8 @@ class WithNaN(Expression):
 
     def __init__(self, held: Node, where: str) -> None:
         super().__init__(arithmetic.identity, (held,))
-        self.where, self.alive[id(self)] = where, self
+        self.where = where
+        self.alive[id(self)] = self
 
 
 class Source(Expression):
@@ -311,7 +320,8 @@ class Source(Expression):
 
     def set_value(self, new_value: ArrayLike, borrow: bool = False) -> None:
         """Replace the data by a copy of others with as many axes, which the dtype must hold."""
-        old, label = self.node, f"the new value of {self.name or 'a shared variable'}"
+        old = self.node
+        label = f"the new value of {self.name or 'a shared variable'}"
         new = as_constant(label, as_of_today(new_value), allow_nan=True)
         if new.ndim != old.ndim:
             raise TypeError(f"{label} has shape {new.shape}, and must have {old.ndim} axes")
@@ -334,9 +344,8 @@ def as_constant(name: str, value: Any, allow_nan: bool = False) -> Node:
         value = np.asarray(value)
         if value.dtype == object:
             value = np.array(value.tolist())
-        if value.dtype.kind not in "biu" or (
-            numbers.max(initial=0) > 2**62 and value.dtype.kind == "u"
-        ):
+        may_overflow = value.dtype.kind == "u" and numbers.max(initial=0) > _LARGEST_UNSIGNED
+        if value.dtype.kind not in "biu" or may_overflow:
             value = numbers
     checked_size(value.shape)
     return constant(value)
@@ -355,7 +364,7 @@ def holds_expression(value: Any) -> bool:
 
 def _operand(value: Any) -> Record | Node:
     kind = type(value)
-    if (kind is float and value == value) or (kind is int and abs(value) < 2**63):
+    if (kind is float and not math.isnan(value)) or (kind is int and abs(value) < _INT64_LIMIT):
         return constant(value)
     if isinstance(value, Expression | Node):
         return value
@@ -409,14 +418,17 @@ def updated(
             f"only a part of a tensor, such as x[0], can be set or added to, not {part!r}; for a "
             "NumPy array write pt.as_tensor(x)[0]"
         )
-    key = tuple(
-        slice(*(x.record if type(x) is Known else x for x in (k.start, k.stop, k.step)))
-        if isinstance(k, slice)
-        else k
-        for k in key
-    )
+    key = tuple(map(_with_operands_as_ends, key))
     arguments = (whole, key, _operand(values), not set_instead_of_inc, ignore_duplicates)
     return Expression(updates.updated, arguments)
+
+
+def _with_operands_as_ends(part: Any) -> Any:
+    """A slice that is updated may have random ends, so they are passed as nodes."""
+    if not isinstance(part, slice):
+        return part
+    ends = (part.start, part.stop, part.step)
+    return slice(*(end.record if type(end) is Known else end for end in ends))
 
 
 def _operands(values: Any) -> tuple[Record | Node, ...]:

@@ -1,5 +1,6 @@
 """Evaluates a graph for many draws, with the compiled kernel or with NumPy: whichever is sooner."""
 
+import math
 import threading
 from collections.abc import Hashable, Mapping, Sequence
 
@@ -17,10 +18,11 @@ from priory._graph.ops.scan import SCAN
 from priory._graph.rewrite import for_kernel
 
 # Costs, in the time that NumPy takes for one entry of one operation: about a nanosecond.
-_LOWERING = 300_000  # of a node
-_KERNEL_CALL = 4000
-_KERNEL_ENTRY = 0.3
-_NUMPY_CALL = 5000
+# They are rough, and choose only which of two ways computes the same values.
+_LOWERING = 300_000  # of rewriting and lowering one node, in Python
+_KERNEL_CALL = 4000  # of passing one draw to the kernel, and copying its results
+_KERNEL_ENTRY = 0.3  # of one entry of one operation in the kernel, whose arrays stay in the cache
+_NUMPY_CALL = 5000  # of interpreting one operation, whatever its size
 _PRODUCT_ALONE = 0.5  # of an entry of a matrix of data with one draw, which waits for memory
 _PRODUCT_IN_BATCH = 0.05  # the same with many draws, by BLAS
 
@@ -31,10 +33,12 @@ class Compiled:
     def __init__(self, roots: Sequence[Node]) -> None:
         self.leaves = [node for node in in_order(roots) if node.op is VARIABLE]
         x = variable(("vector of a draw",), (sum(leaf.size for leaf in self.leaves),))
-        blocks, start = {}, 0
+        blocks = {}
+        start = 0
         for leaf in self.leaves:
             block = reshape(along(x, 0, slice(start, start + leaf.size)), leaf.shape)
-            blocks[leaf], start = cast(block, leaf.dtype), start + leaf.size
+            blocks[leaf] = cast(block, leaf.dtype)
+            start = start + leaf.size
         joined = concatenate([flatten(cast(root, FLOAT)) for root in replace(roots, blocks)])
         self.program = lower(x, for_kernel([joined, constant(0.0)]), may_share=False)
         self._local = threading.local()
@@ -43,7 +47,8 @@ class Compiled:
         """Write (count, *shape) for each root, from such an array for each variable."""
         if not hasattr(self._local, "machine"):
             self._local.machine = kernel("graph").Machine(self.program)
-        machine, count = self._local.machine, len(results[0])
+        machine = self._local.machine
+        count = len(results[0])
         inputs = [draws[leaf.params[0]].reshape(count, leaf.size) for leaf in self.leaves]
         points = np.ascontiguousarray(np.concatenate(inputs, axis=1, dtype=float))
         is_direct = len(results) == 1 and results[0].dtype == FLOAT
@@ -64,7 +69,9 @@ class Compiled:
 
 def _repays_lowering(order: Sequence[Node], count: int, chunks: int) -> bool:
     entries = calls = products = 0
-    for node in (node for node in order if node.inputs and not node.op.is_view(node)):
+    for node in order:
+        if not node.inputs or node.op.is_view(node):
+            continue
         calls += 1
         if node.op is SCAN:
             body, _, length, _ = node.params
@@ -83,7 +90,7 @@ def _repays_lowering(order: Sequence[Node], count: int, chunks: int) -> bool:
 def batch_evaluator(roots: Sequence[Node], count: int) -> Interpreter | Compiled:
     """Return the quicker way to evaluate the roots, none of them constant, for `count` draws."""
     interpreter = Interpreter(roots)
-    if not _repays_lowering(in_order(roots), count, -(-count // interpreter.step)):
+    if not _repays_lowering(in_order(roots), count, math.ceil(count / interpreter.step)):
         return interpreter
     try:
         return Compiled(roots)

@@ -45,14 +45,18 @@ def debugprint(
     roots = getattr(graph_like, "outputs", graph_like)
     roots = list(roots) if isinstance(roots, list | tuple) else [roots]
     numbers: dict[Record | Node, int] = {}
-    lines, stack = [], [(root, 0) for root in reversed(roots)]
+    lines = []
+    stack = [(root, 0) for root in reversed(roots)]
     while stack:
         item, level = stack.pop()
         is_new = item not in numbers
-        line = f"{'  ' * level}{_label(item)} [id {numbers.setdefault(item, len(numbers))}]"
+        number = numbers.setdefault(item, len(numbers))
+        line = f"{'  ' * level}{_label(item)} [id {number}]"
         if isinstance(item, Record):
-            line += f" {item.type}" if print_type and hasattr(item, "type") else ""
-            line += f" {item.name!r}" if item.name else ""
+            if print_type and hasattr(item, "type"):
+                line += f" {item.type}"
+            if item.name:
+                line += f" {item.name!r}"
             if is_new and level + 1 != depth and not _is_input(item):
                 law = getattr(item, "distribution", None)
                 below = law.parameters if law else (*item.arguments, *item.options.values())

@@ -50,7 +50,6 @@ RULES: dict[Callable[..., Any], Rule] = {
     np.linalg.norm: matrices.norm,
     np.linalg.solve: linalg.solve,
 }
-_UFUNCS: dict[str, Rule] = arithmetic.UFUNCS | transcendental.UFUNCS | {"matmul": matrices.matmul}
 _UFUNC_METHODS: dict[tuple[str, str], Rule] = {
     ("add", "reduce"): aggregates.sum,
     ("multiply", "reduce"): aggregates.prod,
@@ -121,7 +120,8 @@ def call_function(
     if function is np.where and len(arguments) == 1:
         return arguments[0].nonzero()
     if len(arguments) > 2 and (names := _later_parameters(function)):
-        arguments, options = arguments[:2], dict(zip(names, arguments[2:], strict=False)) | options
+        options = dict(zip(names, arguments[2:], strict=False)) | options
+        arguments = arguments[:2]
     return apply(RULES[function], *arguments, **options)
 
 
@@ -135,10 +135,11 @@ def call_ufunc(
         return apply(_UFUNC_METHODS[name, method], *inputs, **{"axis": 0} | options)
     if method not in ("__call__", "outer"):
         raise UnsupportedError(f"numpy.{name}.{method}")
-    if name not in _UFUNCS:
+    rule = matrices.matmul if name == "matmul" else transcendental.UFUNCS.get(name)
+    if rule is None:
         raise UnsupportedError(f"the function {name}, on a model's variable,")
     refuse(name, options)
     if method == "outer":
         a, b = map(as_expression, inputs)
         inputs = a[(..., *[None] * b.ndim)], b
-    return apply(_UFUNCS[name], *inputs)
+    return apply(rule, *inputs)

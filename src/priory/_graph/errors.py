@@ -8,7 +8,8 @@ class UnsupportedError(NotImplementedError, AttributeError):
 
     def __init__(self, what: str, way_round: str = "") -> None:
         super().__init__(what, way_round)
-        self.what, self.way_round = what, way_round
+        self.what = what
+        self.way_round = way_round
 
     def __str__(self) -> str:
         advice = f"; {self.way_round}" if self.way_round else ""

@@ -79,7 +79,8 @@ def scan(
     for name, value in (("initial", initial), ("sequences", sequences)):
         if not isinstance(value, tuple | list):
             raise TypeError(f"{name} must be a tuple of arrays, got {type(value).__name__}")
-    starts, arrays = list(map(as_expression, initial)), list(map(as_expression, sequences))
+    starts = list(map(as_expression, initial))
+    arrays = list(map(as_expression, sequences))
     states = tuple(apply(_state_like, x, os.urandom(16)) for x in starts)
     entries = tuple(apply(_entry_of, x, os.urandom(16)) for x in arrays)
     following = step(states, entries)
@@ -122,7 +123,8 @@ def _history(
     sequences: Sequence[Node],
     length: int | None,
 ) -> Node:
-    n_steps, states = _n_steps(sequences, length), []
+    n_steps = _n_steps(sequences, length)
+    states = []
     for before, after, start in zip(previous, following, initial, strict=True):
         if broadcast_shapes(before.shape, after.shape) != before.shape:
             raise ValueError(f"a step of scan turns a state of {before.shape} into {after.shape}")

@@ -12,6 +12,10 @@ from priory._graph.ops.elementwise import where
 from priory._graph.ops.movement import broadcast
 from priory._graph.record import Record, replay, walk_records
 
+# Numbers at which the usual functions, such as a log or a root, are defined.
+_IN_A_GAP = 1.0
+_OF_A_VARIABLE = 0.5  # a probability, too
+
 
 def refuse_gaps(label: str, expressions: Sequence[Expression]) -> None:
     """Refuse expressions that are NaN because of their data, or that lack an input's value."""
@@ -24,7 +28,7 @@ def refuse_gaps(label: str, expressions: Sequence[Expression]) -> None:
         return
     as_given = _undefined(expressions, order, {})
     for count, gap in enumerate(gaps, 1):
-        filled = {x: constant(np.nan_to_num(x.node.value, nan=1.0)) for x in gaps[:count]}
+        filled = {x: constant(np.nan_to_num(x.node.value, nan=_IN_A_GAP)) for x in gaps[:count]}
         if (as_given & ~_undefined(expressions, order, filled)).any():
             raise ValueError(
                 f"{label} uses an array that has NaN{gap.where}; drop or fill that value, or model "
@@ -48,7 +52,7 @@ def _undefined(
     for node in in_order(roots):
         inputs = [values[below] for below in node.inputs]
         if node.op is VARIABLE:
-            values[node] = constant(np.full(node.shape, 0.5).astype(node.dtype))
+            values[node] = constant(np.full(node.shape, _OF_A_VARIABLE).astype(node.dtype))
         elif node.op is where and not node.inputs[0].is_constant:  # either branch may be taken
             values[node] = broadcast(fmax(*inputs[1:]), node.shape)
         else:

@@ -1,4 +1,4 @@
-"""Reverse-mode differentiation, from a graph to a graph.
+"""Reverse-mode differentiation, from a graph to a graph (Griewank and Walther, 2008).
 
 The gradient is made of the same operations as the value, so it is rewritten and fused with it.
 """

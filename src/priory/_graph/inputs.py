@@ -26,6 +26,9 @@ from priory._graph.substitute import Substitution
 _Graph: TypeAlias = tuple[list[Node], list[Node]]  # all nodes in order, and the results
 _MAX_TRIALS = 300  # of lengths for the inputs, to learn an expression's number of axes
 _KEPT_GRAPHS = 8  # for as many sets of shapes, by one function
+# Lengths to try. Small ones are cheap, and 1 comes last since it hides a mismatch by broadcasting.
+_FIRST_LENGTHS = (2, 3)
+_LAST_LENGTHS = (4, 6, 12, 120, 1)  # with many divisors, for reshapes; one is long, for indices
 
 
 class TensorType:
@@ -56,7 +59,9 @@ class TensorType:
         return Input(self, name)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, TensorType) and vars(self) == vars(other)
+        if not isinstance(other, TensorType):
+            return False
+        return (self.dtype, self.shape) == (other.dtype, other.shape)
 
     def __hash__(self) -> int:
         return hash((self.dtype, self.shape))
@@ -71,7 +76,8 @@ class Input(Expression):
     def __init__(self, declared: TensorType, name: str | None = None) -> None:
         shape = tuple(1 if n is None else n for n in declared.shape)
         super().__init__(identity, (variable(os.urandom(16), shape, np.dtype(declared.dtype)),))
-        self.declared, self.name = declared, name
+        self.declared = declared
+        self.name = name
         self.follows_data = self.is_symbolic = True
 
     def __repr__(self) -> str:
@@ -82,14 +88,19 @@ def _trial_lengths(order: Sequence[Record]) -> list[int]:
     """Return lengths that may suit: small ones, those of the other arrays, and a large one."""
     known = [x.node for x in order if not getattr(x, "is_symbolic", False) and x._cached]
     known += [x for record in order for x in record.arguments if isinstance(x, Node)]
-    near = [n + gap for gap in (0, 1) for x in known for n in x.shape if n > 1]
-    return list(dict.fromkeys([2, 3, *near, 4, 6, 12, 120, 1]))
+    in_use = [n for x in known for n in x.shape if n > 1]
+    one_longer = [n + 1 for n in in_use]  # for an input that is differenced, or loses an end
+    return list(dict.fromkeys([*_FIRST_LENGTHS, *in_use, *one_longer, *_LAST_LENGTHS]))
 
 
-def typical_nodes(expression: Expression) -> Iterator[Node]:
-    """Give the expression's node for each of some lengths of its inputs that suit it."""
+def stand_in_nodes(expression: Expression) -> Iterator[Node]:
+    """Yield the expression's node for trial lengths of its inputs, passing over those that fail.
+
+    Each has the dtype and the number of axes of the real one, whose lengths are not yet known.
+    """
     order = walk_records([expression])
-    inputs, lengths = [x for x in order if isinstance(x, Input)], _trial_lengths(order)
+    inputs = [x for x in order if isinstance(x, Input)]
+    lengths = _trial_lengths(order)
     counts = {x for x in inputs if x.node.dtype == INT and not x.declared.ndim}  # may be lengths
     n_unknown = len(counts) + sum(x.declared.shape.count(None) for x in inputs)
     trials = itertools.chain(
@@ -98,7 +109,8 @@ def typical_nodes(expression: Expression) -> Iterator[Node]:
     failure: Exception | None = None
     has_suited = False
     for trial in itertools.islice(trials, _MAX_TRIALS):
-        unknown, given = iter(trial), {}
+        unknown = iter(trial)
+        given = {}
         for x in inputs:
             shape = [next(unknown) if n is None else n for n in x.declared.shape]
             value = next(unknown) if x in counts else 1
@@ -128,7 +140,7 @@ def type_of(expression: Any) -> TensorType:
         return expression.declared
     if not expression.is_symbolic:
         return TensorType(expression.node.dtype, expression.node.shape)
-    nodes = list(itertools.islice(typical_nodes(expression), 2))
+    nodes = list(itertools.islice(stand_in_nodes(expression), 2))
     pairs = zip(nodes[0].shape, nodes[-1].shape, strict=False)
     return TensorType(nodes[0].dtype, [m if m == n else None for m, n in pairs])
 
@@ -159,7 +171,8 @@ class Evaluation:
     """Computes expressions from values of others. Random variables on the way are drawn."""
 
     def __init__(self, inputs: Sequence[Expression], outputs: Sequence[Expression]) -> None:
-        self.inputs, self.outputs = list(inputs), list(outputs)
+        self.inputs = list(inputs)
+        self.outputs = list(outputs)
         given = set(inputs)
         if len(given) < len(self.inputs):
             raise ValueError(f"an input is listed twice in {self.inputs}")
@@ -169,8 +182,9 @@ class Evaluation:
             raise ValueError(f"the input {missing[0]!r} is needed, and has not been given")
         self.shared = [x for x in others if isinstance(x, Source)]
         self.is_random = any(x.is_random for x in others)
-        printed = (x for x in others if hasattr(x, "report") and not self.is_random)
-        self.watched: list[Any] = list(printed)
+        self.watched: list[Any] = []
+        if not self.is_random:
+            self.watched = [x for x in others if hasattr(x, "report")]
         self._graphs: dict[tuple[Node, ...], _Graph | None] = {}
 
     def __call__(self, values: Sequence[Any]) -> list[Array]:
@@ -190,7 +204,7 @@ class Evaluation:
         # Floats are variables, so that one graph serves many calls. The rest may be lengths.
         leaves = tuple(variable(i, x.shape) if x.dtype == FLOAT else x for i, x in enumerate(held))
         if leaves not in self._graphs:
-            recent = list(self._graphs.items())[1 - _KEPT_GRAPHS :]
+            recent = list(self._graphs.items())[-(_KEPT_GRAPHS - 1) :]
             self._graphs = dict([*recent, (leaves, self._graph(leaves))])
         order, roots = self._graphs[leaves] or self._ordered(held)
         return [np.array(x) for x in run(order, roots, {i: x.value for i, x in enumerate(held)})]

@@ -16,7 +16,8 @@ def run(
     order: Sequence[Node], roots: Sequence[Node], values: Mapping[Hashable, Array]
 ) -> list[Array]:
     """As `interpret`, for a caller that has put the graph in order."""
-    uses, known = count_uses(order), {}
+    uses = count_uses(order)
+    known = {}
     for root in roots:
         uses[root] += 1
     with np.errstate(all="ignore"):
@@ -44,7 +45,8 @@ class Interpreter:
     """Runs a graph for many draws, a chunk of them at a time."""
 
     def __init__(self, roots: Sequence[Node]) -> None:
-        self.roots, order = roots, in_order(roots)
+        self.roots = roots
+        order = in_order(roots)
         self.leaves = [node for node in order if node.op is VARIABLE]
         largest = max((node.size for node in order if not node.is_constant), default=1)
         # A large matrix of data is read once for a chunk, so it should meet many draws at a time.

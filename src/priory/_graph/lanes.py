@@ -27,9 +27,9 @@ def _work(order: Sequence[Node]) -> tuple[int, int]:
     for node in order:
         if node.op is SCAN:
             body, _, length, _ = node.params
-            in_body = _work(in_order(body))
-            operations += length * in_body[0]
-            entries += length * in_body[1]
+            step_operations, step_entries = _work(in_order(body))
+            operations += length * step_operations
+            entries += length * step_entries
         elif node.op is MATMUL:
             operations += 1
             entries += node.size * node.inputs[0].shape[-1]
@@ -54,7 +54,8 @@ class Batches:
     """
 
     def __init__(self, x: Node, value: Node, mapped: Sequence[Node]) -> None:
-        self.x, self.roots = x, [value, *mapped]
+        self.x = x
+        self.roots = [value, *mapped]
         self.built: list[Program] | None = None
 
     def programs(self) -> list[Program]:

@@ -27,7 +27,8 @@ OPERATIONS: dict[str, "Operation"] = {}
 class Node:
     """One array of a graph. It never changes, and equal nodes are the same object.
 
-    So ``==`` and hashing go by identity, and a subexpression that is written twice runs once.
+    So ``==`` and hashing go by identity, and a subexpression that is written twice runs once. This
+    is hash-consing (Filliâtre and Conchon, 2006).
     """
 
     __slots__ = ("__weakref__", "dtype", "inputs", "op", "params", "shape", "size", "value")
@@ -234,8 +235,12 @@ def _new_node(
     op: Operation, inputs: tuple[Node, ...], params: tuple[Any, ...], shape: Shape, dtype: DType
 ) -> Node:
     node = Node()
-    node.op, node.inputs, node.params = op, inputs, params
-    node.shape, node.size, node.dtype = shape, checked_size(shape), dtype
+    node.op = op
+    node.inputs = inputs
+    node.params = params
+    node.shape = shape
+    node.size = checked_size(shape)
+    node.dtype = dtype
     return node
 
 

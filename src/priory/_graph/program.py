@@ -39,13 +39,15 @@ class Density:
         rewrites: bool = True,
         as_written: bool = False,
     ) -> None:
-        inside, is_inside = cast(value, FLOAT), constant(True)
+        inside = cast(value, FLOAT)
+        is_inside = constant(True)
         if rewrites:
             inside, is_inside = rewrite_density(inside, as_written=as_written)
         reported = where(equal(inside, math.inf), math.nan, inside) if as_written else inside
         roots = [where(is_inside, reported, -math.inf), *gradient(inside, [x])]
         self.density = lower(x, for_kernel(roots, rewrites))
-        self.transform, mapped = None, []
+        self.transform = None
+        mapped = []
         if point is not None or log_jacobian is not None:
             mapped = simplify([log_jacobian or constant(0.0), point or x])
             self.transform = lower(x, for_kernel(mapped), may_share=False)
@@ -53,6 +55,7 @@ class Density:
 
     def evaluator(self) -> Evaluator:
         """Return a new evaluator, with a workspace of its own."""
-        programs = self.density, self.transform, self.batches and self.batches.programs
+        build_batches = None if self.batches is None else self.batches.programs
+        programs = self.density, self.transform, build_batches
         evaluator: Evaluator = kernel("graph").GraphEvaluator(*programs)
         return evaluator

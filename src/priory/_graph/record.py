@@ -33,7 +33,9 @@ class Record:
         arguments: tuple[Any, ...] = (),
         options: Mapping[str, Any] | None = None,
     ) -> None:
-        self.function, self.arguments, self.options = function, arguments, options or {}
+        self.function = function
+        self.arguments = arguments
+        self.options = options or {}
         self.inputs: list[Record] = []
         _gather((*arguments, *self.options.values()), self.inputs)
         self.follows_data: bool = any(below.follows_data for below in self.inputs)

@@ -21,8 +21,9 @@ log_betainc = lifted(incomplete.log_betainc)
 gammaincinv, betaincinv = lifted(incomplete.gammaincinv), lifted(incomplete.betaincinv)
 log_bessel_i = lifted(incomplete.log_bessel_i)  # of an order above -1, and of x >= 0
 
-_QUADRATURE_NODES = 32
+_QUADRATURE_NODES = 32  # for a smooth integrand that spans at most `_NORMAL_REACH` deviations
 _NORMAL_REACH = 9.0  # standard deviations, beyond which a density is below rounding error
+_LARGEST_H = 1e9  # keeps the interval from shrinking to a point; T underflows long before
 
 
 def polygamma_of(n: Node, x: Node) -> Node:
@@ -43,7 +44,7 @@ def _unit_quadrature() -> tuple[Floats, Floats]:
 def _narrow_owens_t(h: Node, a: Node) -> Node:
     """Its defining integral, by Gauss-Legendre quadrature, for h >= 0 and a between 0 and 1."""
     points, weights = _unit_quadrature()
-    end = el.minimum(a, _NORMAL_REACH / el.maximum(el.minimum(h, 1e9), 1.0))
+    end = el.minimum(a, _NORMAL_REACH / el.maximum(el.minimum(h, _LARGEST_H), 1.0))
     spread = 1.0 + el.square(reshape(end, (*end.shape, 1)) * points)
     heights = el.exp(-0.5 * el.square(reshape(h, (*h.shape, 1))) * spread) / spread
     return end * total(heights * weights, [-1]) * (1 / (2 * math.pi))
@@ -52,11 +53,13 @@ def _narrow_owens_t(h: Node, a: Node) -> Node:
 def _owens_t(h: Node, a: Node) -> Node:
     """A slope above 1 is exchanged for its reciprocal (Owen, 1956, equation 2.3)."""
     sign = el.where(el.less(a, 0), -1.0, 1.0)
-    h, a = el.absolute(h), sign * a
-    is_wide, far = el.less(1, a), el.times(a, h)
-    narrow = _narrow_owens_t(
-        el.where(is_wide, far, h), el.where(is_wide, 1.0 / el.maximum(a, 1.0), a)
-    )
+    h = el.absolute(h)
+    a = sign * a
+    is_wide = el.less(1, a)
+    far = el.times(a, h)
+    narrow_h = el.where(is_wide, far, h)
+    narrow_a = el.where(is_wide, 1.0 / el.maximum(a, 1.0), a)
+    narrow = _narrow_owens_t(narrow_h, narrow_a)
     near_tail, far_tail = el.ndtr(-h), el.ndtr(-far)
     wide = 0.5 * (near_tail + far_tail) - near_tail * far_tail - narrow
     return sign * el.where(is_wide, wide, narrow)
@@ -70,7 +73,8 @@ def owens_t(h: Operand, a: Operand) -> Expression:
 def ranking(x: Node, axis: int | None) -> Node:
     if axis is None:
         return ordering.argsort(flatten(x))
-    axes, axis = list(range(x.ndim)), normalize_axis_index(axis, x.ndim)
+    axes = list(range(x.ndim))
+    axis = normalize_axis_index(axis, x.ndim)
     axes[axis], axes[-1] = axes[-1], axes[axis]
     return arrange(ordering.argsort(arrange(x, axes)), axes)
 

@@ -7,7 +7,7 @@ import numpy as np
 from priory._base.limits import check_memory
 from priory._base.types import Array
 from priory._graph.batch import batch_evaluator
-from priory._graph.node import Node, placeholder, replace, walk
+from priory._graph.node import FLOAT, Node, placeholder, replace, walk
 
 
 class Stages:
@@ -31,8 +31,11 @@ class Stages:
             order = walk(roots, lambda node: () if node in owners else node.inputs)
             borrowed.append({node for node in order if node in owners})
             for node in order:
-                if node.inputs and owners.setdefault(node, stage) != stage:
-                    self._kept[owners[node]].setdefault(node, placeholder(node.shape, node.dtype))
+                if not node.inputs:
+                    continue
+                owner = owners.setdefault(node, stage)
+                if owner != stage:
+                    self._kept[owner].setdefault(node, placeholder(node.shape, node.dtype))
 
         self._wanted = [
             list(dict.fromkeys(node for node in (*roots, *later) if not node.is_constant))
@@ -73,5 +76,5 @@ def in_stages(
 ) -> Iterator[list[Array]]:
     """Yield the values of each stage's nodes for all of the draws at once; see `Stages.run`."""
     prepared = Stages(stages, count)
-    check_memory(8 * count * prepared.size, "the draws", "ask for fewer")
+    check_memory(FLOAT.itemsize * count * prepared.size, "the draws", "ask for fewer")
     return prepared.run(draws, count)

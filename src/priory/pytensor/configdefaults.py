@@ -55,7 +55,8 @@ class Config:
         self, flags: Mapping[str, Any] | None = None, /, **more: Any
     ) -> Iterator[None]:
         """Set flags within a ``with`` block, or within a decorated function."""
-        changes, before = {**(flags or {}), **more}, dict(vars(self))
+        changes = {**(flags or {}), **more}
+        before = dict(vars(self))
         try:
             for name, value in changes.items():
                 setattr(self, name, value)

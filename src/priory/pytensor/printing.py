@@ -49,11 +49,14 @@ class Print:
         attrs: Sequence[str] = ("__str__",),
         global_fn: Callable[["Print", Array], None] | None = None,
     ) -> None:
-        self.message, self.attrs, self.global_fn = message, tuple(attrs), global_fn
+        self.message = message
+        self.attrs = tuple(attrs)
+        self.global_fn = global_fn
 
     def __call__(self, x: Operand) -> Expression:
         printed = Printed(identity, (as_expression(x),))
-        printed.printer, Printed.alive[id(printed)] = self, printed
+        printed.printer = self
+        Printed.alive[id(printed)] = printed
         return printed
 
 
@@ -66,7 +69,9 @@ def print_draws(
     order = walk_records(variables)
     leaves = set(in_order(x.node for x in order if x.is_random))
     printed = [x for x in order if isinstance(x, Printed) and uses_only([x.node], leaves)]
-    for draw in zip(*values_of([x.node for x in printed]), strict=True) if printed else ():
+    if not printed:
+        return
+    for draw in zip(*values_of([x.node for x in printed]), strict=True):
         for x, value in zip(printed, draw, strict=True):
             x.report(np.asarray(value))
 

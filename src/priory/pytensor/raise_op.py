@@ -23,7 +23,8 @@ class CheckAndRaise:
     """Passes a value on. A false condition raises if it is of data, and otherwise gives NaN."""
 
     def __init__(self, exc_type: type[Exception], msg: str = "") -> None:
-        self.exc_type, self.msg = exc_type, msg
+        self.exc_type = exc_type
+        self.msg = msg
 
     def __call__(self, value: Operand, *conditions: Operand) -> Expression:
         return apply(_checked, value, conditions, self.exc_type, self.msg)

@@ -18,7 +18,8 @@ _Loop = tuple[int, list[int]]  # an axis: its length, and its stride in each pla
 class Code:
     def __init__(self) -> None:
         self.codes = kernel("graph").Code.__members__
-        self.constants, self.block = Constants(), Block()
+        self.constants = Constants()
+        self.block = Block()
         self.is_for_value = True
 
     def loop(
@@ -33,7 +34,8 @@ class Code:
 
     @contextmanager
     def nested(self, block: Block) -> Iterator[None]:
-        outer, self.block = self.block, block
+        outer = self.block
+        self.block = block
         yield
         self.block = outer
         if block.statements:
@@ -145,7 +147,8 @@ class Code:
                     offset += i * strides[position]
                 all_strides = batch_strides[position], *matrices[position]
                 operands.append(Operand(place.buffer, offset, place.step, all_strides))
-            code, accumulates = self.codes[name.upper()], places[0].accumulates
+            code = self.codes[name.upper()]
+            accumulates = places[0].accumulates
             is_map = code < self.codes["SUM"]
             self.block.statements.append(
                 Instruction(code, self.is_for_value, accumulates, (count, *sizes), operands, is_map)

@@ -19,7 +19,7 @@ class Constants:
         """Store an array whose last axis is in the lanes. A matrix and its transpose share one."""
         key = frozen(array), tile
         if key not in self.stored:
-            width = array.shape[-1] + -array.shape[-1] % tile
+            width = padded(array.shape[-1], tile)
             self.stored[key] = Buffer(array.size // array.shape[-1] * width, None, self.size)
             self.size += self.stored[key].size
         return self.stored[key]

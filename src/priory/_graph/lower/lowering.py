@@ -15,7 +15,7 @@ from priory._graph.lower.code import Code
 from priory._graph.lower.memory import Block, allocate, table_rows
 from priory._graph.lower.places import Place
 from priory._graph.lower.schedule import Region, axis_below, base_of, schedule
-from priory._graph.node import VARIABLE, Node, in_order
+from priory._graph.node import FLOAT, VARIABLE, Node, in_order
 from priory._graph.ops.elementwise import Elementwise
 from priory._graph.ops.movement import flatten, with_entry
 from priory._graph.ops.scan import SCAN
@@ -83,7 +83,7 @@ class _Lowering(Code):
 
         with self.nested(Block(is_shared=True)) if n_parts > 1 else nullcontext():
             for spans, own in zip(parts, totals, strict=True):
-                with self.nested(Block()) if n_parts > 1 and spans[1:] else nullcontext():
+                with self.nested(Block()) if n_parts > 1 and len(spans) > 1 else nullcontext():
                     for span in spans:
                         with self.nested(Block(span.n_tiles)):
                             self._run_tile(region, span, tile, own)
@@ -130,7 +130,9 @@ class _Lowering(Code):
         destinations: Sequence[Place],
     ) -> None:
         outer = self.places, self.for_value, self.may_share
-        self.places, self.for_value, self.may_share = dict(arguments), None, False
+        self.places = dict(arguments)
+        self.for_value = None
+        self.may_share = False
         steps = schedule(roots, arguments)
         has_loops = any(isinstance(step, Region) or step.op is SCAN for step in steps)
         with self.nested(Block(turns)):
@@ -163,14 +165,16 @@ def lower(x: Node, outputs: Sequence[Node], may_share: bool = True) -> Program:
     code.run(schedule(roots, [x]), {})
     results: list[Place] = []
     for root in roots:
-        code.is_for_value = not results
+        code.is_for_value = len(results) == 0  # the value is the first output
         place = code.place(root)
-        is_in_place = place.buffer.block is code.block and place.buffer is not source.buffer
-        is_in_place &= place.is_contiguous(0)
+        is_computed = place.buffer.block is code.block and place.buffer is not source.buffer
+        is_in_place = is_computed and place.is_contiguous(0)
         results.append(place if is_in_place else code.duplicate(place, 0))
 
     work_size, _ = allocate(code.block, (source.buffer,), tuple(place.buffer for place in results))
-    check_memory(8 * (work_size + code.constants.size), "the model", "use a smaller one")
+    check_memory(
+        FLOAT.itemsize * (work_size + code.constants.size), "the model", "use a smaller one"
+    )
     rows = table_rows(code.block, code.codes, {code.block: 0, None: 0})
     spans = [(place.buffer.offset + place.offset, place.shape[0]) for place in (source, *results)]
     table = np.array(rows, np.int64)

@@ -1,6 +1,7 @@
 """A program's statements before they have addresses, and how they get them.
 
 A buffer's room goes to another once its last reader has run, so a workspace stays small, and warm.
+That is linear-scan allocation (Poletto and Sarkar, 1999), with a free list for each size.
 """
 
 from collections.abc import Mapping
@@ -9,7 +10,8 @@ from typing import NamedTuple
 
 from priory._graph.lower.places import Buffer
 
-_OPERANDS = 4
+_OPERANDS = 4  # of an instruction, as in _core/graph/instruction.pxi
+_UNUSED_OPERAND = [1, 0, 0, 0, 0, 0]  # the first constant, with no step and no strides
 
 
 class Operand(NamedTuple):
@@ -73,7 +75,8 @@ def allocate(
     uses.append(list(outputs))
 
     last_use = {buffer: index for index, used in enumerate(uses) for buffer in used}
-    total, placed = 0, set()
+    total = 0
+    placed = set()
     free: dict[int, list[int]] = {}  # offsets by size
     for index, used in enumerate(uses):
         own = [buffer for buffer in dict.fromkeys(used) if buffer.block is block]
@@ -91,7 +94,8 @@ def allocate(
             if free.get(buffer.size):
                 buffer.offset = free[buffer.size].pop()
             else:
-                buffer.offset, total = total, total + buffer.size
+                buffer.offset = total
+                total = total + buffer.size
         for buffer in own:
             if last_use[buffer] == index:
                 free.setdefault(buffer.size, []).append(buffer.offset)
@@ -103,8 +107,9 @@ def allocate(
 def _row(head: list[int], operands: list[Operand], starts: dict[Block | None, int]) -> list[int]:
     for buffer, offset, step, strides in operands:
         address = starts[buffer.block] + buffer.offset + offset
-        head += (buffer.block is None, address, step, *strides)
-    return head + [1, 0, 0, 0, 0, 0] * (_OPERANDS - len(operands))  # the first constant
+        is_constant = buffer.block is None
+        head += (int(is_constant), address, step, *strides)
+    return head + _UNUSED_OPERAND * (_OPERANDS - len(operands))
 
 
 def table_rows(

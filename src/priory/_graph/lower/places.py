@@ -12,8 +12,9 @@ if TYPE_CHECKING:
 VECTOR = 8  # entries in the widest vector; a program is the same for every instruction set
 
 
-def padded(length: int) -> int:
-    return length + -length % VECTOR
+def padded(length: int, unit: int = VECTOR) -> int:
+    """Round a length up to a whole number of units."""
+    return (length + unit - 1) // unit * unit
 
 
 @dataclass(eq=False, slots=True)
@@ -69,7 +70,9 @@ class Place(NamedTuple):
 
     def sliced(self, key: Sequence[range | int], whole: Shape) -> "Place":
         """Index an array of shape `whole`, of which this may be a tile along an uncut axis."""
-        shape, strides, offset = [], [], 0
+        shape = []
+        strides = []
+        offset = 0
         for part, length, stride, full in zip(key, self.shape, self.strides, whole, strict=True):
             if isinstance(part, range):
                 shape.append(length if part == range(full) else len(part))
@@ -110,7 +113,8 @@ def lay_out(shape: Shape, lane: int) -> tuple[tuple[int, ...], int]:
     """Return the strides and size for one contiguous axis, whose rows fill whole vectors."""
     if not shape:
         return (), VECTOR
-    strides, size = [1] * len(shape), padded(shape[lane])
+    strides = [1] * len(shape)
+    size = padded(shape[lane])
     for axis in reversed(range(len(shape))):
         if axis != lane % len(shape):
             strides[axis] = size

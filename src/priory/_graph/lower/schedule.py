@@ -2,6 +2,7 @@
 
 A region's nodes all run along one long axis, usually a table's rows. What passes between them never
 exists whole, so it stays in the cache, and a gradient is in the same region as its value.
+This is loop fusion, and tiling for locality (Wolf and Lam, 1991).
 """
 
 import math
@@ -16,6 +17,7 @@ from priory._graph.ops.reductions import Reduction
 
 _LONG = 400  # entries, from which an axis is cut into tiles that fill the lanes
 _WIDE = 128  # entries across that axis, beyond which such a tile would outgrow the cache
+_SLENDER = 4  # a wider array is still cut that way, if it is this many times as long as it is wide
 _LARGE = 4096  # entries, from which an array with no such axis is cut between its rows
 
 
@@ -44,7 +46,7 @@ def _tiling(node: Node) -> tuple[Kind, Axis] | None:
     longest = max(reversed(axes), key=lambda axis: axis.length)
     pairs = zip((node, *node.inputs), (longest.output, *longest.inputs), strict=True)
     widest = max((width(x, axis) for x, axis in pairs if not x.is_constant), default=0)
-    if longest.length >= _LONG and widest <= max(_WIDE, longest.length // 4):
+    if longest.length >= _LONG and widest <= max(_WIDE, longest.length // _SLENDER):
         return Kind(longest.length, True), longest
     if isinstance(node.op, Elementwise | Reduction):
         shape = broadcast_shapes(*(x.shape for x in node.inputs))

@@ -1,5 +1,6 @@
 """Chooses the length of a region's tiles, and how to share them among threads."""
 
+import math
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -12,7 +13,8 @@ _FAR_CACHE = 32_768  # and its data, which the gradient reads again from the sec
 _BLOCK = 32  # a tile in the lanes is a whole number of a matrix product's register blocks
 _SHORTEST, _LONGEST = 128, 512  # below, starting instructions dominates; above, nothing is gained
 _PART = 400_000  # additions, some 50 µs: less is not worth handing to another thread
-_MOST_PARTS = 8
+_MOST_PARTS = 8  # each has instructions and totals of its own, however few cores there are
+_PRODUCTS_PER_ADDITION = 2  # a matrix product's multiply-adds are quicker, being in registers
 _TOTALS_SHARE = 50  # a part's own totals must cost this many times less than its work
 
 
@@ -26,7 +28,8 @@ class Span(NamedTuple):
 
 def _most_live(region: Region) -> int:
     """Return the most entries that are in use at once, for each one along the tiled axis."""
-    last_use, widths = {}, {}
+    last_use = {}
+    widths = {}
     for index, (node, axis) in enumerate(region.axes.items()):
         widths[node] = width(node, axis.output)
         last_use[node] = index
@@ -35,7 +38,8 @@ def _most_live(region: Region) -> int:
             if own is not None and not base.is_constant:
                 widths.setdefault(base, width(base, own))
                 last_use[base] = index
-    live, most = set(), 1
+    live = set()
+    most = 1
     for index, node in enumerate(region.axes):
         live |= {x for x in (node, *(base_of(below)[0] for below in node.inputs)) if x in widths}
         most = max(most, sum(widths[x] for x in live))
@@ -59,10 +63,10 @@ def tile_length(region: Region) -> int:
     fitting = min(_NEAR_CACHE // _most_live(region), _FAR_CACHE // _data_width(region))
     if not region.kind.cuts_lanes:
         return min(total, max(1, fitting))
-    count = -(-total // min(_LONGEST, max(_SHORTEST, fitting)))
+    count = math.ceil(total / min(_LONGEST, max(_SHORTEST, fitting)))
     if count == 1:
         return padded(total)
-    return -(-total // (count * _BLOCK)) * _BLOCK  # tiles of nearly equal length
+    return padded(math.ceil(total / count), _BLOCK)  # tiles of nearly equal length
 
 
 def _cost(region: Region) -> int:
@@ -70,7 +74,7 @@ def _cost(region: Region) -> int:
     cost = 0
     for node in region.axes:
         if node.op is MATMUL:
-            cost += node.size * node.inputs[0].shape[-1] // 2
+            cost += node.size * node.inputs[0].shape[-1] // _PRODUCTS_PER_ADDITION
         else:
             cost += node.op.cost * max(x.size for x in (node, *node.inputs))
     return cost

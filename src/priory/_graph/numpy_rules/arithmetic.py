@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -10,7 +10,23 @@ from numpy.typing import DTypeLike
 from priory._graph.node import BOOL, FLOAT, INT, DType, Node, constant, scalar_of
 from priory._graph.ops import elementwise as el
 
-_LARGEST_INT = 2.0**63
+Rule = TypeVar("Rule", bound=Callable[..., Node])
+
+UFUNCS = el.UFUNCS
+UFUNCS["float_power"] = el.power  # the operation itself, without `power`'s care for integers
+_LARGEST_INT = 2.0**63  # the size from which int64 wraps around
+_ERFINV_CENTRE = 0.5  # below this size, 1 - x is coarser than x, and so loses some of its digits
+
+
+def ufunc(*names: str) -> Callable[[Rule], Rule]:
+    """Return a decorator that lets a rule stand for ufuncs; by default, for that of its name."""
+
+    def register(rule: Rule) -> Rule:
+        for name in names or [rule.__name__]:
+            UFUNCS[name] = rule
+        return rule
+
+    return register
 
 
 def as_dtype(dtype: DTypeLike) -> DType:
@@ -18,13 +34,14 @@ def as_dtype(dtype: DTypeLike) -> DType:
     kind = "f" if isinstance(dtype, str) and dtype == "floatX" else np.dtype(dtype).kind
     if kind not in "biuf":
         raise TypeError(f"an array in a model holds real numbers, not {np.dtype(dtype)}")
-    return BOOL if kind == "b" else FLOAT if kind == "f" else INT
+    return {"b": BOOL, "i": INT, "u": INT, "f": FLOAT}[kind]
 
 
 def astype(x: Node, dtype: DTypeLike, copy: bool = True) -> Node:
     return el.cast(x, as_dtype(dtype))
 
 
+@ufunc("positive", "conjugate")
 def identity(x: Node) -> Node:
     return x
 
@@ -53,22 +70,27 @@ def without_overflow(function: Callable[..., Node], *inputs: Node) -> Node:
     return real if np.any(np.abs(real.value) >= _LARGEST_INT) else result
 
 
+@ufunc()
 def add(a: Node, b: Node) -> Node:
     return el.logical_or(a, b) if _are_truths(a, b) else without_overflow(el.add, a, b)
 
 
+@ufunc()
 def subtract(a: Node, b: Node) -> Node:
     return without_overflow(el.subtract, a, b)
 
 
+@ufunc()
 def multiply(a: Node, b: Node) -> Node:
     return el.logical_and(a, b) if _are_truths(a, b) else without_overflow(el.multiply, a, b)
 
 
+@ufunc()
 def square(x: Node) -> Node:
     return without_overflow(el.square, x)
 
 
+@ufunc()
 def floor_divide(a: Node, b: Node) -> Node:
     if a.is_constant and b.is_constant:
         with np.errstate(all="ignore"):
@@ -80,10 +102,12 @@ def floor_divide(a: Node, b: Node) -> Node:
     return el.where(el.equal(b, 0), el.stop_gradient(a / b), quotient)
 
 
+@ufunc()
 def fmod(a: Node, b: Node) -> Node:
     return el.sign(a) * el.remainder(el.absolute(a), el.absolute(b))
 
 
+@ufunc()
 def power(a: Node, b: Node) -> Node:
     """A power of integers is an exact integer, unless it may be a fraction or overflows."""
     if not _are_whole(a, b):
@@ -100,22 +124,28 @@ def power(a: Node, b: Node) -> Node:
     return constant(np.power(a.value, b.value))
 
 
+@ufunc()
 def absolute(x: Node) -> Node:
     return x if x.dtype == BOOL else el.absolute(x)
 
 
+@ufunc()
 def fabs(x: Node) -> Node:
     return el.absolute(el.cast(x, FLOAT))
 
 
+@ufunc()
 def copysign(a: Node, b: Node) -> Node:
-    return el.where(logical_or(el.less(b, 0), el.less(1.0 / b, 0)), -fabs(a), fabs(a))
+    is_negative = logical_or(el.less(b, 0), el.less(1.0 / b, 0))  # the second test finds -0.0
+    return el.where(is_negative, -fabs(a), fabs(a))
 
 
+@ufunc()
 def hypot(a: Node, b: Node) -> Node:
     return el.sqrt(el.square(fabs(a)) + el.square(fabs(b)))
 
 
+@ufunc()
 def cbrt(x: Node) -> Node:
     return el.sign(x) * el.power(fabs(x), 1 / 3)
 
@@ -123,14 +153,17 @@ def cbrt(x: Node) -> Node:
 # Steps
 
 
+@ufunc()
 def floor(x: Node) -> Node:
     return el.floor(x) if x.dtype == FLOAT else x
 
 
+@ufunc()
 def ceil(x: Node) -> Node:
     return -el.floor(-x) if x.dtype == FLOAT else x
 
 
+@ufunc()
 def trunc(x: Node) -> Node:
     return el.where(el.less(x, 0), ceil(x), floor(x)) if x.dtype == FLOAT else x
 
@@ -154,6 +187,7 @@ def round_by(a: Node, mode: str | None = None) -> Node:
     return el.stop_gradient(whole) if a.dtype == FLOAT else whole
 
 
+@ufunc()
 def heaviside(x: Node, at_zero: Node) -> Node:
     return el.where(el.equal(x, 0), at_zero, el.cast(el.less(0, x), FLOAT))
 
@@ -161,22 +195,27 @@ def heaviside(x: Node, at_zero: Node) -> Node:
 # Tests and choices
 
 
+@ufunc()
 def greater(a: Node, b: Node) -> Node:
     return el.less(b, a)
 
 
+@ufunc()
 def greater_equal(a: Node, b: Node) -> Node:
     return el.less_equal(b, a)
 
 
+@ufunc()
 def isnan(x: Node) -> Node:
     return el.not_equal(x, x)
 
 
+@ufunc()
 def isinf(x: Node) -> Node:
     return el.equal(el.absolute(x), math.inf)
 
 
+@ufunc()
 def isfinite(x: Node) -> Node:
     return el.less(el.absolute(x), math.inf)
 
@@ -204,18 +243,22 @@ def isclose(a: Node, b: Node, rtol: float = 1e-5, atol: float = 1e-8) -> Node:
     return el.logical_or(el.logical_and(is_near, isfinite(b)), el.equal(a, b))
 
 
+@ufunc()
 def logical_and(a: Node, b: Node) -> Node:
     return el.logical_and(truth(a), truth(b))
 
 
+@ufunc()
 def logical_or(a: Node, b: Node) -> Node:
     return el.logical_or(truth(a), truth(b))
 
 
+@ufunc()
 def logical_xor(a: Node, b: Node) -> Node:
     return el.not_equal(truth(a), truth(b))
 
 
+@ufunc()
 def logical_not(x: Node) -> Node:
     return el.equal(x, 0)
 
@@ -224,18 +267,22 @@ def _have_bits(a: Node, b: Node) -> bool:
     return _are_whole(a, b) and not _are_truths(a, b)
 
 
+@ufunc()
 def bitwise_and(a: Node, b: Node) -> Node:
     return el.bitwise_and(a, b) if _have_bits(a, b) else logical_and(a, b)
 
 
+@ufunc()
 def bitwise_or(a: Node, b: Node) -> Node:
     return el.bitwise_or(a, b) if _have_bits(a, b) else logical_or(a, b)
 
 
+@ufunc()
 def bitwise_xor(a: Node, b: Node) -> Node:
     return el.bitwise_xor(a, b) if _have_bits(a, b) else logical_xor(a, b)
 
 
+@ufunc()
 def invert(x: Node) -> Node:
     return -1 - x if x.dtype == INT else logical_not(x)
 
@@ -257,10 +304,12 @@ def clip(
     return raised if high is None else el.minimum(raised, high)
 
 
+@ufunc()
 def fmax(a: Node, b: Node) -> Node:
     return el.where(el.logical_or(isnan(a), el.less(a, b)), b, a)
 
 
+@ufunc()
 def fmin(a: Node, b: Node) -> Node:
     return el.where(el.logical_or(isnan(a), el.less(b, a)), b, a)
 
@@ -268,22 +317,27 @@ def fmin(a: Node, b: Node) -> Node:
 # Other bases and units
 
 
+@ufunc()
 def exp2(x: Node) -> Node:
     return el.power(2.0, x)
 
 
+@ufunc()
 def log2(x: Node) -> Node:
     return el.log(x) / math.log(2)
 
 
+@ufunc()
 def log10(x: Node) -> Node:
     return el.log(x) / math.log(10)
 
 
+@ufunc("radians", "deg2rad")
 def radians(x: Node) -> Node:
     return x * (math.pi / 180)
 
 
+@ufunc("degrees", "rad2deg")
 def degrees(x: Node) -> Node:
     return x * (180 / math.pi)
 
@@ -291,22 +345,27 @@ def degrees(x: Node) -> Node:
 # From scipy.special
 
 
+@ufunc()
 def logit(p: Node) -> Node:
     return el.log(p) - el.log1p(-p)
 
 
+@ufunc()
 def log_expit(x: Node) -> Node:
     return -el.softplus(-x)
 
 
+@ufunc()
 def xlogy(x: Node, y: Node) -> Node:
     return el.times(x, el.log(y))
 
 
+@ufunc()
 def xlog1py(x: Node, y: Node) -> Node:
     return el.times(x, el.log1p(y))
 
 
+@ufunc()
 def betaln(a: Node, b: Node) -> Node:
     return el.gammaln(a) + el.gammaln(b) - el.gammaln(a + b)
 
@@ -316,26 +375,31 @@ def _gamma_sign(x: Node) -> Node:
     return el.where(is_negative, -1.0, 1.0)
 
 
+@ufunc()
 def gamma(x: Node) -> Node:
     return _gamma_sign(x) * el.exp(el.gammaln(x))
 
 
+@ufunc()
 def erfcinv(x: Node) -> Node:
     return el.ndtri(0.5 * x) * -math.sqrt(0.5)
 
 
+@ufunc()
 def erfinv(x: Node) -> Node:
     """Near 0, where 1 - x has lost x's digits, a step of Newton's method brings them back."""
     side = el.where(el.less(x, 0), -1.0, 1.0)
     y = side * erfcinv(1.0 - side * x)
     refined = y - (el.erf(y) - x) * (0.5 * math.sqrt(math.pi)) * el.exp(el.square(y))
-    return el.where(el.less(el.absolute(x), 0.5), refined, y)
+    return el.where(el.less(el.absolute(x), _ERFINV_CENTRE), refined, y)
 
 
+@ufunc()
 def beta(a: Node, b: Node) -> Node:
     return _gamma_sign(a) * _gamma_sign(b) * _gamma_sign(a + b) * el.exp(betaln(a, b))
 
 
+@ufunc()
 def poch(z: Node, m: Node) -> Node:
     return _gamma_sign(z + m) * _gamma_sign(z) * el.exp(el.gammaln(z + m) - el.gammaln(z))
 
@@ -343,32 +407,3 @@ def poch(z: Node, m: Node) -> Node:
 def log1mexp(x: Node) -> Node:
     """log(1 - exp(x)), by the two forms of Mächler (2012)."""
     return el.where(el.less(x, -math.log(2)), el.log1p(-el.exp(x)), el.log(-el.expm1(x)))
-
-
-def _by_name(*functions: Any) -> dict[str, Any]:
-    return {getattr(f, "__name__", None) or f.name: f for f in functions}
-
-
-# By the names of NumPy's ufuncs, and of those of scipy.special, which need not be imported for it.
-UFUNCS = {
-    **_by_name(add, subtract, multiply, el.divide, floor_divide, el.remainder, fmod, power),
-    **_by_name(el.negative, el.reciprocal, square, el.sqrt, cbrt, hypot, absolute, fabs),
-    **_by_name(el.sign, copysign, floor, ceil, trunc, el.rint, heaviside),
-    **_by_name(el.less, el.less_equal, greater, greater_equal, el.equal, el.not_equal),
-    **_by_name(isnan, isinf, isfinite, el.maximum, el.minimum, fmax, fmin),
-    **_by_name(logical_and, logical_or, logical_xor, logical_not),
-    **_by_name(bitwise_and, bitwise_or, bitwise_xor, invert),
-    **_by_name(el.exp, exp2, el.expm1, el.log, log2, log10, el.log1p, el.logaddexp),
-    **_by_name(el.sin, el.cos, el.tan, el.arcsin, el.arccos, el.arctan, el.arctan2),
-    **_by_name(el.sinh, el.cosh, el.tanh, el.arcsinh, el.arccosh, el.arctanh, radians, degrees),
-    **_by_name(el.erf, el.erfc, el.erfcx, erfcinv, el.ndtr, el.log_ndtr, el.ndtri),
-    **_by_name(el.gammaln, gamma, betaln, logit, log_expit, xlogy, xlog1py),
-    **_by_name(erfinv, beta, poch),
-    "positive": identity,
-    "conjugate": identity,
-    "float_power": el.power,
-    "deg2rad": radians,
-    "rad2deg": degrees,
-    "expit": el.sigmoid,
-    "psi": el.digamma,
-}

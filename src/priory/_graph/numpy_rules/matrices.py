@@ -84,14 +84,15 @@ def diag(v: Node, k: int = 0) -> Node:
     if v.ndim != 1:
         raise ValueError(f"diag takes a vector or a matrix, not shape {v.shape}")
     n = v.size + abs(k)
-    places = range(k if k > 0 else -k * n, n * n, n + 1)[: v.size]
+    first = k if k > 0 else -k * n  # in the flattened matrix
+    places = range(first, n * n, n + 1)[: v.size]
     return reshape(assemble([v], [(places,)], (n * n,)), (n, n))
 
 
 def _below_diagonal(m: Node, k: int) -> Node:
     if not m.ndim:
         raise ValueError("a scalar has no triangle")
-    rows, columns = m.shape[-2:] if m.ndim > 1 else m.shape * 2
+    rows, columns = m.shape[-2:] if m.ndim > 1 else (m.size, m.size)
     checked_size((rows, columns))
     return constant(np.tri(rows, columns, k, bool))
 
@@ -135,14 +136,19 @@ def matrix_power(a: Node, n: int) -> Node:
         raise ValueError(f"a matrix power needs a square matrix, not shape {a.shape}")
     if n < 0:
         return matrix_power(linalg.inverse(a), -n)
-    if n < 2:
-        return a if n else broadcast(constant(np.eye(a.shape[-1], dtype=a.dtype)), a.shape)
+    if n == 0:
+        return broadcast(constant(np.eye(a.shape[-1], dtype=a.dtype)), a.shape)
+    if n == 1:
+        return a
     squared = matrix_power(matmul(a, a), n // 2)
     return matmul(squared, a) if n % 2 else squared
 
 
 def singular_values(a: Node) -> Node:
-    """Return them from the largest, as eigenvalues of [[0, a], [a.T, 0]], which keeps digits."""
+    """Return them from the largest, as eigenvalues of [[0, a], [a.T, 0]] (Golub and Kahan, 1965).
+
+    Those of a.T @ a would lose half of the digits of the small ones.
+    """
     *batch, m, n = a.shape
     corner = (*map(range, batch), range(n, n + m), range(n))
     joined = assemble([el.cast(a, FLOAT)], [corner], (*batch, m + n, m + n))  # its lower triangle

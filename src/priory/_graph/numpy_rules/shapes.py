@@ -89,7 +89,8 @@ def _check_order(order: str) -> None:
 def reshape(a: Node, shape: Lengths, order: str = "C") -> Node:
     _check_order(order)
     lengths = _integers(shape)
-    if lengths.count(-1) == 1 and (others := -math.prod(lengths)) > 0 and a.size % others == 0:
+    others = math.prod(n for n in lengths if n != -1)
+    if lengths.count(-1) == 1 and others > 0 and a.size % others == 0:
         lengths = tuple(a.size // others if n == -1 else n for n in lengths)
     if order == "F":
         return transpose(movement.reshape(transpose(a), lengths[::-1]))
@@ -126,7 +127,9 @@ def flatten_to(a: Node, ndim: int) -> Node:
 
 def swapaxes(a: Node, axis1: int, axis2: int) -> Node:
     first, second = (normalize_axis_index(axis, a.ndim) for axis in (axis1, axis2))
-    return arrange(a, [{first: second, second: first}.get(axis, axis) for axis in range(a.ndim)])
+    order = list(range(a.ndim))
+    order[first], order[second] = second, first
+    return arrange(a, order)
 
 
 def matrix_transpose(x: Node) -> Node:
@@ -142,7 +145,8 @@ def moveaxis(a: Node, source: Axes, destination: Axes) -> Node:
 
 def expand_dims(a: Node, axis: Axes) -> Node:
     ndim = a.ndim + len(_integers(axis))
-    added, old = normalize_axis_tuple(_integers(axis), ndim), iter(range(a.ndim))
+    added = normalize_axis_tuple(_integers(axis), ndim)
+    old = iter(range(a.ndim))
     return arrange(a, [None if new in added else next(old) for new in range(ndim)])
 
 
@@ -181,7 +185,8 @@ def broadcast_with(a: Node, others: Sequence[Node]) -> Node:
 
 
 def flip(m: Node, axis: Axes | None = None) -> Node:
-    for each in range(m.ndim) if axis is None else normalize_axis_tuple(_integers(axis), m.ndim):
+    axes = range(m.ndim) if axis is None else normalize_axis_tuple(_integers(axis), m.ndim)
+    for each in axes:
         m = along(m, each, slice(None, None, -1))
     return m
 
@@ -200,7 +205,9 @@ def repeat(a: Node, repeats: ArrayLike, axis: int | None = None) -> Node:
     if axis is None:
         a, axis = flatten(a), 0
     axis = normalize_axis_index(axis, a.ndim)
-    counts, before, after = np.asarray(repeats), a.shape[:axis], a.shape[axis + 1 :]
+    counts = np.asarray(repeats)
+    before = a.shape[:axis]
+    after = a.shape[axis + 1 :]
     if counts.ndim:
         checked_size((int(counts.sum()),))
         return take(a, constant(np.repeat(np.arange(a.shape[axis]), counts)), axis)

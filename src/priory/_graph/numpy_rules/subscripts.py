@@ -27,6 +27,7 @@ from priory._graph.ops.movement import (
 
 Part: TypeAlias = Node | int | slice | EllipsisType | None
 _RECENT_PARTS = 16  # the longest lag at which a loop is expected to read what it has set
+_LARGEST_INDEX = 2**62  # a float up to this size, and so not infinity, converts safely to int64
 
 
 def _position(index: int, length: int, axis: int) -> int:
@@ -42,8 +43,10 @@ def _positions(index: Node, length: int, axis: int) -> Node:
             raise UnsupportedError("an index that is random, unless its dtype is an integer,")
         return el.where(el.less(index, 0), index + length, el.cast(index, INT))
     values = index.value
-    if index.dtype == FLOAT and not np.array_equal(values, values.clip(-(2**62), 2**62).round()):
-        raise IndexError("an index must be whole numbers")
+    if index.dtype == FLOAT:
+        whole = values.clip(-_LARGEST_INDEX, _LARGEST_INDEX).round()
+        if not np.array_equal(values, whole):
+            raise IndexError("an index must be whole numbers")
     if not index.size:
         return el.cast(index, INT)
     lowest = int(values.min())
@@ -108,7 +111,10 @@ def parsed(a: Node, key: Sequence[Part]) -> tuple[list[range | int], list[bool],
                 found = [_positions(part, lengths[0], axis)]
             arrays |= dict(enumerate(found, len(is_new)))
             view += map(range, lengths)
-            is_new += [False] * len(lengths) or [True]  # a single truth indexes a new axis
+            if lengths:
+                is_new += [False] * len(lengths)
+            else:  # a single truth indexes a new axis
+                is_new.append(True)
     return view, is_new, arrays
 
 
@@ -119,7 +125,10 @@ def subscript(a: Node, key: Sequence[Part]) -> Node:
     if any(is_new):
         old = iter(range(a.ndim))
         a = arrange(a, [None if new else next(old) for new in is_new])
-    return _gathered(a, arrays, min(arrays) if _are_adjacent(key) else 0) if arrays else a
+    if not arrays:
+        return a
+    destination = min(arrays) if _are_adjacent(key) else 0
+    return _gathered(a, arrays, destination)
 
 
 def _sliced(a: Node, view: Sequence[range | int]) -> Node:
@@ -143,16 +152,16 @@ def _is_zero_at(part: Node, shape: Shape, key: Key) -> bool:
 
 
 def may_overlap(first: Key, second: Key) -> bool:
-    for a, b in zip(first, second, strict=True):
-        if isinstance(a, int):
-            if a != b if isinstance(b, int) else a not in b:
-                return False
-        elif isinstance(b, int):
-            if b not in a:
-                return False
-        elif max(a[0], a[-1]) < min(b[0], b[-1]) or max(b[0], b[-1]) < min(a[0], a[-1]):
-            return False
-    return True
+    return all(_may_meet(a, b) for a, b in zip(first, second, strict=True))
+
+
+def _may_meet(a: range | int, b: range | int) -> bool:
+    """Whether two parts of an axis may share a position. Ranges are judged by their ends."""
+    if isinstance(a, int):
+        return a == b if isinstance(b, int) else a in b
+    if isinstance(b, int):
+        return b in a
+    return min(b[0], b[-1]) <= max(a[0], a[-1]) and min(a[0], a[-1]) <= max(b[0], b[-1])
 
 
 def _gathered(a: Node, arrays: dict[int, Node], destination: int) -> Node:
@@ -181,7 +190,9 @@ def _flat_index(indices: Sequence[Node], lengths: Sequence[int]) -> Node:
         for index, length in zip(indices, lengths, strict=True)
         if not index.is_constant
     ]
-    return el.where(reduce(el.logical_and, tests), flat, -1) if tests and indices[1:] else flat
+    if not tests or len(indices) == 1:
+        return flat
+    return el.where(reduce(el.logical_and, tests), flat, -1)
 
 
 def entry(a: Node, position: int, length: int) -> Node:

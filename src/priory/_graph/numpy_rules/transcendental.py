@@ -7,44 +7,55 @@ import numpy as np
 
 from priory._graph.node import FLOAT, Node, constant
 from priory._graph.numpy_rules import aggregates, shapes
+from priory._graph.numpy_rules.arithmetic import ufunc
 from priory._graph.numpy_rules.searching import data_of
 from priory._graph.ops import elementwise as el
 from priory._graph.ops import incomplete
 
+UFUNCS = el.UFUNCS  # complete, once this module has been imported
+
 _LINEAR = 1e-8  # below this, I1(x) is x / 2 to every digit
 _TRAPEZOIDS = 256  # enough for 12 digits of K, at orders up to 50 and from x = 1e-8
 _NEGLIGIBLE = 45.0  # by how much an integrand's log falls before the rest is left out
+_FAR_TAIL = 1e-3  # below this chance, 1 - x has lost three or more of its digits
+_LEAST_START = 1e-12  # of that chance, for a first guess: 1 - x must stay clear of 1
+_NEWTON_STEPS = 6  # few are needed, since the log of the tail is nearly a straight line
 
 
+@ufunc()
 def gammainc(k: Node, x: Node) -> Node:
     return el.exp(incomplete.log_gammainc(k, x))
 
 
+@ufunc()
 def gammaincc(k: Node, x: Node) -> Node:
     return el.exp(incomplete.log_gammaincc(k, x))
 
 
+@ufunc()
 def gammainccinv(k: Node, x: Node) -> Node:
     """In a far tail, where 1 - x has lost x's digits, Newton's method on the log finds them."""
     if k.is_constant and x.is_constant:
         return of_data("gammainccinv", (k, x))
-    is_far = el.logical_and(el.less(0, x), el.less(x, 1e-3))
-    y = incomplete.gammaincinv(k, 1.0 - el.where(is_far, el.maximum(x, 1e-12), x))
+    is_far = el.logical_and(el.less(0, x), el.less(x, _FAR_TAIL))
+    y = incomplete.gammaincinv(k, 1.0 - el.where(is_far, el.maximum(x, _LEAST_START), x))
     far = y
-    for _ in range(6):
+    for _ in range(_NEWTON_STEPS):
         log_tail = incomplete.log_gammaincc(k, far)
         log_density = (k - 1.0) * el.log(far) - far - el.gammaln(k)
         far = far + (log_tail - el.log(x)) * el.exp(log_tail - log_density)
     return el.where(is_far, far, y)
 
 
+@ufunc()
 def betainc(a: Node, b: Node, x: Node) -> Node:
     return el.exp(incomplete.log_betainc(a, b, x))
 
 
 def _scaled_bessel_i(v: Node, x: Node, log_scale: Node) -> Node:
     """A whole order may be negative, and then so may x. Others take I(-v) from I(v) and K(v)."""
-    size, order = el.absolute(x), el.absolute(v)
+    size = el.absolute(x)
+    order = el.absolute(v)
     value = el.exp(incomplete.log_bessel_i(order, size) - log_scale)
     is_whole = el.equal(el.floor(v), v)
     if not v.is_constant or np.any((v.value < 0) & ~is_whole.value):
@@ -57,24 +68,32 @@ def _scaled_bessel_i(v: Node, x: Node, log_scale: Node) -> Node:
     return el.where(is_linear, 0.5 * x * el.exp(-log_scale), value)
 
 
+@ufunc()
 def iv(v: Node, x: Node) -> Node:
     return _scaled_bessel_i(v, x, constant(0.0))
 
 
+@ufunc()
 def ive(v: Node, x: Node) -> Node:
     return _scaled_bessel_i(v, x, el.absolute(el.cast(x, FLOAT)))
 
 
+@ufunc()
 def i0(x: Node) -> Node:
     return iv(constant(0.0), x)
 
 
+@ufunc()
 def i1(x: Node) -> Node:
     return iv(constant(1.0), x)
 
 
 def _log_kve(v: Node, x: Node) -> Node:
-    """The integral of exp(x - x cosh t) cosh(v t) over t > 0 (DLMF 10.32.9), by trapezoids."""
+    """The integral of exp(x - x cosh t) cosh(v t) over t > 0 (DLMF 10.32.9), by trapezoids.
+
+    For a smooth integrand that dies away, their error falls exponentially with their number
+    (Trefethen and Weideman, 2014).
+    """
     curvature = el.sqrt(el.square(v) + el.square(x))  # of the integrand's log, at its peak
     reach = 2.0 * el.arcsinh(el.sqrt(0.5 * _NEGLIGIBLE / curvature))
     width = el.stop_gradient(el.arcsinh(el.absolute(v) / x) + reach) / _TRAPEZOIDS
@@ -86,10 +105,12 @@ def _log_kve(v: Node, x: Node) -> Node:
     return el.where(el.equal(x, 0), math.inf, total)
 
 
+@ufunc()
 def kve(v: Node, x: Node) -> Node:
     return el.exp(_log_kve(v, x))
 
 
+@ufunc()
 def kv(v: Node, x: Node) -> Node:
     return el.exp(_log_kve(v, x) - x)
 
@@ -99,13 +120,3 @@ def of_data(name: str, arguments: Sequence[Node]) -> Node:
     from scipy import special
 
     return constant(getattr(special, name)(*(data_of(x, name) for x in arguments)))
-
-
-UFUNCS = {
-    **{
-        f.__name__: f
-        for f in (gammainc, gammaincc, gammainccinv, betainc, iv, ive, i0, i1, kv, kve)
-    },
-    "gammaincinv": incomplete.gammaincinv,
-    "betaincinv": incomplete.betaincinv,
-}

@@ -49,7 +49,8 @@ def updated(
 
     positions = flatten(subscript(_numbered(a), key))
     if positions.size == 1:
-        is_there, value = el.equal(_numbered(a), reshape(positions, ())), reshape(values, ())
+        is_there = el.equal(_numbered(a), reshape(positions, ()))
+        value = reshape(values, ())
         return el.where(is_there, a + value if adds else value, a)
     if adds:
         return a + reshape(scatter(flatten(values), positions, a.size), a.shape)
@@ -72,7 +73,8 @@ def _spread(values: Node, shape: Shape) -> Node:
 def _updated_view(a: Node, key: Key, values: Node, adds: bool) -> Node:
     """A loop of these gives one assembly of all the parts, and no copy of the whole at each."""
     whole = whole_key(a.shape)
-    parts, keys = (a.inputs, a.params[0]) if a.op is ASSEMBLE else ((a,), (whole,))
+    parts = a.inputs if a.op is ASSEMBLE else (a,)
+    keys = a.params[0] if a.op is ASSEMBLE else (whole,)
     kept = []
     for part, place in zip(parts, keys, strict=True):
         if part.is_constant and place == whole:
@@ -87,7 +89,8 @@ def _updated_view(a: Node, key: Key, values: Node, adds: bool) -> Node:
             is_there = np.zeros(a.shape, bool)
             is_there[as_slices(key)] = True
             return el.where(is_there, assemble([values], [key], a.shape), a)
-    return assemble(*zip(*kept, (values, key), strict=True), a.shape)  # type: ignore[call-arg]
+    kept.append((values, key))
+    return assemble([part for part, _ in kept], [place for _, place in kept], a.shape)
 
 
 def _set_at(a: Node, positions: Node, values: Node, may_repeat: bool) -> Node:

@@ -1,6 +1,6 @@
 """The operations. Importing this package registers every one in `node.OPERATIONS`."""
 
-from priory._graph.ops import (
+from priory._graph.ops import (  # noqa: F401
     elementwise,
     incomplete,
     indexing,
@@ -12,16 +12,3 @@ from priory._graph.ops import (
     scan,
     shortcut,
 )
-
-__all__ = [
-    "elementwise",
-    "incomplete",
-    "indexing",
-    "linalg",
-    "movement",
-    "ordering",
-    "recurrence",
-    "reductions",
-    "scan",
-    "shortcut",
-]

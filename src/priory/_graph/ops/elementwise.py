@@ -39,11 +39,17 @@ if TYPE_CHECKING:
     from priory._graph.lower.places import Place
 
 Rule: TypeAlias = Callable[..., Node] | None
-SLOW = 12  # the cost of a special function, a root or a division
+SLOW = 12  # the cost of a special function, a root or a division, in additions
+
+# What each ufunc of NumPy or scipy.special does to nodes, by its name, so that SciPy need not be
+# imported. An operation enters itself here, and so does a function under `arithmetic.ufunc`.
+UFUNCS: dict[str, Callable[..., Node]] = {}
 
 
 def _widest(*dtypes: DType) -> DType:
-    return FLOAT if FLOAT in dtypes else INT if INT in dtypes else BOOL
+    if FLOAT in dtypes:
+        return FLOAT
+    return INT if INT in dtypes else BOOL
 
 
 def _arithmetic(*dtypes: DType) -> DType:
@@ -52,21 +58,51 @@ def _arithmetic(*dtypes: DType) -> DType:
 
 
 class Elementwise(Operation):
-    """Its kernel is the entry of its name in _core/graph/maps.pxi, unless it has an expansion."""
+    """An operation on single entries. Making one is all that it takes to register it.
+
+    Parameters
+    ----------
+    name : str
+        In capitals, it names its kernel in _core/graph/maps.pxi, unless there is an `expansion`.
+    *rules : callable or None
+        For each input, ``rule(g, y, *inputs)`` gives its adjoint. None stands for zero.
+    twin : callable, optional
+        The same function of NumPy arrays; by default, NumPy's function of this name.
+    ufunc : str, optional
+        The name of the ufunc of NumPy or scipy.special that it stands for, on expressions and in
+        recorded functions. It is needed only with a `twin`.
+    dtype : dtype or callable
+        That of the result, or a function that gives it from those of the inputs.
+    expansion : callable, optional
+        The result in terms of other operations, which replace it once gradients have been taken.
+    cost : int
+        The work for one entry, in additions.
+    domain : (float, float)
+        The interval from which the tests draw its inputs.
+    """
 
     def __init__(
         self,
         name: str,
         *rules: Rule,
         twin: Callable[..., Any] | None = None,
+        ufunc: str | None = None,
         dtype: DType | Callable[..., DType] = FLOAT,
         expansion: Callable[..., Node] | None = None,
         cost: int = SLOW,
         domain: tuple[float, float] = (-2, 2),
     ) -> None:
         super().__init__(name)
-        self.rules, self.function = rules, twin or getattr(np, name)
-        self.dtype, self.expansion, self.cost = dtype, expansion, cost
+        self.rules = rules
+        self.function = twin or getattr(np, name)
+        self.dtype = dtype
+        self.expansion = expansion
+        self.cost = cost
+        if twin is None and isinstance(self.function, np.ufunc):
+            ufunc = name
+        if ufunc is not None:
+            UFUNCS.setdefault(ufunc, self)  # a rule that follows NumPy more closely has precedence
+        # The tests' shapes: broadcast along each axis, rows that do not fill vectors, and scalars.
         layouts = [(3, 11), (11,), (3, 1)], [(), (19,), ()], [(), (), ()]
         self.samples = [Sample(self, tuple(shapes[: len(rules)]), domain) for shapes in layouts]
 
@@ -221,7 +257,10 @@ stop_gradient: Elementwise = _cheap(
 
 # Elementary functions
 
-_POSITIVE, _UNIT = (0.2, 4), (-0.9, 0.9)
+# Domains for the tests, far enough from any pole for finite differences to be accurate.
+_POSITIVE = (0.2, 4)
+_UNIT = (-0.9, 0.9)
+
 sqrt: Elementwise = _smooth("sqrt", lambda y, x: 0.5 * reciprocal(y), domain=_POSITIVE)
 exp: Elementwise = _smooth("exp", lambda y, x: y)
 expm1: Elementwise = _smooth("expm1", lambda y, x: exp(x))
@@ -253,11 +292,15 @@ arctan2: Elementwise = Elementwise(
 
 # Special functions
 
-_ERF_SLOPE, _ROOT_2PI = 2 / math.sqrt(math.pi), math.sqrt(2 * math.pi)
+_ERF_SLOPE = 2 / math.sqrt(math.pi)
+_ROOT_2PI = math.sqrt(2 * math.pi)
 
 
 def _special(name: str, slope: Callable[[Node, Node], Node], **options: Any) -> Elementwise:
-    return _smooth(name, slope, **{"twin": twins.from_scipy(name)} | options)
+    """As `_smooth`, by default for the function of this name in scipy.special."""
+    options.setdefault("twin", twins.from_scipy(name))
+    options.setdefault("ufunc", name)
+    return _smooth(name, slope, **options)
 
 
 erf: Elementwise = _special("erf", lambda y, x: _ERF_SLOPE * exp(-square(x)))
@@ -276,11 +319,12 @@ gammaln: Elementwise = _special(
     twin=twins.from_scipy("gammaln", math.lgamma),
     domain=_POSITIVE,
 )
-digamma: Elementwise = _special("digamma", lambda y, x: trigamma(x), domain=_POSITIVE)
+digamma: Elementwise = _special("digamma", lambda y, x: trigamma(x), ufunc="psi", domain=_POSITIVE)
 trigamma: Elementwise = _special(
     "trigamma",
     lambda y, x: OPERATIONS["polygamma"].make((as_node(2), x)),
     twin=twins.trigamma,
+    ufunc=None,
     domain=_POSITIVE,
 )
 
@@ -300,6 +344,7 @@ sigmoid: Elementwise = _smooth(
     "sigmoid",
     lambda y, x: y * sigmoid(-x),
     twin=twins.sigmoid,
+    ufunc="expit",
     expansion=lambda x: sigmoid_from(x, _decayed(x)),
 )
 softplus: Elementwise = _smooth(
@@ -333,4 +378,6 @@ def cast(x: Node, dtype: DType) -> Node:
     """Convert as NumPy's `astype` does."""
     if x.dtype == dtype:
         return x
-    return not_equal(x, 0) if dtype == BOOL else as_int(x) if dtype == INT else as_float(x)
+    if dtype == BOOL:
+        return not_equal(x, 0)
+    return as_int(x) if dtype == INT else as_float(x)

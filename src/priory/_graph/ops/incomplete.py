@@ -26,10 +26,18 @@ if TYPE_CHECKING:
     from priory._graph.lower.code import Code
     from priory._graph.lower.places import Place
 
+_COST = 20 * SLOW  # each entry takes an iteration of its own, with no vectors
+
 
 class _Serial(Elementwise):
-    def __init__(self, name: str, *rules: Rule, domain: tuple[float, float] = (0.1, 0.9)) -> None:
-        super().__init__(name, *rules, twin=self._at_each, cost=20 * SLOW, domain=domain)
+    def __init__(
+        self,
+        name: str,
+        *rules: Rule,
+        ufunc: str | None = None,
+        domain: tuple[float, float] = (0.1, 0.9),
+    ) -> None:
+        super().__init__(name, *rules, twin=self._at_each, ufunc=ufunc, cost=_COST, domain=domain)
 
     @property
     def _number(self) -> int:
@@ -42,7 +50,7 @@ class _Serial(Elementwise):
 
         spread = np.broadcast_arrays(*arrays)
         flat = [np.array(x, float, order="C").ravel() for x in spread]
-        a, b, c = *flat[:2], flat[-1]
+        a, b, c = flat[0], flat[1], flat[-1]  # a function of two numbers ignores the third
         return at_each(self._number, a, b, c).reshape(spread[0].shape)
 
     def emit(self, code: "Code", node: Node, out: "Place", *inputs: "Place") -> None:
@@ -98,12 +106,14 @@ gammaincinv: Elementwise = _Serial(
     "gammaincinv",
     lambda g, y, a, p: -times(g, p * _lower_by_a(a, y) * exp(-_gamma_log_density(a, y))),
     lambda g, y, a, p: times(g, exp(-_gamma_log_density(a, y))),
+    ufunc="gammaincinv",
 )
 betaincinv: Elementwise = _Serial(
     "betaincinv",
     lambda g, y, a, b, p: -times(g, p * _beta_by_a(a, b, y) * exp(-_beta_log_density(a, b, y))),
     lambda g, y, a, b, p: -times(g, p * _beta_by_b(a, b, y) * exp(-_beta_log_density(a, b, y))),
     lambda g, y, a, b, p: times(g, exp(-_beta_log_density(a, b, y))),
+    ufunc="betaincinv",
 )
 
 log_bessel_i: Elementwise = _Serial(

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 # Adding this leaves a whole number in the low bits of a float, where the kernel reads it.
 _INDEX_BIAS = 2.0**52
 _SEGMENT = 6  # the mean length from which runs of one index are better taken whole
+# For the tests: an index in no order, and one with long runs.
 _SAMPLE_INDICES = ([3, 0, 3, 1, 4, 4, 0, 2, 3], [0] * 11 + [4] * 3 + [1] * 21)
 
 
@@ -65,7 +66,7 @@ def _joined(x: Node) -> Node:
 class _Take(Operation):
     """table[index], for an index of one axis."""
 
-    cost = 4
+    cost = 4  # its reads are scattered
     samples = (
         *(
             Sample(lambda x, index=index: take(x, constant(index)), (shape,))
@@ -115,7 +116,7 @@ class _Take(Operation):
 class _Scatter(Operation):
     """Adds each row to the row of zeros that its index names."""
 
-    cost = 6
+    cost = 6  # it reads as a take does, and also writes
     samples = tuple(
         Sample(lambda x, index=index: scatter(x, constant(index), 6), ((len(index), *rest),))
         for index in _SAMPLE_INDICES
@@ -139,7 +140,8 @@ class _Scatter(Operation):
         return [TAKE.make((adjoint, node.inputs[1])), None]
 
     def batch(self, node: Node, inputs: Sequence[Node], is_batched: Sequence[bool]) -> Node:
-        (length,), size = node.params, batch_size(inputs, is_batched)
+        (length,) = node.params
+        size = batch_size(inputs, is_batched)
         if not is_batched[1]:
             return move_axis(scatter(move_axis(inputs[0], 0, 1), inputs[1], length), 1, 0)
         rows, index = all_batched(inputs, is_batched)

@@ -2,6 +2,8 @@
 
 Where NumPy would raise, for a matrix that is singular or not positive definite, these give NaN or
 infinity, which rejects the one point at which it happens.
+
+The gradients of products, solves and determinants are those that Giles (2008) collects.
 """
 
 from collections.abc import Callable, Sequence
@@ -42,14 +44,16 @@ def _or_nan(function: Callable[..., Array], shape: Shape, *arrays: Array) -> Arr
         return function(*arrays)
     except np.linalg.LinAlgError:
         result = np.full(shape, np.nan)
+        if len(shape) <= 2:
+            return result
         stacks = [np.broadcast_to(x, shape[:-2] + x.shape[-2:]) for x in arrays]
-        for index in np.ndindex(shape[:-2]) if len(shape) > 2 else ():
+        for index in np.ndindex(shape[:-2]):
             result[index] = _or_nan(function, shape[-2:], *(x[index] for x in stacks))
         return result
 
 
 def _dominant(a: Node) -> Node:
-    """Make a sample matrix safely invertible."""
+    """Make a sample matrix, whose entries are at most 2 in size, diagonally dominant."""
     return a + 3.0 * a.shape[-1] * np.eye(a.shape[-1])
 
 
@@ -106,8 +110,10 @@ class _MatMul(MatrixOperation):
             return [matmul(adjoint + transpose(adjoint), a), None]
         for x, axis in ((a, -1), (b, -2)):
             # Where data make the product zero, its adjoint may be infinite and must not count.
-            if x.is_constant and not (is_live := x.value.any(axis, keepdims=True)).all():
-                adjoint = times(adjoint, is_live)
+            if x.is_constant:
+                is_live = x.value.any(axis, keepdims=True)
+                if not is_live.all():
+                    adjoint = times(adjoint, is_live)
         return [
             matmul(adjoint, transpose(b)) if wanted[0] else None,
             matmul(transpose(a), adjoint) if wanted[1] else None,
@@ -139,7 +145,8 @@ class _MatMul(MatrixOperation):
         a, b = inputs
         if self.lane(node) == node.ndim - 2:
             out, a, b = out.transposed(), b.transposed(), a.transposed()
-        (m, k), n = a.shape[-2:], b.shape[-1]
+        m, k = a.shape[-2:]
+        n = b.shape[-1]
         if n == 1 or (not b.is_contiguous(-1) and b.is_contiguous(-2)):
             a, b = code.contiguous(a, -1), code.contiguous(b, -2)
             code.over_matrices("dot_products", [out, a, b], (m, n, k))
@@ -161,7 +168,8 @@ class _Cholesky(MatrixOperation):
 
     def gradient(self, node: Node, adjoint: Node, wanted: Sequence[bool]) -> list[Node]:
         """Murray (2016), "Differentiation of the Cholesky decomposition", equation 10."""
-        n, upper = node.shape[-1], transpose(node)
+        n = node.shape[-1]
+        upper = transpose(node)
         if adjoint.op is MATMUL and 2 * adjoint.inputs[0].shape[-1] < n:
             # The factor multiplies a few vectors. The upper triangle cannot reach the lower one.
             product = matmul(matmul(upper, adjoint.inputs[0]), adjoint.inputs[1])
@@ -200,6 +208,7 @@ class _CholeskyInverse(MatrixOperation):
 
 
 def _substitute(a: Array, b: Array, lower: bool, shape: Shape) -> Array:
+    """Solve a triangular system, by forward or back substitution."""
     x = np.array(np.broadcast_to(b, shape), float)
     n = shape[-2]
     for i in range(n) if lower else reversed(range(n)):
@@ -228,7 +237,8 @@ class _Solve(MatrixOperation):
         return _substitute(a, b, node.params[0] == "lower", node.shape)
 
     def gradient(self, node: Node, adjoint: Node, wanted: Sequence[bool]) -> list[Node | None]:
-        a, (part,) = node.inputs[0], node.params
+        a = node.inputs[0]
+        (part,) = node.params
         mirrored = {"lower": "upper", "upper": "lower"}.get(part, part)
         by_b = self.make((transpose(a), adjoint), mirrored)
         if not wanted[0]:

@@ -65,7 +65,8 @@ class _Arrange(Operation):
     )
 
     def make(self, inputs: tuple[Node, ...], *params: Any) -> Node:
-        (x,), (order,) = inputs, params
+        (x,) = inputs
+        (order,) = params
         if x.op is self:
             order = tuple(None if axis is None else x.params[0][axis] for axis in order)
             x = x.inputs[0]
@@ -74,7 +75,8 @@ class _Arrange(Operation):
         return x if order == unchanged else super().make((x,), order)
 
     def infer(self, inputs: tuple[Node, ...], *params: Any) -> tuple[Shape, DType]:
-        (x,), (order,) = inputs, params
+        (x,) = inputs
+        (order,) = params
         shape = tuple(1 if axis is None else x.shape[axis] for axis in order)
         if math.prod(shape) != x.size:
             raise ValueError(f"only an axis of length 1 can be dropped from shape {x.shape}")
@@ -86,7 +88,8 @@ class _Arrange(Operation):
         return arrays[0].transpose(kept + dropped).reshape(node.shape)
 
     def gradient(self, node: Node, adjoint: Node, wanted: Sequence[bool]) -> list[Node]:
-        order, axes = node.params[0], range(node.inputs[0].ndim)
+        order = node.params[0]
+        axes = range(node.inputs[0].ndim)
         return [arrange(adjoint, [order.index(axis) if axis in order else None for axis in axes])]
 
     def batch(self, node: Node, inputs: Sequence[Node], is_batched: Sequence[bool]) -> Node:
@@ -106,14 +109,16 @@ class _Broadcast(Operation):
     samples = (Sample(lambda x: broadcast(x, (2, 3, 9)), ((3, 1),)),)
 
     def make(self, inputs: tuple[Node, ...], *params: Any) -> Node:
-        (x,), (shape,) = inputs, params
+        (x,) = inputs
+        (shape,) = params
         if x.shape == shape:
             return x
         self.infer(inputs, shape)
         return super().make((unbroadcast(x),), shape)
 
     def infer(self, inputs: tuple[Node, ...], *params: Any) -> tuple[Shape, DType]:
-        (x,), (shape,) = inputs, params
+        (x,) = inputs
+        (shape,) = params
         if broadcast_shapes(x.shape, shape) != shape:
             raise ValueError(f"shape {x.shape} does not broadcast to {shape}")
         return shape, x.dtype
@@ -176,7 +181,8 @@ class _Slice(Operation):
     )
 
     def make(self, inputs: tuple[Node, ...], *params: Any) -> Node:
-        (x,), (key,) = inputs, params
+        (x,) = inputs
+        (key,) = params
         if x.op is self:
             inner = iter(as_slices(key))
             key = tuple(p[next(inner)] if isinstance(p, range) else p for p in x.params[0])
@@ -188,7 +194,8 @@ class _Slice(Operation):
         return x if key == whole_key(x.shape) else super().make((x,), key)
 
     def infer(self, inputs: tuple[Node, ...], *params: Any) -> tuple[Shape, DType]:
-        (x,), (key,) = inputs, params
+        (x,) = inputs
+        (key,) = params
         for part, length in zip(key, x.shape, strict=True):
             ends = (*part[:1], *part[-1:]) if isinstance(part, range) else (part,)
             if not all(0 <= end < length for end in ends):
@@ -205,7 +212,8 @@ class _Slice(Operation):
         return part_of(inputs[0], (range(inputs[0].shape[0]), *node.params[0]))
 
     def axes(self, node: Node) -> list[Axis]:
-        key, whole = node.params[0], whole_key(node.inputs[0].shape)
+        key = node.params[0]
+        whole = whole_key(node.inputs[0].shape)
         return [
             Axis(node.shape[new], new, (old,))
             for new, old in enumerate(_key_axes(key))
@@ -233,7 +241,8 @@ class _Reshape(Operation):
     )
 
     def make(self, inputs: tuple[Node, ...], *params: Any) -> Node:
-        (x,), (shape,) = inputs, params
+        (x,) = inputs
+        (shape,) = params
         self.infer(inputs, shape)
         if x.op is self:
             x = x.inputs[0]
@@ -243,7 +252,8 @@ class _Reshape(Operation):
         return arrange(x, [None if length == 1 else next(axes) for length in shape])
 
     def infer(self, inputs: tuple[Node, ...], *params: Any) -> tuple[Shape, DType]:
-        (x,), (shape,) = inputs, params
+        (x,) = inputs
+        (shape,) = params
         if math.prod(shape) != x.size or min(shape, default=0) < 0:
             raise ValueError(f"cannot reshape an array of shape {x.shape} into {shape}")
         return shape, x.dtype
@@ -276,7 +286,8 @@ class _Assemble(Operation):
 
     def make(self, inputs: tuple[Node, ...], *params: Any) -> Node:
         keys, shape = params
-        if 0 < sum(part.size > 0 for part in inputs) < len(inputs):
+        is_empty = [part.size == 0 for part in inputs]
+        if any(is_empty) and not all(is_empty):
             self.infer(inputs, keys, shape)
             keys = tuple(key for part, key in zip(inputs, keys, strict=True) if part.size)
             inputs = tuple(part for part in inputs if part.size)
@@ -397,7 +408,8 @@ def assemble(parts: Sequence[Node], keys: Sequence[Key], shape: Sequence[int]) -
 def concatenate(parts: Sequence[Node], axis: int = 0) -> Node:
     first = parts[0].shape
     axis %= len(first)
-    keys, end = [], 0
+    keys = []
+    end = 0
     for part in parts:
         if with_entry(part.shape, axis, 0) != with_entry(first, axis, 0):
             raise ValueError(f"shapes {first} and {part.shape} cannot be joined along axis {axis}")

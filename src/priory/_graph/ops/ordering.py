@@ -51,6 +51,7 @@ class _Eigen(MatrixOperation):
     The largest entry of each vector is positive.
     """
 
+    # The diagonal spreads the eigenvalues apart, since the gradient divides by their gaps.
     samples = tuple(
         Sample(lambda a, n=n: EIGEN.make((a + np.diag(9.0 * np.arange(n)),)), ((*batch, n, n),))
         for batch, n in [((), 9), ((2,), 3)]

@@ -54,7 +54,7 @@ def _shifted(x: Node, axis: int, reverse: bool, first: float) -> Node:
 class _Recurrence(Operation):
     """It starts at s = b, at the far end if `reverse`. `a` broadcasts to the shape of `b`."""
 
-    cost = 8
+    cost = 8  # each step waits for the last, and so cannot fill a vector
     samples = (
         Sample(lambda b: cumsum(b, 0), ((37,),)),
         Sample(lambda b: cumsum(b, 1, reverse=True), ((11, 3),)),
@@ -68,7 +68,8 @@ class _Recurrence(Operation):
         return b.shape, FLOAT if FLOAT in (a.dtype, b.dtype) else INT
 
     def twin(self, node: Node, *arrays: Array) -> Array:
-        (a, b), (axis, reverse) = arrays, node.params
+        a, b = arrays
+        axis, reverse = node.params
         result = b.astype(node.dtype)
         order = slice(None, None, -1 if reverse else 1)
         steps = np.moveaxis(result, axis, 0)[order]
@@ -82,7 +83,8 @@ class _Recurrence(Operation):
 
     def gradient(self, node: Node, adjoint: Node, wanted: Sequence[bool]) -> list[Node | None]:
         """The adjoints obey the same recurrence, in the other direction."""
-        a, (axis, reverse) = node.inputs[0], node.params
+        a = node.inputs[0]
+        axis, reverse = node.params
         if matching_axis(a.shape, node.shape, axis) is not None:
             a = _shifted(broadcast(a, node.shape), axis, not reverse, 0.0)
         carried = recurrence(a, adjoint, axis, not reverse)
@@ -115,7 +117,7 @@ class _Coupled(Operation):
     `b` is (..., steps, states), and `a` has each step's matrix flattened: (..., steps, states**2).
     """
 
-    cost = 16
+    cost = 16  # as a single recurrence, with a sum over the states besides
     samples = tuple(
         Sample(
             lambda a, b, r=reverse: coupled_recurrence(a, b, r), ((9, n * n), (9, n)), (-0.5, 0.5)
@@ -127,13 +129,18 @@ class _Coupled(Operation):
         return inputs[1].shape, FLOAT
 
     def twin(self, node: Node, *arrays: Array) -> Array:
-        a, states = arrays[0].reshape(*node.shape, -1), arrays[1].astype(float)
-        for earlier, t in pairwise(range(node.shape[-2])[:: -1 if node.params[0] else 1]):
+        a = arrays[0].reshape(*node.shape, -1)
+        states = arrays[1].astype(float)
+        (reverse,) = node.params
+        steps = range(node.shape[-2])
+        for earlier, t in pairwise(reversed(steps) if reverse else steps):
             states[..., t, :] += twins.times(a[..., t, :, :], states[..., earlier, None, :]).sum(-1)
         return states
 
     def gradient(self, node: Node, adjoint: Node, wanted: Sequence[bool]) -> list[Node]:
-        a, (reverse,), time = node.inputs[0], node.params, node.ndim - 2
+        a = node.inputs[0]
+        (reverse,) = node.params
+        time = node.ndim - 2
         mirrored = reshape(transpose(reshape(a, (*node.shape, node.shape[-1]))), a.shape)
         carried = coupled_recurrence(
             _shifted(mirrored, time, not reverse, 0.0), adjoint, not reverse

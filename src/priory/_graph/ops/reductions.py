@@ -213,17 +213,21 @@ def _reduced_last(node: Node) -> Node:
 
 
 class _LogSumExp(Reduction):
+    """Shifted by the largest entry, so that nothing overflows (Blanchard et al., 2021)."""
+
     def result_dtype(self, dtype: DType) -> DType:
         return FLOAT
 
     def twin(self, node: Node, *arrays: Array) -> Any:
-        x, axes = arrays[0].astype(float), node.params[0]
+        x = arrays[0].astype(float)
+        axes = node.params[0]
         top = x.max(axes, keepdims=True, initial=-np.inf).clip(-_LARGEST, _LARGEST)
         return np.log(np.exp(x - top).sum(axes)) + top.reshape(node.shape)
 
     def _pieces(self, node: Node) -> tuple[Node, Node, Node]:
         """Return the finite shift, the shifted exponentials and their sum."""
-        (x,), (axes,) = node.inputs, node.params
+        (x,) = node.inputs
+        (axes,) = node.params
         top = stop_gradient(minimum(maximum(largest(x, axes), -_LARGEST), _LARGEST))
         terms = exp(x - with_kept_axes(node, top))
         return top, terms, total(terms, axes)
@@ -259,6 +263,6 @@ def softmax_axes(shares: Node) -> tuple[int, ...] | None:
     whole = shift.inputs[0] if shift.op is ARRANGE else shift
     if whole.op is not logsumexp or whole.inputs[0] is not x:
         return None
-    is_lined_up = shift is with_kept_axes(whole, whole) or whole.size == 1
-    is_lined_up |= shift is whole and whole.params[0] == tuple(range(x.ndim - whole.ndim))
+    drops_first_axes = shift is whole and whole.params[0] == tuple(range(x.ndim - whole.ndim))
+    is_lined_up = shift is with_kept_axes(whole, whole) or whole.size == 1 or drops_first_axes
     return whole.params[0] if is_lined_up and x.shape == shares.shape else None

@@ -129,7 +129,8 @@ def _as_linear(state: State, order: Sequence[Node], carried: set[Node]) -> tuple
         elif node.op is el.where and not is_carried[0]:
             forms[node] = el.where(node.inputs[0], *slopes[1:]), node.with_inputs(offsets)
         elif node.op in (el.divide, el.tanh_slope) and not is_carried[1]:
-            slope, offset = (node.with_inputs([x[0], node.inputs[1]]) for x in (slopes, offsets))
+            slope = node.with_inputs([slopes[0], node.inputs[1]])
+            offset = node.with_inputs([offsets[0], node.inputs[1]])
             forms[node] = slope, offset
         elif node.op in (el.multiply, el.times) and not all(is_carried):
             own = is_carried.index(True)
@@ -152,7 +153,8 @@ def _linear_histories(
     In a small step, starting the operations would take most of the time. There the matrices of all
     steps are found at once, by putting the identity through the step.
     """
-    shapes, body = [state.previous.shape for state in states], [s.following for s in states]
+    shapes = [state.previous.shape for state in states]
+    body = [s.following for s in states]
     size = sum(map(math.prod, shapes))
     if not 1 < size <= _FEW_STATES or any(x.size > _FEW_STATES**2 for x in _within_step(states)):
         entries = {placeholder(offset.shape[1:]): offset for offset in offsets}
@@ -179,7 +181,8 @@ def _within_step(states: Sequence[State]) -> set[Node]:
 
 
 def _split_history(history: Node, shapes: Sequence[Shape]) -> list[Node]:
-    parts, start = [], 0
+    parts = []
+    start = 0
     for shape in shapes:
         columns = along(history, 1, slice(start, start + math.prod(shape)))
         parts.append(reshape(columns, (history.shape[0], *shape)))
@@ -201,7 +204,8 @@ class _Scan(Operation):
 
     def twin(self, node: Node, *arrays: Array) -> Array:
         body, n_sequences, length, reverse = node.params
-        order, values = in_order(body), dict(enumerate(arrays))
+        order = in_order(body)
+        values = dict(enumerate(arrays))
         rows = [np.concatenate([x.ravel() for x in arrays[: len(body)]])]
         for step in reversed(range(length)) if reverse else range(length):
             for index in range(len(body), len(body) + n_sequences):
@@ -230,10 +234,14 @@ class _Scan(Operation):
         return fresh, replace(node.params[0], dict(zip(inner, fresh, strict=True)))
 
     def gradient(self, node: Node, adjoint: Node, wanted: Sequence[bool]) -> list[Node | None]:
-        """Carry the states' adjoints back in a second loop, then pull back all steps at once."""
+        """Carry the states' adjoints back in a second loop, then pull back all steps at once.
+
+        This is backpropagation through time (Werbos, 1990).
+        """
         _, n_sequences, length, reverse = node.params
         arguments, body = self._opened(node)
-        n_states, shapes = len(body), [state.shape for state in body]
+        n_states = len(body)
+        shapes = [state.shape for state in body]
         n_stepped = n_states + n_sequences
         before, after = (slice(1, None), slice(-1)) if reverse else (slice(-1), slice(1, None))
         first, last = (-1, 0) if reverse else (0, -1)
@@ -260,13 +268,17 @@ class _Scan(Operation):
     def batch(self, node: Node, inputs: Sequence[Node], is_batched: Sequence[bool]) -> Node:
         _, n_sequences, length, reverse = node.params
         arguments, body = self._opened(node)
-        size, n_states = batch_size(inputs, is_batched), len(body)
+        size = batch_size(inputs, is_batched)
+        n_states = len(body)
         inputs = [*all_batched(inputs, is_batched)[:n_states], *inputs[n_states:]]
-        batches, shared, sequences = {}, {}, {}
+        batches = {}
+        shared = {}
+        sequences = {}
         for index, (argument, x) in enumerate(zip(arguments, inputs, strict=True)):
             has_axis = index < n_states or is_batched[index]
             if has_axis:
-                argument = batches[arguments[index]] = placeholder((size, *argument.shape), x.dtype)
+                batches[argument] = placeholder((size, *argument.shape), x.dtype)
+                argument = batches[argument]
             if index >= n_states + n_sequences:
                 shared[argument] = x
             elif index >= n_states:
@@ -283,9 +295,12 @@ class _Scan(Operation):
 
     def emit(self, code: "Code", node: Node, out: "Place", *inputs: "Place") -> None:
         body, n_sequences, length, reverse = node.params
-        n_states, direction = len(body), -1 if reverse else 1
+        n_states = len(body)
+        direction = -1 if reverse else 1
         start = length if reverse else 0
-        previous, following, column = [], [], 0
+        previous = []
+        following = []
+        column = 0
         for state, initial in zip(body, inputs, strict=False):
             columns = out.sliced((range(length + 1), range(column, column + state.size)), out.shape)
             code.copy(columns.at(start).flat_as(state.shape), initial)

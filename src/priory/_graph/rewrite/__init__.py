@@ -18,7 +18,6 @@ from priory._graph.rewrite.rows import count_equal_rows
 from priory._graph.rewrite.rules import Rewriter, Rules, merged
 from priory._graph.rewrite.terms import ONE, Term, add_up, split
 
-_EXPANSIONS: Rules = {operation: [operation.expand] for operation in OPERATIONS.values()}
 _INDICES: Rules = {TAKE: [prepare_index], SCATTER: [prepare_index]}
 _LATE = merged(algebra.RULES, algebra.LATE_RULES)
 _EXACT = merged(algebra.RULES, tails.RULES)
@@ -48,7 +47,8 @@ def rewrite_density(value: Node, *, as_written: bool = False) -> tuple[Node, Nod
 
 def for_kernel(roots: Sequence[Node], rewrites: bool = True) -> list[Node]:
     """Return the roots in the operations that have a kernel. No gradient can be taken of these."""
-    roots = Rewriter(_EXPANSIONS, keeps_dtypes=False)(roots)
+    expansions: Rules = {operation: [operation.expand] for operation in OPERATIONS.values()}
+    roots = Rewriter(expansions, keeps_dtypes=False)(roots)
     if rewrites:
         roots = fuse_products(Rewriter(_LATE, keeps_dtypes=False)(roots))
     return Rewriter(_INDICES, keeps_dtypes=False)(roots)

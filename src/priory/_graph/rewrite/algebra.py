@@ -30,6 +30,9 @@ ELEMENTWISE = [op for op in OPERATIONS.values() if isinstance(op, el.Elementwise
 PRODUCTS = el.multiply, el.times
 _FEW = 32  # parts of a join, or entries of a row, that are cheap to go through one by one
 _WHOLE_POWERS = 8  # up to here, multiplying is quicker than a general power and as exact
+_TAKING_GAIN = 2  # how many times shorter than its index a table must be, to be computed on first
+_TINY_PRODUCT = 128  # multiply-adds, up to which starting a matrix product outweighs doing it
+_LONG_BATCH = 32  # such products, from which they fill several vectors across the batch
 
 
 def scale_and_core(product: Node) -> tuple[Node, Node]:
@@ -78,7 +81,8 @@ def sign_into_factor(node: Node) -> Node | None:
 @rule(*PRODUCTS)
 def small_factor_first(node: Node) -> Node | None:
     a, b = node.inputs
-    is_reversed = (b.size, not b.is_constant) < (a.size, not a.is_constant)
+    data_come_last = b.is_constant and not a.is_constant
+    is_reversed = b.size < a.size or (b.size == a.size and data_come_last)
     return node.with_inputs([b, a]) if is_reversed else None
 
 
@@ -110,7 +114,8 @@ def gather_factors(node: Node) -> Node | None:
         return -node.with_inputs([a.inputs[0], b])
     if b.op in PRODUCTS:
         inner, rest = b.inputs
-        if (a.is_constant and inner.is_constant) or (a.size == inner.size == 1 < rest.size):
+        scalars_scale_an_array = a.size == 1 and inner.size == 1 and rest.size > 1
+        if (a.is_constant and inner.is_constant) or scalars_scale_an_array:
             product = el.multiply if node.op is b.op is el.multiply else el.times
             factor = product(a, inner)
             if not factor.is_constant or np.isfinite(factor.value).all():
@@ -124,8 +129,10 @@ def plain_quotient(node: Node) -> Node | None:
     if scalar_of(a) == 1:
         return el.reciprocal(b)
     number = scalar_of(b)
-    is_power_of_two = number is not None and abs(np.frexp(number)[0]) == 0.5
-    return a * (1 / number) if number and is_power_of_two and np.isfinite(1 / number) else None
+    if number is None or number == 0:
+        return None
+    is_power_of_two = abs(np.frexp(number)[0]) == 0.5  # so that its reciprocal is exact
+    return a * (1 / number) if is_power_of_two and np.isfinite(1 / number) else None
 
 
 @rule(el.reciprocal, el.sqrt)
@@ -151,16 +158,20 @@ def skip_root(node: Node) -> Node | None:
 
 @rule(el.power)
 def simple_power(node: Node) -> Node | None:
-    base, exponent = el.cast(node.inputs[0], FLOAT), scalar_of(node.inputs[1])
-    if exponent is None or not abs(exponent) <= _WHOLE_POWERS or (2 * exponent) % 1:
+    """A small multiple of a half as the exponent: repeated squaring, and at most one root."""
+    base = el.cast(node.inputs[0], FLOAT)
+    exponent = scalar_of(node.inputs[1])
+    if exponent is None or not abs(exponent) <= _WHOLE_POWERS or exponent % 0.5 != 0:
         return None
     if exponent == 0:
         return constant(1.0)
-    whole, factors = int(abs(exponent)), [el.sqrt(base)] if exponent % 1 else []
+    whole = int(abs(exponent))
+    factors = [el.sqrt(base)] if exponent % 1 != 0 else []
     while whole:
         if whole % 2:
             factors.append(base)
-        base, whole = el.square(base), whole // 2
+        base = el.square(base)
+        whole = whole // 2
     size = reduce(el.multiply, factors)
     return size if exponent > 0 else el.reciprocal(size)
 
@@ -180,7 +191,7 @@ def compute_before_taking(node: Node) -> Node | None:
     if not taken or len(taken[0].inputs) > 2:
         return None
     table, index = taken[0].inputs
-    if not index.is_constant or 2 * table.shape[0] > index.size:
+    if not index.is_constant or _TAKING_GAIN * table.shape[0] > index.size:
         return None
     tables = []
     for x in node.inputs:
@@ -199,7 +210,8 @@ def pick_by_mask(node: Node) -> Node | None:
     flat, index = node.inputs[:2]
     if flat.op is not RESHAPE or flat.ndim != 1 or not index.is_constant or len(node.inputs) > 2:
         return None
-    (table,), n_rows = flat.inputs, index.size
+    (table,) = flat.inputs
+    n_rows = index.size
     n_columns = table.shape[-1]
     if table.shape != (n_rows, n_columns) or n_columns > _FEW:
         return None
@@ -218,12 +230,13 @@ def take_once(node: Node) -> Node | None:
 @rule(ARRANGE, SLICE, RESHAPE)
 def move_one_number(node: Node) -> Node | None:
     core = unbroadcast(node.inputs[0])
-    return reshape(core, ()) if core.size == 1 < node.inputs[0].size else None
+    return reshape(core, ()) if core.size == 1 and node.inputs[0].size > 1 else None
 
 
 @rule(SLICE)
 def part_of_a_join(node: Node) -> Node | None:
-    (whole,), (key,) = node.inputs, node.params
+    (whole,) = node.inputs
+    (key,) = node.params
     if whole.op is ASSEMBLE and len(whole.inputs) <= _FEW and key in whole.params[0]:
         return whole.inputs[whole.params[0].index(key)] if is_join(whole) else None
     return None
@@ -231,7 +244,8 @@ def part_of_a_join(node: Node) -> Node | None:
 
 @rule(total)
 def sum_before_scaling(node: Node) -> Node | None:
-    (x,), (axes,) = node.inputs, node.params
+    (x,) = node.inputs
+    (axes,) = node.params
     if x.op is el.negative:
         return -total(x.inputs[0], axes)
     if x.op in PRODUCTS and x.inputs[0].size == 1 and x.inputs[1].shape == x.shape:
@@ -253,10 +267,11 @@ def softmax_sums_to_one(node: Node) -> Node | None:
 def small_products_entry_by_entry(node: Node) -> Node | None:
     """An outer product has no sum, and a long batch of tiny products is best across the batch."""
     a, b = node.inputs
-    (m, k), n = a.shape[-2:], b.shape[-1]
+    m, k = a.shape[-2:]
+    n = b.shape[-1]
     if k == 1:
         return a * b
-    if m * n * k > 4 * _FEW or node.size < _FEW * m * n:
+    if m * n * k > _TINY_PRODUCT or node.size < _LONG_BATCH * m * n:
         return None
     rows = reshape(a, (*a.shape[:-1], 1, k))
     return total(rows * reshape(transpose(b), (*b.shape[:-2], 1, n, k)), [-1])

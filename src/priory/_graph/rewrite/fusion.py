@@ -9,7 +9,7 @@ from priory._graph.rewrite.rules import with_body
 
 
 def _factors(node: Node) -> tuple[Node, ...]:
-    return node.inputs * 2 if node.op is el.square else node.inputs
+    return (node.inputs[0], node.inputs[0]) if node.op is el.square else node.inputs
 
 
 def _fused(node: Node, is_free: Sequence[bool]) -> Node:
@@ -28,10 +28,14 @@ def _fused(node: Node, is_free: Sequence[bool]) -> Node:
             continue
         other = node.inputs[1 - position]
         if node.op is el.subtract:  # a sign must cost next to nothing
-            negated = a if position else other
+            is_subtracted = position == 1
+            negated = a if is_subtracted else other
             if not (negated.is_constant or negated.size < node.size):
                 continue
-            a, other = (-a, other) if position else (a, -other)
+            if is_subtracted:
+                a = -a
+            else:
+                other = -other
         return (el.times_add if x.op is el.times else el.multiply_add)(a, b, other)
     return node
 

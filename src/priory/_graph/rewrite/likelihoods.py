@@ -38,12 +38,12 @@ def join_outcomes(terms: Sequence[Term]) -> list[Term]:
             other = place.get((factor, node.with_inputs([mirror])))
             if other is None or other in paired or np.any(weights * terms[other].weights):
                 continue
-            signs = np.where(weights != 0, -1.0, terms[other].weights != 0)
+            signs = np.where(weights != 0, -1.0, np.where(terms[other].weights != 0, 1.0, 0.0))
             signed = node.with_inputs([as_one_product(signs * mirror)])
             both = weights + terms[other].weights
-            joined[index] = Term(
-                factor, np.asarray(both.flat[0]) if np.ptp(both) == 0 else both, signed
-            )
+            if np.ptp(both) == 0:  # one weight serves all rows
+                both = np.asarray(both.flat[0])
+            joined[index] = Term(factor, both, signed)
             dropped.add(other)
             paired |= {index, other}
     return [term for index, term in enumerate(joined) if index not in dropped]
@@ -60,7 +60,7 @@ def multinormal_gradient(term: Term) -> Term:
     """Differentiate a log determinant and a quadratic form by the matrix, and not by its factor.
 
     That takes a third of n^3 multiply-adds, where going back through the factor takes 2 n^3
-    (Rasmussen and Williams 2006, equation 5.9).
+    (Rasmussen and Williams, 2006, equation 5.9).
     """
     factor, weights, node = term
     if weights.ndim or node.op not in (el.log, el.square):

@@ -22,7 +22,7 @@ from priory._graph.ops.movement import (
 from priory._graph.ops.reductions import total
 from priory._graph.rewrite.algebra import scale_and_core
 
-MOST_COLUMNS = 500
+MOST_COLUMNS = 500  # of a form; the time to factor its table grows as their square
 _MOST_PIECES = 4 * MOST_COLUMNS  # of a sum or a product: its length, times the columns within
 
 
@@ -98,14 +98,17 @@ def _linear_inputs(node: Node) -> tuple[Node, ...]:
         return node.inputs[1:]
     if node.op is MATMUL and node.ndim == 2 and node.inputs[0].shape[1] <= MOST_COLUMNS:
         a, b = node.inputs
-        return (b,) if a.is_constant else (a,) if b.is_constant else ()
+        if a.is_constant:
+            return (b,)
+        return (a,) if b.is_constant else ()
     if node.op is total and len(node.params[0]) == 1:
         return node.inputs if node.inputs[0].shape[node.params[0][0]] <= MOST_COLUMNS else ()
     return ()
 
 
 def _combined(node: Node, forms: list[Form]) -> Form:
-    form, inputs = forms[0], node.inputs
+    form = forms[0]
+    inputs = node.inputs
     if node.op in (el.add, BROADCAST):
         return _added(*forms)
     if node.op in (el.subtract, el.negative):
@@ -118,7 +121,8 @@ def _combined(node: Node, forms: list[Form]) -> Form:
     if node.op is el.divide:
         return _scaled(form, 1 / inputs[1].value)
     if node.op is el.where:
-        return _added(_scaled(form, inputs[0].value != 0), _scaled(forms[1], inputs[0].value == 0))
+        takes_first = np.where(inputs[0].value != 0, 1.0, 0.0)
+        return _added(_scaled(form, takes_first), _scaled(forms[1], 1.0 - takes_first))
     if node.op is total:
         (axis,) = node.params[0]
         length = inputs[0].shape[axis]
@@ -182,7 +186,9 @@ def shared_columns(columns: list[Column]) -> tuple[list[Floats], Node | None]:
     for values, source, positions in columns:
         # An unknown that no row uses is left out, since it may be NaN.
         used = np.broadcast_to(positions, values.shape)[values != 0]
-        for position in np.flatnonzero(np.bincount(used if positions.ndim else used[:1])).tolist():
+        if not positions.ndim:  # one position serves all rows
+            used = used[:1]
+        for position in np.flatnonzero(np.bincount(used)).tolist():
             known = by_source.setdefault(source, {})
             own = values * (positions == position) if positions.ndim else values
             known[position] = known[position] + own if position in known else own

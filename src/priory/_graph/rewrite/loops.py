@@ -29,10 +29,10 @@ from priory._graph.ops.reductions import total
 from priory._graph.ops.scan import State, scan
 
 Column = tuple[Node, ...]
-_FEWEST = 12  # turns that are worth rolling up
+_FEWEST = 12  # turns that are worth rolling up; fewer cost little as they are
 _LIKENESS = 8  # operations down to which two expressions must agree to count as alike
 _IRREGULAR = 8  # first turns that may differ from the rest, and be left as they are
-_LONGEST_LAG = 64
+_LONGEST_LAG = 64  # turns that a step may look back; each is a state that the loop must carry
 _DEEPEST = 200  # operations in one turn, within Python's limit on recursion
 
 
@@ -82,7 +82,8 @@ class _Turn:
                 return self._state(earlier, column[:lag])
 
         is_like = self._likeness(column)
-        n_unlike = len(column) - is_like[::-1].index(False) if False in is_like else 0
+        # The turns up to the last one that is unlike the end.
+        n_unlike = max((turn + 1 for turn, like in enumerate(is_like) if not like), default=0)
         if 0 < n_unlike <= _IRREGULAR:
             raise _IrregularStart(n_unlike)
         if n_unlike or depth > _DEEPEST:
@@ -97,8 +98,9 @@ class _Turn:
             return self._sequence(take(flatten(last.inputs[0]), positions))
 
         self.expanded.append(column)
-        for lag in range(1, min(_LONGEST_LAG, len(column) // 2) + 1) if last.dtype == FLOAT else ():
-            self.ends.setdefault(column[-1 - lag], []).append((column, lag))
+        if last.dtype == FLOAT:  # a scan carries nothing else
+            for lag in range(1, min(_LONGEST_LAG, len(column) // 2) + 1):
+                self.ends.setdefault(column[-1 - lag], []).append((column, lag))
         inputs = [self.of(x, depth + 1) for x in zip(*(n.inputs for n in column), strict=True)]
         node = last.with_inputs(inputs)
         if not self.carried.isdisjoint(inputs):
@@ -200,7 +202,8 @@ class _Roller:
         return reduce(el.add, [x if sign > 0 else -x for sign, x in sums]) if found else None
 
     def roll_stack(self, node: Node) -> Node | None:
-        keys, whole = node.params[0], whole_key(node.shape)
+        keys = node.params[0]
+        whole = whole_key(node.shape)
         axes = [a for a in range(node.ndim) if any(key[a] != whole[a] for key in keys)]
         if len(axes) != 1 or any(
             part.size * node.shape[axes[0]] != node.size for part in node.inputs
@@ -231,9 +234,8 @@ class _Roller:
         ends = self.arrays | self.rolled.keys()
         for node in walk([root], lambda node: () if node in ends else node.inputs):
             if node in self.rolled:
-                new[node] = el.cast(
-                    along(self.rolled[node][0], 0, self.rolled[node][1]), node.dtype
-                )
+                array, turn = self.rolled[node]
+                new[node] = el.cast(along(array, 0, turn), node.dtype)
             elif node in self.arrays:
                 new[node] = node
             else:
@@ -243,7 +245,9 @@ class _Roller:
 
 def _summands(head: Node, links: set[Node]) -> tuple[list[Node], list[int]]:
     """Return the items of a chain of sums, from left to right, and their signs."""
-    items, signs, waiting = [], [], [(head, 1)]
+    items = []
+    signs = []
+    waiting = [(head, 1)]
     while waiting:
         node, sign = waiting.pop()
         if node is head or node in links:

@@ -2,6 +2,7 @@
 
 Where the residuals are Z U, for a table Z of data and a small matrix U of unknowns, Z = QR gives
 rows R U that have the same sums of squares and products. There are only as many as Z has columns.
+This is the reduction by which Golub (1965) solves least squares.
 """
 
 from typing import NamedTuple
@@ -16,7 +17,7 @@ from priory._graph.ops.linalg import MATMUL, SOLVE, matmul
 from priory._graph.ops.movement import broadcast, concatenate, transpose, unbroadcast
 from priory._graph.rewrite.terms import Term
 
-_FEWEST = 32  # rows
+_FEWEST = 32  # rows; fewer take only a few vectors anyway
 _MOST_BLOCKS = 24  # of a sum; it also bounds the search
 _MOST_COLUMNS = 100  # of one block; beyond it the factorisation takes a noticeable time
 _SAVING = 4  # the least ratio of rows before and after, since the product with R is new work

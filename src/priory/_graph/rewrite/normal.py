@@ -2,7 +2,7 @@
 
 With Z = [X, y] = QR, the residuals Z u have the same length as R u, and R has only as many rows as
 there are columns. Coefficients that differ by group get a small factor for each group. Unlike X'X,
-the factor keeps the digits of nearly collinear columns.
+the factor keeps the digits of nearly collinear columns (Golub, 1965).
 """
 
 import math
@@ -26,10 +26,13 @@ from priory._graph.rewrite.linear import (
 )
 from priory._graph.rewrite.terms import Term
 
-_FEWEST = 32  # rows
-_MOST_ENTRIES = 30_000_000  # of the table that is factored
+_FEWEST = 32  # rows; fewer take only a few vectors anyway
+_MOST_ENTRIES = 30_000_000  # of the table that is factored, which then takes 240 MB
 _MOST_LOCAL = 12  # columns in a group's own factor, each pair of which is an operation
 _INDEXING = 6  # the cost of a gather and its scatter, in multiply-adds
+_ROW_OVERHEAD = 2  # a row's cost besides its columns: adding the offset, and squaring
+_SAVING = 2  # the least ratio of costs before and after, since both are rough
+_SMALLEST, _LARGEST = 1e-100, 1e100  # sizes of a column whose squares neither vanish nor overflow
 
 
 class _Plan(NamedTuple):
@@ -42,7 +45,9 @@ class _Plan(NamedTuple):
 def _plan(columns: list[Column], labels: Array, scale_varies: bool) -> _Plan:
     """Group the rows by `labels`. Another index gets a column for each of its levels."""
     _, firsts, groups = np.unique(labels, return_index=True, return_inverse=True)
-    local, others, n_shared = [], [], 0
+    local = []
+    others = []
+    n_shared = 0
     for column in columns:
         at = column.positions
         if at.ndim and np.array_equal(at[firsts[groups]], at):
@@ -51,16 +56,22 @@ def _plan(columns: list[Column], labels: Array, scale_varies: bool) -> _Plan:
             others.append(column)
             n_shared += int(np.count_nonzero(np.bincount(at.ravel())))
     n_factored = len(local) + (n_shared + 1 if scale_varies else 0)
-    cost = len(firsts) * (n_factored * (len(local) + n_shared + 2) + _INDEXING * len(local))
-    is_feasible = n_shared <= MOST_COLUMNS and n_factored <= _MOST_LOCAL
-    is_feasible &= len(labels) * (len(local) + n_shared) <= _MOST_ENTRIES
-    return _Plan(cost + (n_shared + 1) ** 2 if is_feasible else math.inf, groups, local, others)
+    n_columns = len(local) + n_shared
+    if (
+        n_shared > MOST_COLUMNS
+        or n_factored > _MOST_LOCAL
+        or len(labels) * n_columns > _MOST_ENTRIES
+    ):
+        return _Plan(math.inf, groups, local, others)
+    group_cost = n_factored * (n_columns + _ROW_OVERHEAD) + _INDEXING * len(local)
+    pooled_cost = (n_shared + 1) ** 2
+    return _Plan(len(firsts) * group_cost + pooled_cost, groups, local, others)
 
 
 def _factor_by_group(table: Floats, groups: Array, n_rows: int) -> Floats:
     """Return the first rows of each group's R, as (row, column, group). `table` keeps the rest.
 
-    This is modified Gram-Schmidt, whose R is as accurate as Householder's (Björck 1967).
+    This is modified Gram-Schmidt, whose R is as accurate as Householder's (Björck, 1967).
     """
     factor = np.zeros((n_rows, len(table), groups.max() + 1))
     for row in range(n_rows):
@@ -94,8 +105,8 @@ def sufficient_statistics(term: Term) -> list[Term] | None:
         return None
     residual, scale = _without_group_scale(node.inputs[0])
     form = linear_form(residual)
-    if any(source.size >= node.size == at.size for source, at in form.columns):
-        return None
+    if any(at.size == node.size and source.size >= node.size for source, at in form.columns):
+        return None  # there is an unknown for each row, and so nothing to save
     # Rows that do not count are left out, since they may be NaN.
     kept = slice(None) if weights.all() else np.flatnonzero(weights)
     offset = by_row(form.offset, node)[kept]
@@ -109,14 +120,15 @@ def sufficient_statistics(term: Term) -> list[Term] | None:
         levels = scale.inputs[1].value[kept]
         choices = [labels * (levels.max() + 1) + levels for labels in choices]
     plan = min((_plan(columns, x, scale is not None) for x in choices), key=lambda p: p.cost)
-    if 2 * plan.cost > node.size * (len(columns) + 2 + _INDEXING * len(indices)):
+    cost_as_written = node.size * (len(columns) + _ROW_OVERHEAD + _INDEXING * len(indices))
+    if _SAVING * plan.cost > cost_as_written:
         return None
 
     shared_table, shared = shared_columns(plan.others)
     table = np.array([*(column.values for column in plan.local), *shared_table, offset])
     table *= by_row(np.sqrt(np.abs(weights)), node)[kept]
     sizes = np.abs(table).max(axis=1)
-    if not np.all((sizes == 0) | ((sizes > 1e-100) & (sizes < 1e100))):  # squares must be safe
+    if not np.all((sizes == 0) | ((sizes > _SMALLEST) & (sizes < _LARGEST))):
         return None
     n_local = len(plan.local)
     rows = _factor_by_group(table, plan.groups, n_local if scale is None else len(table))

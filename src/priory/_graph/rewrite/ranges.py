@@ -1,4 +1,4 @@
-"""Bounds on a node's entries that follow from the operations alone.
+"""Bounds on a node's entries that follow from the operations, by interval arithmetic (Moore, 1966).
 
 They are those of exact arithmetic, in which an exponential is never 0 and a sigmoid never 1.
 """

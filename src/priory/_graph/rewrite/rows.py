@@ -30,13 +30,18 @@ def _varying_inputs(pair: _Pair) -> list[_Pair]:
 
 def _equal_rows(tables: Sequence[Array]) -> tuple[Array, Array] | None:
     """Return the first row of each kind, and each row's kind; or None if there are too many."""
+    # Rows are grouped by a hash, and then compared in full, so a collision changes no result.
     n_rows = len(tables[0])
     mixers = np.random.default_rng(0)
     hashes = np.zeros(n_rows, np.uint64)
     for table in tables:
         for index, column in enumerate(table.reshape(n_rows, -1).T):
             bits = column.astype(float).view(np.uint64)
-            hashes += (bits ^ (bits >> 32)) * (mixers.bit_generator.random_raw() | 1)
+            folded = bits ^ (
+                bits >> 32
+            )  # a round number differs from others in its high bits alone
+            odd_multiplier = mixers.bit_generator.random_raw() | 1  # which loses no bit
+            hashes += folded * odd_multiplier
             if index == 0 and _GAIN * _count_distinct(hashes) > n_rows:  # the usual case, early
                 return None
     if _GAIN * _count_distinct(hashes) > n_rows:

@@ -43,12 +43,14 @@ class Rewriter:
     """Rewrites from the leaves up, and rewrites each result again, until no rule applies."""
 
     def __init__(self, rules: Rules, keeps_dtypes: bool = True) -> None:
-        self.rules, self.keeps_dtypes = rules, keeps_dtypes
+        self.rules = rules
+        self.keeps_dtypes = keeps_dtypes
         self.done: dict[Node, Node] = {}
 
     def __call__(self, roots: Sequence[Node]) -> list[Node]:
         """This does not recurse, since a rule may follow a long chain down, a link at a time."""
-        done, stack = self.done, list(reversed(roots))
+        done = self.done
+        stack = list(reversed(roots))
         successors: dict[Node, Node] = {}
         while stack:
             node = stack[-1]

@@ -30,6 +30,9 @@ RULES: Rules = {}
 rule = partial(rule_for, RULES)
 _DEPTH = 8  # operations to look through, beyond which nobody spells one probability
 _NEGLIGIBLE = -37.0  # below this x, log(1 - exp(-exp(x))) rounds to x
+_ROUNDING = (
+    1e-15  # a few units in the last place, by which constants that are meant to cancel differ
+)
 
 
 class Line(NamedTuple):
@@ -212,7 +215,7 @@ def _without_cancelling(line: Line, depth: int = _DEPTH) -> Node | None:
     offset, slope, core = line
     if offset == 0:
         return None
-    is_difference = math.isclose(offset, -slope, rel_tol=1e-15)
+    is_difference = math.isclose(offset, -slope, rel_tol=_ROUNDING)
     if is_difference and (rest := _complement(core, depth)) is not None:
         return offset * rest
     if offset == slope and core.op is el.tanh:
@@ -280,7 +283,8 @@ def _log_of_signed_sum(x: Node, depth: int) -> Node | None:
         return None
     is_positive = [el.less(-math.inf, form) for form in forms]  # and not NaN
     if x.op is el.add:
-        are_positive, exact = el.logical_and(*is_positive), el.logaddexp(*forms)
+        are_positive = el.logical_and(*is_positive)
+        exact = el.logaddexp(*forms)
     else:
         are_positive = el.equal(total(el.equal(is_positive[0], 0), x.params[0]), 0)
         exact = logsumexp(forms[0], x.params[0])
@@ -336,7 +340,9 @@ def _log_of_pair(x: Node, depth: int) -> Node | None:
     if not any(forms):
         return None
     a, b = (form or el.log(part) for form, part in zip(forms, x.inputs, strict=True))
-    return el.logaddexp(a, b) if x.op is el.add else a + b if x.op is el.multiply else a - b
+    if x.op is el.add:
+        return el.logaddexp(a, b)
+    return a + b if x.op is el.multiply else a - b
 
 
 @rule(el.log)
@@ -358,5 +364,5 @@ def log1p_inside(node: Node) -> Node | None:
         return _log_of_line(line, _DEPTH) if offset == 0 else None
     if (exact := exact_log(form)) is not None:
         return exact
-    # Only log1p keeps the digits of a small argument. The cast hides it from this rule.
+    # Above a half, only log1p keeps the digits (Mächler, 2012). The cast hides it from this rule.
     return el.where(el.less(form, 0.5), el.log(form), el.log1p(el.as_float(node.inputs[0])))

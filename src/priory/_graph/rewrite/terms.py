@@ -29,6 +29,7 @@ from priory._graph.rewrite.algebra import scale_and_core
 from priory._graph.rewrite.ranges import always_holds
 
 ONE = constant(1.0)
+_SMALLEST_WEIGHT = 1e-200  # a smaller square may underflow, and the one that it weighs overflow
 
 
 class Term(NamedTuple):
@@ -61,7 +62,7 @@ def _scaled(term: Term, scale: Node, core: Node) -> list[Term] | None:
     if _is_finite(scale):
         weights = np.asarray(term.weights * scale.value)
         return [Term(term.factor, _summed_to(weights, whole, core.shape), core)]
-    if scale.size == 1 < core.size and not scale.is_constant:
+    if scale.size == 1 and core.size > 1 and not scale.is_constant:
         factor = reshape(scale, ()) if term.factor is ONE else term.factor * reshape(scale, ())
         return [Term(factor, _summed_to(term.weights, whole, core.shape), core)]
     return None
@@ -85,7 +86,8 @@ def _through_arithmetic(term: Term) -> list[Term] | None:
         return _scaled(term, el.reciprocal(node.inputs[1]), node.inputs[0])
     if node.op is el.where and node.inputs[0].is_constant:
         test, a, b = node.inputs
-        return [part(a, weights * (test.value != 0)), part(b, weights * (test.value == 0))]
+        takes_first = np.where(test.value != 0, 1.0, 0.0)
+        return [part(a, weights * takes_first), part(b, weights * (1.0 - takes_first))]
     return None
 
 
@@ -113,11 +115,12 @@ def _scale_out_of_square(term: Term) -> Term:
         if x.op is el.multiply:
             scale, core = scale_and_core(x)
         elif x.op is el.divide:
-            scale, core = el.reciprocal(x.inputs[1]), x.inputs[0]
+            scale = el.reciprocal(x.inputs[1])
+            core = x.inputs[0]
         else:
             break
         squared = el.square(scale)
-        if squared.is_constant and np.any((squared.value < 1e-200) & (scale.value != 0)):
+        if squared.is_constant and np.any((squared.value < _SMALLEST_WEIGHT) & (scale.value != 0)):
             break
         if (found := _scaled(term, squared, el.square(core))) is None:
             break

@@ -23,7 +23,9 @@ class OpFromGraph:
         **options: Any,
     ) -> None:
         refuse("OpFromGraph", [key for key, value in options.items() if value is not None])
-        self.inputs, self.outputs, self.name = list(inputs), list(outputs), name
+        self.inputs = list(inputs)
+        self.outputs = list(outputs)
+        self.name = name
 
     def __call__(self, *inputs: Operand) -> Any:
         if len(inputs) != len(self.inputs):

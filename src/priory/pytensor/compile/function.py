@@ -31,7 +31,9 @@ class In:
     ) -> None:
         if not isinstance(variable, Expression):
             raise TypeError(f"an input of a function must be a variable, got {variable!r}")
-        self.variable, self.name, self.value = variable, name or variable.name, value
+        self.variable = variable
+        self.name = name or variable.name
+        self.value = value
 
 
 class Out(NamedTuple):
@@ -71,7 +73,12 @@ class Function:
         self._is_single = (
             not isinstance(outputs, Mapping | list | tuple | None) or type(outputs) is Out
         )
-        listed = [outputs] if self._is_single else outputs.values() if self._keys else outputs or ()
+        if self._is_single:
+            listed = [outputs]
+        elif self._keys:
+            listed = list(outputs.values())
+        else:
+            listed = list(outputs or ())
         self.outputs = [as_expression(x.variable if type(x) is Out else x) for x in listed]
         changes = dict(updates or {})
         if no_default_updates is not True:

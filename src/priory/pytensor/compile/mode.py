@@ -7,7 +7,8 @@ class Mode:
     """Accepted wherever PyTensor takes a mode."""
 
     def __init__(self, linker: Any = None, optimizer: Any = "default") -> None:
-        self.linker, self.optimizer = linker, optimizer
+        self.linker = linker
+        self.optimizer = optimizer
 
     def including(self, *rewrites: str) -> Self:
         return self

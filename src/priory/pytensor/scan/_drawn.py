@@ -42,7 +42,9 @@ class DrawnSteps(Expression):
     ) -> None:
         whole = apply(stacked, steps, loop.n_steps)
         super().__init__(whole.function, whole.arguments)
-        self.loop, self.which, self.draws = loop, which, draws
+        self.loop = loop
+        self.which = which
+        self.draws = draws
 
     def substituted(self, new: Callable[[Any], Any]) -> Record:
         return DrawnSteps(new(self.arguments[0]), new(self.loop), self.which, new(self.draws))
@@ -53,7 +55,8 @@ class DrawnSteps(Expression):
         `density_of(output, value, draws)` gives that of one step. Once the values are known, this
         output is a sequence, so only the loop's other states are still carried.
         """
-        loop, output = self.loop, self.loop.outputs[self.which]
+        loop = self.loop
+        output = self.loop.outputs[self.which]
         value = as_expression(value).astype(output.dtype)
         if value.ndim > self.ndim:
             raise UnsupportedError("the density of a batch of paths of one scan", "give it a size")
@@ -85,7 +88,8 @@ def unrolled(loop: Loop, draws: list[Record]) -> list[DrawnSteps]:
             inside.add(record)
     outside = {x: x for record in inside for x in record.inputs if x not in inside}
 
-    states, steps = [each.initial for each in loop.carried], []
+    states = [each.initial for each in loop.carried]
+    steps = []
     for step in range(n_steps):
         given: dict[Record, Record] = {
             entry: sequence[step]

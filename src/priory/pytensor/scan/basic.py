@@ -23,7 +23,9 @@ class _Recurrent(NamedTuple):
 
 
 def _listed(value: Any) -> list[Any]:
-    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
+    if value is None:
+        return []
+    return list(value) if isinstance(value, list | tuple) else [value]
 
 
 def _tapped(sequence: Any, is_backwards: bool) -> list[Expression]:
@@ -95,7 +97,8 @@ def _recorded(
     recurrent = {place: info for place, info in enumerate(infos) if info}
     dtypes = {place: info.initial[0].dtype for place, info in recurrent.items()}
     while True:  # until each state's dtype holds what the step gives it
-        carried, arguments = [], list(entries)
+        carried = []
+        arguments = list(entries)
         for place, (initial, taps) in recurrent.items():
             dtype = dtypes[place].name
             before = tuple(apply(_loop.state_like, x, dtype, os.urandom(16)) for x in initial)
@@ -151,7 +154,8 @@ def _turn_by_turn(
         for place, (values, _) in past.items():
             values.append(outputs[place])
         turns.append(outputs)
-        conditions += [] if condition is None else [condition]
+        if condition is not None:
+            conditions.append(condition)
     histories = [apply(stacked, steps, n_steps) for steps in zip(*turns, strict=True)]
     return [apply(_loop.up_to_first, x, conditions) for x in histories] if conditions else histories
 

@@ -149,7 +149,8 @@ def unique(
 
 def unravel_index(indices: Operand, dims: Any, order: str = "C") -> tuple[Expression, ...]:
     """As `numpy.unravel_index`."""
-    rest, positions = as_expression(indices), []
+    rest = as_expression(indices)
+    positions = []
     for length in list(dims)[:: -1 if order == "C" else 1]:
         rest, position = divmod(rest, length)
         positions.append(position)

@@ -26,7 +26,8 @@ __all__ = [
     "solve_triangular", "svd", "tensorinv", "tensorsolve", "trace",
 ]  # fmt: skip
 
-_PADE_DEGREE, _PADE_REACH = 13, 5.37  # the norm up to which it is exact (Higham, 2005)
+_PADE_DEGREE = 13  # the one that costs least for double precision (Higham, 2005)
+_PADE_REACH = 5.37  # the norm up to which it is exact to rounding error
 _LEAST_SINGULAR = 1e-8  # of the largest, below which a Cholesky factor of x.T @ x is rounding error
 _SQUARINGS = 20  # of a matrix that is not data, which reach a norm of five million
 
@@ -176,7 +177,9 @@ def kron(a: Node, b: Node) -> Node:
 def _block_diag(blocks: Sequence[Node]) -> Node:
     blocks = list(map(shapes.atleast_2d, blocks))
     batch = broadcast_shapes(*(x.shape[:-2] for x in blocks))
-    keys, row, column = [], 0, 0
+    keys = []
+    row = 0
+    column = 0
     for *_, height, width in (x.shape for x in blocks):
         keys.append((*map(range, batch), range(row, row + height), range(column, column + width)))
         row, column = row + height, column + width
@@ -231,11 +234,14 @@ def expm(A: Node) -> Node:
     size = aggregates.max(aggregates.sum(el.absolute(A), -2, keepdims=True), -1, keepdims=True)
     halvings = -el.floor(-el.log(el.maximum(size / _PADE_REACH, 1.0)) / math.log(2))
     scaled = A * el.power(0.5, halvings)
-    square, unit = linalg.matmul(scaled, scaled), constant(np.eye(A.shape[-1]))
+    square = linalg.matmul(scaled, scaled)
+    unit = constant(np.eye(A.shape[-1]))
     weights = [
         math.comb(_PADE_DEGREE, k) / math.perm(2 * _PADE_DEGREE, k) for k in range(_PADE_DEGREE + 1)
     ]
-    even, odd, power = weights[0] * unit, weights[1] * unit, square
+    even = weights[0] * unit
+    odd = weights[1] * unit
+    power = square
     for k in range(2, _PADE_DEGREE, 2):
         even, odd = even + weights[k] * power, odd + weights[k + 1] * power
         power = linalg.matmul(power, square)
@@ -304,7 +310,8 @@ def pinv(x: Node, hermitian: bool = False) -> Node:
     if x.shape[-2] < x.shape[-1]:
         return transposed_of(pinv.rule(transposed_of(x)))
     # Cholesky QR, twice over, which restores the digits that squaring loses (Fukaya et al., 2014).
-    q, factors = transposed_of(x), []
+    q = transposed_of(x)
+    factors = []
     for _ in range(2):
         factors.append(linalg.cholesky(linalg.matmul(q, transposed_of(q))))
         q = linalg.solve_triangular(factors[-1], q, True)
@@ -323,13 +330,7 @@ def svd(a: Operand, full_matrices: bool = True, compute_uv: bool = True) -> Any:
 
 def qr(A: Operand, mode: str = "full", overwrite_a: bool = False) -> Any:
     """As `scipy.linalg.qr`, of data. `mode` is "full", "economic" or "r"."""
-    kind = (
-        "reduced"
-        if mode in ("economic", "reduced")
-        else "complete"
-        if mode in ("full", "r")
-        else mode
-    )
+    kind = {"economic": "reduced", "full": "complete", "r": "complete"}.get(mode, mode)  # NumPy's
     q, r = (apply(_by_numpy, "qr", [A], (kind,), which) for which in range(2))
     return r if mode == "r" else [q, r]
 
