@@ -43,7 +43,8 @@ STEP_CLASSES: dict[str, type[BlockedStep]] = {
     kind.name: kind for kind in (NUTS, HamiltonianMC, Slice, *_METROPOLIS, *_GIBBS)
 }
 _OWN_HOOKS = ("step", "astep")  # a class that has one of these is a user's own method
-# Joint Metropolis steps learn a covariance, in a number of steps that grows as its size.
+# Joint Metropolis steps learn a covariance (Haario, Saksman and Tamminen, 2001), in a number of
+# steps that grows as its size. Beyond this many entries, each takes steps of its own.
 _LARGEST_JOINT = 100
 
 
@@ -68,9 +69,10 @@ def _variables_of(step: BlockedStep, model: Model) -> list[Variable]:
         return suited or list(model.free_RVs)
     by_name = {str(v.name).removesuffix("_unobserved"): v for v in model.free_RVs}
     by_name |= {name: v for v in model.free_RVs for name in (v.value_name, str(v.name))}
-    for name in step.names - by_name.keys():
+    if strangers := step.names - by_name.keys():
         raise ValueError(
-            f"{type(step).__name__} was given {name!r}, which is no free variable of the model"
+            f"{type(step).__name__} was given {min(strangers)!r}, which is no free variable of "
+            "the model"
         )
     return [by_name[name] for name in step.names]
 
@@ -215,14 +217,18 @@ class Assignment:
         self, target: GraphTarget, tune: int | None, metric: str, keeps_warmup: bool
     ) -> Sampler:
         """Return the sampler that takes these steps."""
-        blocks, ndim, loops = self._blocks(target), target._free_ndim, backend.get()
+        blocks = self._blocks(target)
+        ndim = target._free_ndim
+        loops = backend.get()
         tune = None if tune is None else as_count("tune", tune, 0)
         is_joint = all(b.method == "metropolis" and b.tunes for b in blocks if b.size)
         if is_joint and ndim <= _LARGEST_JOINT:
             # Each draw, and so each of `tune`, is several steps.
             warmup, thin = metropolis.usual_lengths("adaptive", ndim)
-            if tune is not None or keeps_warmup:
-                warmup = thin * (warmup // thin if tune is None else tune)
+            if tune is not None:
+                warmup = thin * tune
+            elif keeps_warmup:
+                warmup -= warmup % thin
             return metropolis.Metropolis(
                 ndim,
                 warmup,

@@ -53,7 +53,10 @@ class ChainSoFar:
     """One chain's draws until now, with those of warm-up."""
 
     def __init__(self, model: Model, number: int, chain: Chain, length: int) -> None:
-        self.model, self.chain, self._record, self._length = model, number, chain, length
+        self.model = model
+        self.chain = number
+        self._record = chain
+        self._length = length
 
     def __len__(self) -> int:
         return self._length
@@ -82,7 +85,8 @@ def show_draw(
     callback: Callable[..., object], model: Model, number: int, chain: Chain, length: int
 ) -> None:
     """Call a user's function with the last of a chain's `length` draws."""
-    trace, index = ChainSoFar(model, number, chain, length), length - 1
+    trace = ChainSoFar(model, number, chain, length)
+    index = length - 1
     tuning = index < chain.sampler.kept(chain.sampler.warmup)
     stats = {name: values[index] for name, values in chain.stats.items()} | {"tune": tuning}
     draw = Draw(number, length == len(chain.draws), index, tuning, [stats], trace.point(index))

@@ -6,8 +6,8 @@ from functools import cache
 from typing import Any
 
 from priory._base.export import from_extra, uses_data_tree
+from priory.pymc._grouped import Grouped, Groups, groups_of
 from priory.pymc._groups import Dataset, Group, as_dataset
-from priory.pymc._result import GroupPaths, Groups, Result, groups_of
 
 
 def _as_plain_dataset(name: str, group: Group | Dataset) -> Dataset:
@@ -16,11 +16,12 @@ def _as_plain_dataset(name: str, group: Group | Dataset) -> Dataset:
 
 
 def _as_node(name: str, group: Group | Dataset) -> Any:
-    tree, dataset = from_extra("xarray").DataTree, as_dataset(name, group)
+    tree = from_extra("xarray").DataTree
+    dataset = as_dataset(name, group)
     return dataset if isinstance(dataset, tree) else tree(dataset)
 
 
-def put(target: Any, name: str, group: Group | Dataset) -> None:
+def _put_in_container(target: Any, name: str, group: Group | Dataset) -> None:
     """Add or replace a group of an `InferenceData` or a `DataTree`."""
     if not hasattr(type(target), "_groups_all"):
         if (node := _as_node(name, group)).has_data or node.children:
@@ -31,14 +32,33 @@ def put(target: Any, name: str, group: Group | Dataset) -> None:
         target.add_groups({name: _as_plain_dataset(name, group)})
 
 
-class _Container(Result):
+def put_group(target: Any, name: str, group: Group | Dataset) -> None:
+    """Add or replace a group of a result, an `InferenceData` or a `DataTree`."""
+    if isinstance(target, Grouped):
+        target._put(name, group)
+    else:
+        _put_in_container(target, name, group)
+
+
+class GroupPaths(tuple[str, ...]):
+    """A `DataTree`'s `groups`, which can also be called, as an `InferenceData`'s is."""
+
+    def __call__(self) -> list[str]:
+        return [path[1:] for path in self if path != "/" and path.count("/") == 1]
+
+
+class _Container(Grouped):
     """What the subclasses of both containers share."""
 
     trace = _unlisted = _checksums = _data = _request = None
     __hash__ = object.__hash__
 
+    def __new__(cls, *args: Any, **options: Any) -> Any:
+        """Leave the arguments to the container's ``__init__``."""
+        return object.__new__(cls)
+
     def _put(self, name: str, group: Group | Dataset) -> None:
-        put(self, name, group)
+        _put_in_container(self, name, group)
 
     def items(self) -> ItemsView[str, Dataset]:
         """Return each group with its name."""
@@ -140,18 +160,18 @@ class _DataTree(_Container):
         return node
 
 
+def _arviz_class() -> Any:
+    return from_extra("xarray").DataTree if uses_data_tree() else from_extra("arviz").InferenceData
+
+
 @cache
-def container_class() -> Any:
-    """Return the subclass of both `Result` and the installed ArviZ's container."""
-    bases: tuple[Any, Any]
-    if uses_data_tree():
-        bases = _DataTree, from_extra("xarray").DataTree
-    else:
-        bases = _InferenceData, from_extra("arviz").InferenceData
+def container_class(base: type[Grouped]) -> type:
+    """Return the subclass of both `base` and the installed ArviZ's container."""
+    ours = _DataTree if uses_data_tree() else _InferenceData
+    theirs = _arviz_class()
+    namespace = {"__doc__": base.__doc__, "__module__": __name__}
     # Some libraries know an InferenceData by its class's name alone.
-    return type(bases[1])(
-        bases[1].__name__, bases, {"__doc__": Result.__doc__, "__module__": __name__}
-    )
+    return type(theirs)(theirs.__name__, (ours, base, theirs), namespace)
 
 
 def _filled(kind: Any, groups: Groups) -> Any:
@@ -161,9 +181,9 @@ def _filled(kind: Any, groups: Groups) -> Any:
     return kind(children={name: node for name, node in nodes.items() if node})
 
 
-def container(groups: Groups, attributes: Mapping[str, Any]) -> Result:
-    """Return the result that is an instance of ArviZ's container."""
-    result: Result = _filled(container_class(), groups)
+def container(base: type[Grouped], groups: Groups, attributes: Mapping[str, Any]) -> Any:
+    """Return the result that is an instance of both `base` and ArviZ's container."""
+    result = _filled(container_class(base), groups)
     for name, value in attributes.items():
         setattr(result, name, value)
     return result
@@ -171,4 +191,4 @@ def container(groups: Groups, attributes: Mapping[str, Any]) -> Result:
 
 def plain_container(groups: Groups) -> Any:
     """Return ArviZ's own container."""
-    return _filled(container_class().__bases__[1], groups)
+    return _filled(_arviz_class(), groups)

@@ -31,7 +31,21 @@ def current_model(model: "Model | None", needed_by: str) -> "Model":
 
 
 def modelcontext(model: "Model | None" = None) -> "Model":
-    """Return `model`, or if that is None the model whose `with` block is running."""
+    """Return `model`, or if that is None the model whose `with` block is running.
+
+    Parameters
+    ----------
+    model : Model, optional
+
+    Returns
+    -------
+    Model
+
+    Raises
+    ------
+    TypeError
+        If no model is given and none is open.
+    """
     return current_model(model, "this call")
 
 

@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 
 from priory._base.types import Array
+from priory.pymc._containers import put_group
 from priory.pymc._draws import labels_of, read_draws, with_unlisted
+from priory.pymc._grouped import Groups, groups_of
 from priory.pymc._groups import SAMPLE_DIMS, Coords, Dims, Group, Labels, as_group, names_in
 from priory.pymc._model import Model, current_model
 from priory.pymc._model_data import constant_data, observed_data
 from priory.pymc._multitrace import MultiTrace
 from priory.pymc._pointwise import Names, log_densities, variables_for
 from priory.pymc._posterior import unconstrained
-from priory.pymc._result import Groups, Result, groups_of, put_group, result_of_groups
+from priory.pymc._result import Result, result_of_groups
 from priory.pymc._simulation import evaluate
 
 __all__ = ["predictions_to_inference_data", "to_inference_data"]
@@ -40,11 +42,13 @@ def _of_trace(trace: Any, model: Model, given: Labels, include_transformed: bool
         raise TypeError(f"trace must be what pm.sample returned, got {type(trace).__name__}")
     posterior = as_group(groups["posterior"])
     if include_transformed:
-        draws, wanted = read_draws("trace", trace), unconstrained(model)
+        draws = read_draws("trace", trace)
+        wanted = unconstrained(model)
         known: Any = {rv.name: draws.of(str(rv.name), model) for rv in model.free_RVs}
         values = dict(zip(wanted, evaluate(list(wanted.values()), known, draws.size), strict=True))
         more = draws.labelled(values, Labels({}, {}))
-        arrays, dims = posterior.arrays | more.arrays, posterior.dims | more.dims
+        arrays = posterior.arrays | more.arrays
+        dims = posterior.dims | more.dims
         posterior = replace(posterior, arrays=arrays, dims=dims)
     groups["posterior"] = posterior
     drawn = ("posterior", "sample_stats", "log_likelihood", "log_prior")
@@ -55,7 +59,8 @@ def _provenance(trace: Any) -> dict[str, Any]:
     """Return what a result keeps about its posterior, for the same draws numbered from 0."""
     if not isinstance(trace, Result):
         return {}
-    posterior, kept = as_group(trace._stored()["posterior"]), {"trace": trace.trace}
+    posterior = as_group(trace._stored()["posterior"])
+    kept = {"trace": trace.trace}
     for key in ("_unlisted", "_checksums"):
         blank = Group({"": np.empty(read_draws("trace", trace).shape)}, {"": SAMPLE_DIMS})
         aligned = with_unlisted(replace(blank, coords=posterior.coords), getattr(trace, key))
@@ -83,19 +88,28 @@ def to_inference_data(
     Parameters
     ----------
     trace : MultiTrace or Result, optional
-    prior : dict of str to ndarray of shape (draws, ...), or Result, optional
-    posterior_predictive : dict of str to ndarray of shape (*sample_dims, ...), or Result, optional
+        Draws from the posterior.
+    prior : dict of str to ndarray, or Result, optional
+        Draws from the prior, of shape ``(draws, *shape)``.
+    posterior_predictive : dict of str to ndarray, or Result, optional
+        Predictions, of shape ``(*sample_dims, *shape)``.
     log_likelihood, log_prior : bool or list of str
         Whether to compute the group, or for which variables.
     coords, dims : dict, optional
         They add to the model's.
     sample_dims : list of str, optional
-        By default chain and draw.
+        The first axes of `posterior_predictive`; by default chain and draw.
     model : Model, optional
+        By default, the one whose `with` block is running.
     save_warmup : bool, optional
         If False, any groups of warm-up are left out.
     include_transformed : bool
         Whether the posterior also has unconstrained values, such as ``sigma_log__``.
+
+    Returns
+    -------
+    Result
+        If `trace` already has groups, and nothing is to be added, it is returned as it is.
     """
     asked = {"log_likelihood": log_likelihood, "log_prior": log_prior}
     is_bare = prior is None and posterior_predictive is None
@@ -113,7 +127,8 @@ def to_inference_data(
     }
     if trace is not None:
         drawn = _of_trace(trace, model, Labels({}, {}).updated(coords, dims), include_transformed)
-        groups = groups | drawn if not (coords or dims) else drawn | groups
+        # The trace's own data stay, unless they are to have new labels.
+        groups = drawn | groups if coords or dims else groups | drawn
     if save_warmup is not None and not save_warmup:
         groups = {name: x for name, x in groups.items() if not name.startswith("warmup_")}
     if prior is not None:
@@ -150,7 +165,8 @@ def predictions_to_inference_data(
 
     Parameters
     ----------
-    predictions : dict of str to ndarray of shape (*sample_dims, ...), or Result
+    predictions : dict of str to ndarray, or Result
+        Draws of shape ``(*sample_dims, *shape)``.
     posterior_trace : MultiTrace, optional
         Its groups are included.
     model, coords, dims, sample_dims
@@ -159,6 +175,10 @@ def predictions_to_inference_data(
         Its groups are included.
     inplace : bool
         Whether to write the new groups to `idata_orig`, and return that.
+
+    Returns
+    -------
+    Result, InferenceData or DataTree
     """
     if inplace and idata_orig is None:
         raise ValueError("inplace=True needs a result to write to; pass it as idata_orig")

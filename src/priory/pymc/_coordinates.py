@@ -41,7 +41,8 @@ class Coordinates:
     keeps_support = True  # whether the transform makes the support's tests needless
 
     def __init__(self, name: str, leaf_for: LeafMaker, support: Support) -> None:
-        self.name, self.support = name, support
+        self.name = name
+        self.support = support
         self.key: Hashable = OnSimplex(name) if isinstance(support, Simplex) else name
         self.leaf = self.value = leaf_for(self.key)
 
@@ -138,7 +139,8 @@ class Unconstrained(Coordinates):
 
     def __init__(self, name: str, leaf_for: LeafMaker, scale: Scale) -> None:
         self.name = self.key = f"{name}_{scale.bijection.name}__"
-        self.support, self.scale = REAL, scale
+        self.support = REAL
+        self.scale = scale
         self.leaf = Expression(_leaf_like, (scale.to_free(leaf_for(name)), self.key))
         self.value = scale.from_free(self.leaf)
 
@@ -151,10 +153,14 @@ class Unconstrained(Coordinates):
 
 def default_coordinates(name: str, leaf_for: LeafMaker, support: Support) -> Coordinates:
     has_fixed_ends = all(end.node.is_constant for end in support.ends())
-    return (Coordinates if has_fixed_ends else Part)(name, leaf_for, support)
+    if has_fixed_ends:
+        return Coordinates(name, leaf_for, support)
+    return Part(name, leaf_for, support)
 
 
 def chosen_coordinates(name: str, leaf_for: LeafMaker, scale: Scale) -> Coordinates:
     free = scale.to_free(np.zeros(leaf_for(name).node.shape))
     is_random = any(node.op is VARIABLE for node in in_order([free.node]))
-    return (Unconstrained if is_random else Chosen)(name, leaf_for, scale)
+    if is_random:
+        return Unconstrained(name, leaf_for, scale)
+    return Chosen(name, leaf_for, scale)

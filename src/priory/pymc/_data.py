@@ -45,7 +45,12 @@ class Data(Printed, Source):
         xarray object.
     mutable : bool, optional
         It has no effect: all data can be replaced.
+    shape : tuple of int or None, optional
+        The lengths that this and every later value must have. None leaves an axis free.
     model : Model, optional
+        By default, the one whose `with` block is running.
+    **options
+        `borrow`, `strict` and `allow_downcast` have no effect, and any other is refused.
 
     Examples
     --------
@@ -77,7 +82,8 @@ class Data(Printed, Source):
         model = current_model(model, repr(name))
         model._check_name(model.name_for(name))
         super().__init__(_checked(name, value))
-        self.first, self.fixed_shape = self.node, shape
+        self.first = self.node
+        self.fixed_shape = shape
         self._check_shape(name, self.node)
         labels = {} if coords is None else dict(coords)
         if infer_dims_and_coords or export_index_as_coords:
@@ -91,7 +97,15 @@ class Data(Printed, Source):
         model._register(name, self, dims, "data_vars")
 
     def set_value(self, new_value: Any, borrow: bool = False) -> None:
-        """Replace the array, as `set_data` does."""
+        """Replace the array, as `set_data` does.
+
+        Parameters
+        ----------
+        new_value : array_like
+            It has the same number of axes as the old one.
+        borrow : bool
+            It has no effect: the array is always copied.
+        """
         set_data({str(self.name): new_value}, self.model)
 
     def _freeze(self) -> None:
@@ -109,9 +123,11 @@ class Data(Printed, Source):
 def _inferred(value: Any, dims: Any) -> tuple[Any, dict[str, Any]]:
     """Return the dimensions of a pandas or xarray object, and their labels."""
     if hasattr(value, "indexes"):
-        own, axes = list(value.dims), [value.indexes.get(dim) for dim in value.dims]
+        own = list(value.dims)
+        axes = [value.indexes.get(dim) for dim in value.dims]
     elif hasattr(value, "axes"):
-        own, axes = [axis.name for axis in value.axes], value.axes
+        own = [axis.name for axis in value.axes]
+        axes = value.axes
     else:
         return dims, {}
     given = own if dims is None else as_dims(dims)
@@ -157,6 +173,15 @@ def set_data(
     model : Model, optional
     coords : dict, optional
         New labels. A dimension that is resized and gets none is labelled 0, 1, 2 and so on.
+
+    Examples
+    --------
+    >>> import priory.pymc as pm
+    >>> with pm.Model(coords={"day": ["Mon", "Tue"]}) as model:
+    ...     _ = pm.Data("rain", [0.0, 3.5], dims="day")
+    ...     pm.set_data({"rain": [1.5]}, coords={"day": ["Wed"]})
+    >>> model["rain"].eval(), model.coords["day"]
+    (array([1.5]), ('Wed',))
     """
     model = current_model(model, "set_data")
     given = {} if coords is None else coords
@@ -193,7 +218,20 @@ def set_data(
 
 
 def get_data(filename: str) -> io.BytesIO:
-    """Download one of the files that PyMC's example notebooks read."""
+    """Download one of the files that PyMC's example notebooks read.
+
+    It needs a connection to GitHub, and keeps no copy.
+
+    Parameters
+    ----------
+    filename : str
+        Its name in the ``examples/data`` folder of the pymc-examples repository.
+
+    Returns
+    -------
+    io.BytesIO
+        The contents, which `pandas.read_csv` and `numpy.loadtxt` take as a file.
+    """
     from urllib.request import urlopen
 
     with urlopen(_EXAMPLE_DATA + filename, timeout=_DOWNLOAD_SECONDS) as response:

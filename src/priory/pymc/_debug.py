@@ -95,7 +95,9 @@ def report(model: "Model", point: Point | None, fn: str, verbose: bool) -> Itera
     if fn == "logp":
         results = dict(zip(model._factors(), model.logp(sum=False), strict=True))
     elif fn == "dlogp":
-        slopes, results, start = model.dlogp(), {}, 0
+        slopes = model.dlogp()
+        results = {}
+        start = 0
         for value in model.continuous_value_vars:
             block = slopes[start : start + value.node.size].reshape(value.node.shape)
             results[model._free_variable(value)] = block

@@ -105,12 +105,28 @@ class Dimensions:
     def add_coords(
         self, coords: Mapping[str, Any] | None, *, lengths: Mapping[str, Any] | None = None
     ) -> None:
-        """Add several dimensions, as by `add_coord`."""
+        """Add several dimensions, as by `add_coord`.
+
+        Parameters
+        ----------
+        coords : dict or None
+            The labels of each dimension, or None for one that has only a length.
+        lengths : dict of str to int, optional
+            The lengths of those that have no labels.
+        """
         for name, values in ({} if coords is None else coords).items():
             self.add_coord(name, values, length=(lengths or {}).get(name))
 
     def set_dim(self, name: str, new_length: int, coord_values: Any = None) -> None:
-        """Resize a dimension. One that has labels needs new ones, in `coord_values`."""
+        """Resize a dimension, and so the variables whose `dims` name it.
+
+        Parameters
+        ----------
+        name : str
+        new_length : int
+        coord_values : sequence, optional
+            The new labels, which a dimension that has labels needs.
+        """
         if name not in self.coords:
             raise KeyError(f"the model has no dimension {name!r}; it has {list(self.coords)}")
         if coord_values is None and name not in self._unlabelled:
@@ -123,7 +139,16 @@ class Dimensions:
         self._relabel(name, labels, length)
 
     def shape_from_dims(self, dims: Any) -> Shape:
-        """Return today's length of each dimension."""
+        """Return the present length of each of some dimensions.
+
+        Parameters
+        ----------
+        dims : str or sequence of str
+
+        Returns
+        -------
+        tuple of int
+        """
         for dim in as_dims(dims):
             if dim not in self.coords:
                 raise ValueError(f"the model has no dimension {dim!r}; it has {list(self.coords)}")

@@ -3,17 +3,24 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from priory._base.types import Array
+from priory.pymc._grouped import Groups, groups_of
 from priory.pymc._groups import SAMPLE_DIMS, Group, Labels, as_group
-from priory.pymc._model import Model
-from priory.pymc._result import Groups, Result, groups_of
+from priory.pymc._result import Result
+
+if TYPE_CHECKING:
+    from priory.pymc._model import Model
 
 
-def labels_of(model: Model) -> Labels:
+# By how much a checksum may change, as a share of the largest, from summing in another order.
+_CHECKSUM_TOLERANCE = 1e-9
+
+
+def labels_of(model: "Model") -> Labels:
     """Return a copy of the model's labels, which `set_data` may change later."""
     return Labels(dict(model.coords), dict(model._dims))
 
@@ -21,8 +28,9 @@ def labels_of(model: Model) -> Labels:
 def checksums(values: Array) -> Array:
     """Return a number for each draw of a (count, *shape) array, which an edit would change."""
     rows = values.reshape(len(values), math.prod(values.shape[1:]))
+    weights = np.sqrt(np.arange(2.0, 2 + rows.shape[1]))  # all different, so a swap shows too
     with np.errstate(all="ignore"):
-        return np.einsum("ij,j->i", rows, np.sqrt(np.arange(2.0, 2 + rows.shape[1])))
+        return np.einsum("ij,j->i", rows, weights)
 
 
 def _positions(posterior: Group, whole: Group) -> tuple[Array, ...] | None:
@@ -64,22 +72,23 @@ class Draws(NamedTuple):
     def has(self, name: str | None) -> bool:
         return name in self.group.arrays
 
-    def of(self, name: str, model: Model) -> Array:
+    def of(self, name: str, model: "Model") -> Array:
         """Return (size, *shape) for one of a model's variables."""
         values = self.group.stacked(name, self.sample_dims, model._dims.get(name) or ())
         if values.dtype.kind not in "biuf":
             raise TypeError(f"the draws of {name!r} must be numbers, got dtype {values.dtype}")
         return values
 
-    def is_edited(self, name: str, model: Model) -> bool:
+    def is_edited(self, name: str, model: "Model") -> bool:
         """Whether a Deterministic's draws are known to have been written to since sampling."""
         if self.checksums is None or name not in self.checksums.arrays or not self.has(name):
             return False
         index = _positions(self.group, self.checksums)
         if index is None or self.sample_dims != SAMPLE_DIMS:
             return False
-        then, now = self.checksums.arrays[name][index].ravel(), checksums(self.of(name, model))
-        rounding = 1e-9 * np.abs(then[np.isfinite(then)]).max(initial=0)
+        then = self.checksums.arrays[name][index].ravel()
+        now = checksums(self.of(name, model))
+        rounding = _CHECKSUM_TOLERANCE * np.abs(then[np.isfinite(then)]).max(initial=0)
         return not np.allclose(now, then, rtol=0, atol=rounding, equal_nan=True)
 
     def labelled(self, arrays: Mapping[str, Array], labels: Labels) -> Group:
@@ -107,7 +116,9 @@ def read_draws(
     argument: str, source: Any, sample_dims: Sequence[str] | None = None, group: str = "posterior"
 ) -> Draws:
     """Read a result, an `InferenceData`, a `DataTree`, a `Dataset` or a list of points."""
-    groups, sums, data = groups_of(source), None, None
+    groups = groups_of(source)
+    sums = None
+    data = None
     if groups is not None:
         if group not in groups:
             raise TypeError(
@@ -116,12 +127,14 @@ def read_draws(
             )
         found = as_group(groups[group])
         if isinstance(source, Result) and group == "posterior":
-            found, sums = with_unlisted(found, source._unlisted), source._checksums
+            found = with_unlisted(found, source._unlisted)
+            sums = source._checksums
             data = source._data
     elif hasattr(type(source), "data_vars"):
         found = as_group(source)
     elif isinstance(source, list | tuple) and all(isinstance(x, Mapping) for x in source):
-        found, sample_dims = _of_points(source), None
+        found = _of_points(source)
+        sample_dims = None
     else:
         raise TypeError(
             f"{argument} must be what pm.sample returned, an InferenceData, a DataTree, a Dataset "

@@ -45,7 +45,9 @@ class Group:
 
     def stacked(self, name: str, sample_dims: Sequence[str], order: Sequence[Any] = ()) -> Array:
         """Return (draws, *shape), with the other axes in `order` if that names just those."""
-        values, dims, sizes = self.arrays[name], self.dims[name], self.sizes
+        values = self.arrays[name]
+        dims = self.dims[name]
+        sizes = self.sizes
         if lacking := tuple(dim for dim in sample_dims if dim not in dims):
             values = np.broadcast_to(values, (*(sizes[dim] for dim in lacking), *values.shape))
             dims = lacking + dims
@@ -72,7 +74,8 @@ class Labels(NamedTuple):
 
     def _dims_of(self, name: str, shape: Sequence[int], sizes: dict[str, int]) -> list[str]:
         """Name each axis. One whose length is not its dimension's gets a name of its own."""
-        stated, dims = self.dims.get(name) or (), []
+        stated = self.dims.get(name) or ()
+        dims = []
         for axis, length in enumerate(shape):
             dim = stated[axis] if axis < len(stated) else None
             if dim is not None and self.coords.get(dim) is not None:
@@ -104,7 +107,8 @@ class Labels(NamedTuple):
 
 def _as_index(dim: str, labels: Any) -> Any:
     """Return the xarray coordinates for one dimension's labels."""
-    xarray, pandas = from_extra("xarray"), from_extra("pandas")
+    xarray = from_extra("xarray")
+    pandas = from_extra("pandas")
     if isinstance(labels, xarray.DataArray):
         labels = labels.to_index()
     if isinstance(labels, list | tuple | range):
@@ -117,7 +121,9 @@ def _as_index(dim: str, labels: Any) -> Any:
 
 def _with_conventions(name: str, group: Group) -> Group:
     """Return a new group as PyMC gives it with the ArviZ that is installed."""
-    arrays, dims, attrs = dict(group.arrays), dict(group.dims), dict(group.attrs)
+    arrays = dict(group.arrays)
+    dims = dict(group.dims)
+    attrs = dict(group.attrs)
     version = arviz_version() or "none"
     if uses_data_tree():
         attrs |= {"creation_library": "ArviZ", "creation_library_version": version}
@@ -129,7 +135,8 @@ def _with_conventions(name: str, group: Group) -> Group:
         attrs["arviz_version"] = version
         if name == "observed_data":
             for key in [key for key in arrays if not dims[key]]:
-                arrays[key], dims[key] = arrays[key].reshape(1), (f"{key}_dim_0",)
+                arrays[key] = arrays[key].reshape(1)
+                dims[key] = (f"{key}_dim_0",)
     attrs["inference_library"] = "priory"
     attrs["inference_library_version"] = installed_version("priory") or "unknown"
     return Group(arrays, dims, group.coords, attrs)

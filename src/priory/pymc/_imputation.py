@@ -1,6 +1,7 @@
 """Observations with gaps, which become an observed variable and a free one."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,10 +14,13 @@ from priory._distributions.supports import Support
 from priory._graph.array import Expression, as_expression
 from priory._graph.errors import UnsupportedError
 from priory._graph.record import resolved
-from priory.pymc._model import Deterministic, Model
+from priory.pymc._declaration import Declaration
+from priory.pymc._named import Deterministic
 from priory.pymc._random import RandomVariable, Shapes
-from priory.pymc._variable import Declaration, Variable
 from priory.pymc.exceptions import ImputationWarning
+
+if TYPE_CHECKING:
+    from priory.pymc._model import Model
 
 
 def _is_marker(cell: object) -> bool:
@@ -77,14 +81,24 @@ def _check_free_entries(label: str, distribution: Distribution) -> None:
         )
 
 
-def impute(model: Model, name: str, declaration: Declaration) -> Expression:
-    """Declare ``NAME_observed``, ``NAME_unobserved``, and the Deterministic that joins them."""
-    label, distribution = repr(name), declaration.distribution
+def impute(
+    model: "Model",
+    name: str,
+    declaration: Declaration,
+    declare: Callable[["Model", str, Declaration], Expression],
+) -> Expression:
+    """Declare ``NAME_observed``, ``NAME_unobserved``, and the Deterministic that joins them.
+
+    `declare` adds one random variable to the model.
+    """
+    label = repr(name)
+    distribution = declaration.distribution
     values = _with_nan(declaration.observed)
     if declaration.total_size is not None:
         raise ValueError(f"{label} has missing observations, and so cannot have a total_size")
     _check_shape(label, declaration, values.shape)
-    is_missing, event = np.isnan(values), distribution.event_shape
+    is_missing = np.isnan(values)
+    event = distribution.event_shape
     axes = tuple(range(-len(event), 0))
     lost_events = np.asarray(is_missing.all(axis=axes))
     has_whole_events = np.array_equal(lost_events, is_missing.any(axis=axes))
@@ -104,12 +118,13 @@ def impute(model: Model, name: str, declaration: Declaration) -> Expression:
         whole = RandomVariable(declaration.kind, distribution, values.shape)
         for_gaps = Entries(distribution, whole, is_missing, as_expression(known), not known.size)
     else:
-        shape, known = (int(lost_events.sum()), *event), known.reshape(-1, *event)
+        shape = (int(lost_events.sum()), *event)
+        known = known.reshape(-1, *event)
 
     initval = _start(declaration.initval, is_missing, shape)
     free = declaration._replace(distribution=for_gaps, lengths=shape, initval=initval)
     free = free._replace(is_size=False, dims=None, observed=None)
-    unobserved = Variable.declared(model, f"{name}_unobserved", free)
+    unobserved = declare(model, f"{name}_unobserved", free)
     if not known.size:
         return Deterministic(name, unobserved.reshape(values.shape), model, declaration.dims)
 
@@ -118,5 +133,5 @@ def impute(model: Model, name: str, declaration: Declaration) -> Expression:
     else:
         for_data = of_events(distribution, ~lost_events)
     seen = Declaration(declaration.kind, for_data, known.shape, observed=known)
-    observed = Variable.declared(model, f"{name}_observed", seen)
+    observed = declare(model, f"{name}_observed", seen)
     return Deterministic(name, joined(unobserved, observed, is_missing), model, declaration.dims)

@@ -21,12 +21,10 @@ def by_factors(factors: Sequence[Node], m: Node, lower: bool | None) -> Node:
     n_columns = m.size // m.shape[0]
     for factor in factors:  # each takes the first axis, and leaves its own last
         m = shapes.reshape(m, (factor.shape[1], -1))
-        is_product = lower is None
-        m = (
-            linalg.matmul(factor, m)
-            if is_product
-            else linalg.solve_triangular(factor, m, bool(lower))
-        )
+        if lower is None:
+            m = linalg.matmul(factor, m)
+        else:
+            m = linalg.solve_triangular(factor, m, lower)
         m = transpose(m)
     return transpose(shapes.reshape(m, (n_columns, -1)))
 

@@ -11,7 +11,6 @@ from priory._graph.node import Node, constant
 from priory._graph.ops import elementwise as el
 from priory._graph.ops.indexing import take
 from priory._graph.record import Record, walk_records
-from priory._graph.substitute import Substitution
 
 if TYPE_CHECKING:
     from priory.pymc._model import Model
@@ -89,11 +88,3 @@ def refuse_minibatches(model: "Model", caller: str) -> None:
             f"{caller} cannot use a model with pm.Minibatch, whose density changes with each "
             "batch; use pm.fit, or give the model all of the data"
         )
-
-
-def with_fresh_batches(expressions: Sequence[Expression]) -> list[Expression]:
-    """Return the expressions as random ones, each draw of which has other rows."""
-    from priory.pymc.distributions.continuous import Uniform
-
-    fresh = {picks: Uniform.dist(shape=picks.node.shape) for picks in picks_in(expressions)}
-    return list(map(Substitution(fresh), expressions)) if fresh else list(expressions)

@@ -33,6 +33,11 @@ _FAR_OUT = 7.0  # one that is within a thousandth of a bound, or beyond a thousa
 _STEEP = 0.1  # a change of the log density, over an unconstrained unit or an entry's own width
 _NECK = 1e-4  # that width, as a share of the entry: far less than a kink in a density leaves
 _FURTHEST_STEP = 256  # of a discrete entry in one move
+_TRIES_OFF_A_KINK = 10  # jittered starts, where the given one has no gradient; as in `sample`
+# The last thousandths of a nat are out of reach, and of no use, in a large model with kinks. So
+# beyond this many entries the tolerance grows as the square of their number, up to a limit.
+_SMALL_MODEL = 20
+_LOOSEST_TOLERANCE = 0.02  # the fall of a normal log density at a fifth of a standard deviation
 
 
 class Settings(NamedTuple):
@@ -61,7 +66,8 @@ class ModeSearch:
     def __init__(
         self, model: Model, chosen: Sequence[ValueVariable], point: dict[str, Array]
     ) -> None:
-        self.model, self.point = model, point
+        self.model = model
+        self.point = point
         self.continuous = [x for x in chosen if x.node.dtype.kind == "f"]
         self.discrete = [x for x in chosen if x.node.dtype.kind != "f"]
         names = (str(x.name) for x in model._factors())
@@ -114,9 +120,9 @@ class ModeSearch:
         target = self._target()
         evaluator = target._free_evaluator()
         smooth = settings.use_grad is not False and settings.name not in _WITHOUT_GRADIENT
-        x = jittered(target, target._centre, rng, jitter_tries, False)
+        x = jittered(target, target._centre, rng, jitter_tries, smooth=False)
         if not is_usable(evaluator, x, smooth):  # a kink, say
-            x = jittered(target, x, rng, 10, True)
+            x = jittered(target, x, rng, _TRIES_OFF_A_KINK, smooth=True)
         if settings.name in _NATIVE_METHODS and smooth and not settings.options:
             self.details = _by_bfgs(target, x, settings.max_evaluations)
         else:
@@ -184,11 +190,13 @@ class ModeSearch:
         blocks = self._transformed_blocks(target)
         for name in sorted(blocks, key=lambda name: -abs(x[blocks[name]]).max()):
             outwards = np.zeros(len(x))
-            outwards[blocks[name]] = (np.sign(x) * (abs(x) > _FAR_OUT))[blocks[name]]
+            own = x[blocks[name]]
+            outwards[blocks[name]] = np.where(abs(own) > _FAR_OUT, np.sign(own), 0.0)
             last_rise = value - evaluator.log_density(x - outwards)
             if not abs(last_rise) > _STEEP:  # a mode on the bound
                 continue
-            if slopes @ outwards > last_rise / 2 > 0:
+            # Towards a finite limit the slope would have fallen well below its last average.
+            if last_rise > 0 and slopes @ outwards > last_rise / 2:
                 return name
             # A search may also stall in a funnel's neck, which is narrow and has steep walls.
             with np.errstate(all="ignore"):
@@ -204,7 +212,8 @@ class ModeSearch:
         for value in self.discrete:
             entries = self.point[str(value.name)].reshape(-1)
             for index, start in enumerate(entries.tolist()):
-                best, highest = start, self.density.value(self.point)
+                best = start
+                highest = self.density.value(self.point)
                 for direction in (1, -1):
                     for step in range(1, _FURTHEST_STEP + 1):
                         entries[index] = start + direction * step
@@ -212,15 +221,17 @@ class ModeSearch:
                         if not np.isfinite(height):
                             break
                         if height > highest + _NEGLIGIBLE:
-                            best, highest = int(entries[index]), height
+                            best = int(entries[index])
+                            highest = height
                 entries[index] = best
-                has_moved |= best != start
+                if best != start:
+                    has_moved = True
         return has_moved
 
 
 def _by_bfgs(target: GraphTarget, x: Floats, max_evaluations: int | None) -> dict[str, Any]:
-    # The last thousandths of a nat are out of reach, and of no use, in a large model with kinks.
-    tolerance = min(_NEGLIGIBLE * max(1.0, target.ndim / 20) ** 2, 0.02)
+    growth = max(1.0, target.ndim / _SMALL_MODEL) ** 2
+    tolerance = min(_NEGLIGIBLE * growth, _LOOSEST_TOLERANCE)
     budget = MAX_ITERATIONS if max_evaluations is None else max(max_evaluations, _FEWEST_ITERATIONS)
     x, history, converged = ascend_from(target, x, False, thread_count(None), tolerance, budget)
     message = f"the log density {'had stopped' if converged else 'was still'} rising"
@@ -235,9 +246,11 @@ class _Loss:
     """Minus the log density, for SciPy. It remembers the best point."""
 
     def __init__(self, target: GraphTarget, x: Floats, smooth: bool, budget: int | None) -> None:
-        self.evaluator, self.smooth = target._free_evaluator(), smooth
+        self.evaluator = target._free_evaluator()
+        self.smooth = smooth
         self.left = np.inf if budget is None else budget
-        self.best, self.highest = x, -np.inf
+        self.best = x
+        self.highest = -np.inf
 
     def __call__(self, x: Floats) -> Any:
         if self.left <= 0:
@@ -246,6 +259,7 @@ class _Loss:
         x = np.array(x, float, ndmin=1)
         value, slopes = self.evaluator.value_and_gradient(x)
         if value > self.highest:
-            self.best, self.highest = x, value
+            self.best = x
+            self.highest = value
         loss = np.inf if np.isnan(value) else -value
         return (loss, -slopes) if self.smooth else loss

@@ -16,14 +16,17 @@ from priory.pymc._result import Result
 
 def _entry_names(search: ModeSearch) -> list[str]:
     """Return a name such as ``beta[north]`` for each continuous entry."""
-    model, names = search.model, []
+    model = search.model
+    names = []
     for value in search.continuous:
-        shape, variable = value.node.shape, model._free_variable(value)
+        shape = value.node.shape
+        variable = model._free_variable(value)
         dims = model._dims.get(str(variable.name), ())
         axes: list[Any] = [range(length) for length in shape]
-        for axis, dim in enumerate(dims if len(dims) == len(shape) else ()):
-            if len(model.coords.get(dim, ())) == shape[axis]:
-                axes[axis] = model.coords[dim]
+        if len(dims) == len(shape):
+            for axis, dim in enumerate(dims):
+                if len(model.coords.get(dim, ())) == shape[axis]:
+                    axes[axis] = model.coords[dim]
         for labels in itertools.product(*axes):
             names.append(f"{value.name}[{','.join(map(str, labels))}]" if shape else value.name)
     return list(map(str, names))
@@ -31,6 +34,7 @@ def _entry_names(search: ModeSearch) -> list[str]:
 
 def _covariance(precision: Array) -> Array:
     curvatures, axes = np.linalg.eigh((precision + precision.T) / 2)
+    # A curvature below this is lost in the rounding of the largest.
     least = max(abs(curvatures).max() * len(axes) * np.finfo(float).eps, np.finfo(float).tiny)
     if curvatures.min() < least:
         warn(
@@ -46,7 +50,8 @@ def mode_as_result(
     search: ModeSearch, method: Any, compute_hessian: bool, idata_kwargs: Mapping[str, Any] | None
 ) -> Result:
     """Return the groups of `sample` for the mode, with "fit" and "optimizer_result"."""
-    model, point = search.model, search.point
+    model = search.model
+    point = search.point
     request = checked_request(model, 1, 1, idata_kwargs=idata_kwargs)
     vector = model._start(point)[None, None]
     result = result_of_points(model, model._target(point), vector, request=request)
@@ -57,7 +62,8 @@ def mode_as_result(
     fit.dims["mean_vector"] = ("rows",)
     if compute_hessian:
         fit.arrays["covariance_matrix"] = _covariance(-search.density.hessian(point))
-        fit.dims["covariance_matrix"], fit.coords["columns"] = ("rows", "columns"), names
+        fit.dims["covariance_matrix"] = ("rows", "columns")
+        fit.coords["columns"] = names
     result._put("fit", fit)
 
     details = Group({}, {}, {"variables": names})

@@ -1,13 +1,16 @@
 """The groups of a result that hold a model's data."""
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from priory._base.types import Array
 from priory._graph.array import Expression, Source
 from priory._graph.record import Record, walk_records
 from priory.pymc._groups import Group, Labels
-from priory.pymc._model import Model
 from priory.pymc._variable import Variable
+
+if TYPE_CHECKING:
+    from priory.pymc._model import Model
 
 
 def observations_of(variable: Variable) -> Array:
@@ -17,18 +20,18 @@ def observations_of(variable: Variable) -> Array:
     return values.astype(variable.dtype, copy=False)
 
 
-def data_of(model: Model) -> Mapping[str, Expression]:
+def data_of(model: "Model") -> Mapping[str, Expression]:
     return {name: x for name, x in model.named_vars.items() if isinstance(x, Source)}
 
 
-def observed_data(model: Model, labels: Labels) -> Group:
+def observed_data(model: "Model", labels: Labels) -> Group:
     known = [
         x for x in model.observed_RVs if x.observed is not None and x.observed.node.is_constant
     ]
     return labels.group({str(x.name): observations_of(x) for x in known}, ())
 
 
-def constant_data(model: Model, labels: Labels) -> Group:
+def constant_data(model: "Model", labels: Labels) -> Group:
     """Return the arrays of `pm.Data`.
 
     PyMC 6 leaves out those that are observations. PyMC 5 does so only for floats that a continuous

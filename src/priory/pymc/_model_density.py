@@ -65,10 +65,12 @@ class ModelDensity(Registry):
 
     @property
     def continuous_value_vars(self) -> list[ValueVariable]:
+        """Those of `value_vars` whose variables are continuous."""
         return [self._value(x) for x in self.free_RVs if not x.is_discrete]
 
     @property
     def discrete_value_vars(self) -> list[ValueVariable]:
+        """Those of `value_vars` whose variables are discrete."""
         return [self._value(x) for x in self.free_RVs if x.is_discrete]
 
     @property
@@ -91,6 +93,7 @@ class ModelDensity(Registry):
 
     @property
     def values_to_rvs(self) -> dict[Expression, "Variable"]:
+        """The inverse of `rvs_to_values`."""
         return {value: variable for variable, value in self.rvs_to_values.items()}
 
     @property
@@ -107,7 +110,14 @@ class ModelDensity(Registry):
     initial_values = rvs_to_initial_values  # its name in PyMC 4
 
     def set_initval(self, rv_var: Any, initval: Any) -> None:
-        """Change a free variable's `initval`."""
+        """Change a free variable's `initval`.
+
+        Parameters
+        ----------
+        rv_var : variable or str
+        initval : array_like, tensor, "support_point", "prior" or None
+            A value on the variable's own scale, or how to find one.
+        """
         variable = self._free_variable(rv_var)
         variable.declaration = variable.declaration._replace(initval=initval)
 
@@ -129,7 +139,20 @@ class ModelDensity(Registry):
         return list(map(self._value, variables))
 
     def replace_rvs_by_values(self, graphs: Sequence[Any], **options: Any) -> list[Expression]:
-        """Return the expressions in terms of `value_vars`, in place of the random variables."""
+        """Return the expressions in terms of `value_vars`, in place of the random variables.
+
+        Parameters
+        ----------
+        graphs : list of tensor_like
+        **options
+            They have no effect.
+
+        Returns
+        -------
+        list of tensors
+            Each free variable has become its value variable, passed back through its transform, and
+            each observed one its observations.
+        """
         new = by_values(self.rvs_to_values)
         return [new(as_expression(x)) for x in graphs]
 
@@ -145,7 +168,8 @@ class ModelDensity(Registry):
         self._update_lengths()
         every = self._factors()
         if vars is not None:
-            allowed, owners = set(every), self.values_to_rvs
+            allowed = set(every)
+            owners = self.values_to_rvs
             every = [self._member(owners.get(key, key)) for key in makeiter(vars)]
             for part in every:
                 if part not in allowed:
@@ -163,12 +187,18 @@ class ModelDensity(Registry):
 
         Parameters
         ----------
-        vars : variable or list of them, optional
+        vars : variable or list of variables, optional
             The random variables and potentials whose terms count; by default all.
         jacobian : bool
-            Whether it is a density of the unconstrained values, and not of the variables.
+            Whether the density is that of the unconstrained values, and so has the log Jacobians of
+            the transforms.
         sum : bool
-            With False, the result is a list with the terms of each of `vars`.
+            Whether to add up all the terms.
+
+        Returns
+        -------
+        tensor or list of tensors
+            A scalar; or, without `sum`, the terms of each of `vars`, one for each event.
         """
         terms = self._terms(vars, jacobian)
         if not sum:
@@ -179,13 +209,43 @@ class ModelDensity(Registry):
         return total
 
     def dlogp(self, vars: Any = None, jacobian: bool = True) -> Expression:
-        """Return the flat gradient of `logp` by `vars`; by default, by the continuous variables."""
+        """Return the gradient of `logp`, as an expression of `value_vars`.
+
+        Parameters
+        ----------
+        vars : variable or list of variables, optional
+            The free variables to differentiate by; by default all the continuous ones.
+        jacobian : bool
+            Whether the density is that of the unconstrained values, and so has the log Jacobians of
+            the transforms.
+
+        Returns
+        -------
+        tensor of shape (n,)
+            The derivatives by each variable's unconstrained entries, flattened and end to end.
+        """
         return apply(flat_gradient, self.logp(jacobian=jacobian), self._varied(vars))
 
     def d2logp(
         self, vars: Any = None, jacobian: bool = True, negate_output: bool = True
     ) -> Expression:
-        """Return the Hessian of `logp` in the order of `dlogp`; by default, with a minus sign."""
+        """Return the Hessian of `logp`, by default with a minus sign, as an expression.
+
+        Parameters
+        ----------
+        vars : variable or list of variables, optional
+            The free variables to differentiate by; by default all the continuous ones.
+        jacobian : bool
+            Whether the density is that of the unconstrained values, and so has the log Jacobians of
+            the transforms.
+        negate_output : bool
+            Whether to change the sign, which makes it a precision matrix at a mode.
+
+        Returns
+        -------
+        tensor of shape (n, n)
+            Its rows and columns are in the order of `dlogp`.
+        """
         cost = self.logp(jacobian=jacobian)
         return apply(flat_hessian, -cost if negate_output else cost, self._varied(vars))
 
@@ -196,6 +256,7 @@ class ModelDensity(Registry):
 
     @property
     def varlogp_nojac(self) -> Expression:
+        """The free variables' part of `logp`, without the Jacobians of their transforms."""
         return as_expression(self.logp(self.free_RVs, jacobian=False))
 
     @property
@@ -218,6 +279,22 @@ class ModelDensity(Registry):
     ) -> Any:
         """Return `logp` as a function of a point.
 
+        A point is a dict with an array for the name of each of `value_vars`, as `initial_point`
+        returns. The function follows `set_data`.
+
+        Parameters
+        ----------
+        vars, jacobian, sum
+            As for `logp`.
+        **options
+            With ``point_fn=False`` the function takes an argument for each of `value_vars`, in
+            place of a point. The others choose PyMC's compiler, and have no effect.
+
+        Returns
+        -------
+        callable
+            From a point to an array of no axes; or, without `sum`, to a list of arrays.
+
         Examples
         --------
         >>> import priory.pymc as pm
@@ -226,19 +303,66 @@ class ModelDensity(Registry):
         >>> print(model.compile_logp()({"wait_log__": 0.0}))
         -1.0
         """
-        cost, values = self.logp(vars, jacobian, sum), self.value_vars
+        cost = self.logp(vars, jacobian, sum)
+        values = self.value_vars
         of_point = LogDensity(cost, values, []).value if sum else partial(values_at, cost, values)
         return _in_form(point_function(of_point, values), options)
 
     def compile_dlogp(self, vars: Any = None, jacobian: bool = True, **options: Any) -> Any:
-        """Return `dlogp` as a function of a point."""
+        """Return `dlogp` as a function of a point.
+
+        Parameters
+        ----------
+        vars : variable or list of variables, optional
+            The free variables to differentiate by; by default all the continuous ones.
+        jacobian : bool
+            Whether the density is that of the unconstrained values, and so has the log Jacobians of
+            the transforms.
+        **options
+            With ``point_fn=False`` the function takes an argument for each of `value_vars`, in
+            place of a point. The others choose PyMC's compiler, and have no effect.
+
+        Returns
+        -------
+        callable
+            From a point to an array of shape (n,).
+
+        Examples
+        --------
+        >>> import priory.pymc as pm
+        >>> with pm.Model() as model:
+        ...     _ = pm.Normal("x", shape=2)
+        >>> model.compile_dlogp()({"x": [1.0, -2.0]})
+        array([-1.,  2.])
+        """
         density = LogDensity(self.logp(jacobian=jacobian), self.value_vars, self._varied(vars))
         return _in_form(point_function(density.gradient, self.value_vars), options)
 
     def compile_d2logp(
         self, vars: Any = None, jacobian: bool = True, negate_output: bool = True, **options: Any
     ) -> Any:
-        """Return `d2logp` as a function of a point."""
+        """Return `d2logp` as a function of a point.
+
+        Where an operation has no second derivative, it takes central differences of the gradient.
+
+        Parameters
+        ----------
+        vars : variable or list of variables, optional
+            The free variables to differentiate by; by default all the continuous ones.
+        jacobian : bool
+            Whether the density is that of the unconstrained values, and so has the log Jacobians of
+            the transforms.
+        negate_output : bool
+            Whether to change the sign, which makes it a precision matrix at a mode.
+        **options
+            With ``point_fn=False`` the function takes an argument for each of `value_vars`, in
+            place of a point. The others choose PyMC's compiler, and have no effect.
+
+        Returns
+        -------
+        callable
+            From a point to an array of shape (n, n).
+        """
         cost = self.logp(jacobian=jacobian)
         density = LogDensity(-cost if negate_output else cost, self.value_vars, self._varied(vars))
         return _in_form(point_function(density.hessian, self.value_vars), options)
@@ -256,11 +380,20 @@ class ModelDensity(Registry):
 
         Parameters
         ----------
-        outs : expression or list of them
-        inputs : list of expressions, optional
+        outs : tensor or list of tensors
+        inputs : list of tensors, optional
             By default, the value variables and other inputs that `outs` use.
+        mode : optional
+            It has no effect.
         point_fn : bool
-            Whether the function takes a point, and not an argument for each input.
+            Whether the function takes a dict of the inputs by name, and not an argument for each.
+        **options
+            Those of `pm.compile`, such as `random_seed`. Unused inputs are allowed by default.
+
+        Returns
+        -------
+        callable
+            It returns an array, or a list with one for each of `outs`.
         """
         from priory.pymc.pytensorf import compile
 
@@ -283,10 +416,27 @@ class ModelDensity(Registry):
         compute_grads: bool = True,
         **options: Any,
     ) -> ValueGradFunction:
-        """Return a function from the flat values of `grad_vars` to `logp` and its gradient.
+        """Return a function from one flat vector to `logp` and its gradient.
 
-        The other variables start at `initial_point`. If it is `tempered`, the function's
-        `set_weights` gives the power of the likelihood.
+        Parameters
+        ----------
+        grad_vars : list of variables, optional
+            Those whose unconstrained entries make the vector; by default the continuous ones.
+        tempered : bool
+            Whether the likelihood has a power, which starts at 1 and which the function's
+            `set_weights` changes.
+        initial_point : dict, optional
+            The values of the other variables; by default the model's initial point.
+        ravel_inputs : bool, optional
+            It has no effect: the function takes a flat vector and a list of arrays alike.
+        compute_grads : bool
+            Whether the function returns the gradient as well as the value.
+        **options
+            They choose PyMC's compiler, and have no effect.
+
+        Returns
+        -------
+        ValueGradFunction
         """
         weight = Source(constant(1.0)) if tempered else None
         cost = self.logp() if weight is None else self.varlogp + weight * self.datalogp
@@ -333,25 +483,79 @@ class ModelDensity(Registry):
         return {str(x.name): np.array(array) for x, array in zip(named, arrays, strict=True)}
 
     def initial_point(self, random_seed: Seed = None) -> dict[str, Array]:
-        """Return the point of each variable's `initval`, or else of a typical value."""
+        """Return the point at which each variable has its `initval`, or else a typical value.
+
+        Parameters
+        ----------
+        random_seed : int or Generator, optional
+            For the variables that have ``initval="prior"``.
+
+        Returns
+        -------
+        dict of str to ndarray
+            An entry for each of `value_vars`, and so on the unconstrained scale.
+
+        Examples
+        --------
+        >>> import priory.pymc as pm
+        >>> with pm.Model() as model:
+        ...     _ = pm.Normal("mu", 3, 1), pm.HalfNormal("sigma", initval=1)
+        >>> model.initial_point()
+        {'mu': array(3.), 'sigma_log__': array(0.)}
+        """
         return self._initial_point(None, random_seed)
 
     def eval_rv_shapes(self) -> dict[str, Shape]:
-        """Return the shape of each free variable, and of its value variable."""
+        """Return the shape of each free variable, and of its value variable.
+
+        Returns
+        -------
+        dict of str to tuple of int
+            A transformed variable is there under both of its names.
+        """
         self._update_lengths()
         return {str(x.name): x.node.shape for rv in self.free_RVs for x in (self._value(rv), rv)}
 
     def point_logps(
         self, point: Point | None = None, round_vals: int = 2, **options: Any
     ) -> dict[str, np.float64]:
-        """Return each variable's and potential's part of `logp`; by default, at the start."""
+        """Return each variable's and each potential's part of `logp` at a point.
+
+        Parameters
+        ----------
+        point : dict, optional
+            By default the initial point.
+        round_vals : int
+            The decimal places to keep.
+        **options
+            They choose PyMC's compiler, and have no effect.
+
+        Returns
+        -------
+        dict of str to float
+        """
         totals = [term.sum() for term in self.logp(sum=False)]
         found = values_at(totals, self.value_vars, self.initial_point() if point is None else point)
         names = (str(x.name) for x in self._factors())
         return {name: np.float64(x.round(round_vals)) for name, x in zip(names, found, strict=True)}
 
     def check_start_vals(self, start: Point | Sequence[Point], **options: Any) -> None:
-        """Raise `SamplingError` unless the log density is finite at a point, or at each of them."""
+        """Check that the log density is finite where sampling is to start.
+
+        Parameters
+        ----------
+        start : dict or list of dict
+            A point, or one for each chain.
+        **options
+            They choose PyMC's compiler, and have no effect.
+
+        Raises
+        ------
+        SamplingError
+            If a term is not finite. The message says which.
+        KeyError
+            If a point's names are not those of `value_vars`.
+        """
         names = [x.name for x in self.value_vars]
         for point in [start] if isinstance(start, Mapping) else start:
             if strangers := [name for name in point if name not in names]:

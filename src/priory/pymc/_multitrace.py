@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from priory._base.types import Array
+from priory.pymc._draws import with_unlisted
 from priory.pymc._groups import SAMPLE_DIMS, Group, as_group
 from priory.pymc._result import Deferred, Result, result_of_groups
 
@@ -49,6 +50,17 @@ class MultiTrace(Deferred):
     ``trace[100::2]`` keeps those draws of each chain, ``trace[-1]`` is the last chain's last point,
     and ``trace["x", 100:]`` is short for ``trace[100:]["x"]``. Sampler statistics and unconstrained
     values, such as ``trace["sigma_log__"]``, are read as variables are.
+
+    `pm.sample` returns one if it is given ``return_inferencedata=False``.
+
+    Parameters
+    ----------
+    model : Model, optional
+        Gives the dimensions and labels of the variables.
+    groups : dict of dict of ndarray, optional
+        For each group's name, its arrays by name. Draws have chain and draw as their first axes.
+    trace : Trace, optional
+        The sampler's own record, which `priory.resume` needs.
     """
 
     def _posterior(self) -> Group:
@@ -56,8 +68,6 @@ class MultiTrace(Deferred):
 
     def _values(self) -> dict[str, Array]:
         """Return (chains, draws, *shape) for each variable, unconstrained ones included."""
-        from priory.pymc._draws import with_unlisted
-
         whole = with_unlisted(self._posterior(), self._unlisted)
         shape = self.nchains, len(self)
         flat = {name: whole.stacked(name, SAMPLE_DIMS) for name in whole.arrays}
@@ -98,12 +108,30 @@ class MultiTrace(Deferred):
         chains: Chains = None,
         squeeze: bool = True,
     ) -> Array | list[Array]:
-        """Return a variable's draws from `burn` on, one in each `thin`.
+        """Return a variable's draws.
 
-        The `chains` are joined end to end if `combine`, and otherwise listed. With `squeeze`, a
-        list of one array is that array.
+        Parameters
+        ----------
+        varname : str or variable
+            A transformed name, such as ``sigma_log__``, gives unconstrained values.
+        burn : int
+            How many draws to leave out at the start of each chain.
+        thin : int
+            One draw is kept in every `thin`.
+        combine : bool
+            Whether the chains are joined end to end, and not listed.
+        chains : int or list of int, optional
+            By default all of them.
+        squeeze : bool
+            Whether a list of one array is replaced by that array.
+
+        Returns
+        -------
+        ndarray or list of ndarray
+            Each of shape ``(draws, *shape)``.
         """
-        name, values = getattr(varname, "name", varname), self._values()
+        name = getattr(varname, "name", varname)
+        values = self._values()
         if name not in values:
             raise KeyError(f"there is no variable {name!r}; there are {list(values)}")
         return _chosen(values[name][:, burn::thin], combine, chains, squeeze)
@@ -117,18 +145,63 @@ class MultiTrace(Deferred):
         chains: Chains = None,
         squeeze: bool = True,
     ) -> Array | list[Array]:
-        """Return one of the sampler's statistics; see `get_values`."""
+        """Return one of the sampler's statistics at each draw.
+
+        Parameters
+        ----------
+        stat_name : str
+            One of `stat_names`, or its name in ``sample_stats``.
+        burn : int
+            How many draws to leave out at the start of each chain.
+        thin : int
+            One draw is kept in every `thin`.
+        combine : bool
+            Whether the chains are joined end to end, and not listed.
+        chains : int or list of int, optional
+            By default all of them.
+        squeeze : bool
+            Whether a list of one array is replaced by that array.
+
+        Returns
+        -------
+        ndarray or list of ndarray
+            Each with the draws along its first axis.
+        """
         if stat_name not in (stats := self._stats()):
             raise KeyError(f"there is no statistic {stat_name!r}; there are {list(stats)}")
         return _chosen(stats[stat_name][:, burn::thin], combine, chains, squeeze)
 
     def point(self, idx: int, chain: int | None = None) -> dict[str, Array]:
-        """Return one draw of every variable, by default from the last chain."""
+        """Return one draw of every variable.
+
+        Parameters
+        ----------
+        idx : int
+            The draw's place in its chain. A negative one counts from the end.
+        chain : int, optional
+            By default the last.
+
+        Returns
+        -------
+        dict of str to ndarray
+            With the unconstrained values too.
+        """
         chain = -1 if chain is None else chain
         return {name: values[chain, idx] for name, values in self._values().items()}
 
     def points(self, chains: Sequence[int] | None = None) -> Iterator[dict[str, Array]]:
-        """Yield every draw of the chains, as `point` gives it."""
+        """Yield every draw, one chain after another.
+
+        Parameters
+        ----------
+        chains : list of int, optional
+            By default all of them.
+
+        Yields
+        ------
+        dict of str to ndarray
+            As `point` returns.
+        """
         every = self._values()
         for chain in self.chains if chains is None else chains:
             for draw in range(len(self)):

@@ -13,7 +13,7 @@ from priory._graph.array import Expression, Source
 from priory._graph.errors import UnsupportedError
 from priory._graph.gradient import gradient, pull_back
 from priory._graph.interpret import interpret_draws
-from priory._graph.node import Node, constant, placeholder, replace, variable
+from priory._graph.node import FLOAT, Node, constant, placeholder, replace, variable
 from priory._graph.ops.elementwise import cast
 from priory._graph.ops.movement import along, concatenate, flatten, reshape
 from priory._graph.program import Density
@@ -54,7 +54,9 @@ class LogDensity:
     def __init__(
         self, cost: Expression, values: Sequence[ValueVariable], varied: Sequence[ValueVariable]
     ) -> None:
-        self.cost, self.values, self.varied = cost, list(values), list(varied)
+        self.cost = cost
+        self.values = list(values)
+        self.varied = list(varied)
         self._built: tuple[list[Node], Evaluator, Array] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -92,7 +94,8 @@ class LogDensity:
 
     def hessian(self, point: Point) -> Array:
         size = sum(x.node.size for x in self.varied)
-        check_memory(16 * size**2, "the Hessian", "choose fewer variables with vars=")
+        n_bytes = 2 * FLOAT.itemsize * size**2  # the matrix, and as many directions
+        check_memory(n_bytes, "the Hessian", "choose fewer variables with vars=")
         try:
             product, direction = _hessian_times(self.cost.node, [x.node for x in self.varied])
         except UnsupportedError:  # an operation has no second derivative
@@ -103,7 +106,8 @@ class LogDensity:
 
     def _differenced_hessian(self, point: Point) -> Array:
         """Difference the gradient twice over: first to learn each entry's width, then within it."""
-        (evaluator, places), x = self._program(), self._vector(point)
+        evaluator, places = self._program()
+        x = self._vector(point)
 
         def row(place: int, step: float) -> Array:
             shift = np.where(np.arange(len(x)) == place, step, 0.0)
@@ -122,7 +126,8 @@ class ByName:
     """A function of a point, which takes the point's entries in order or by keyword."""
 
     def __init__(self, of_point: Callable[[Point], Any], inputs: Sequence[Expression]) -> None:
-        self.of_point, self.inputs = of_point, list(inputs)
+        self.of_point = of_point
+        self.inputs = list(inputs)
 
     def __call__(self, *arrays: Any, **by_name: Any) -> Any:
         if len(arrays) > len(self.inputs):
@@ -135,7 +140,8 @@ class PointFunc:
     """A function of a point. `f` is the same function, with an argument for each input."""
 
     def __init__(self, f: Callable[..., Any], inputs: Sequence[Expression]) -> None:
-        self.f, self.inputs = f, list(inputs)
+        self.f = f
+        self.inputs = list(inputs)
 
     def __call__(self, state: Point) -> Any:
         for x in self.inputs:
@@ -149,19 +155,37 @@ def point_function(of_point: Callable[[Point], Any], inputs: Sequence[Expression
 
 
 class ValueGradFunction:
-    """Takes one flat vector, and returns the log density and its gradient.
+    """A function from one flat vector to the log density and its gradient.
 
-    The variables that are not in the vector keep what `set_extra_values` gave them.
+    `Model.logp_dlogp_function` makes it. The variables that are not in the vector keep what
+    `set_extra_values` gave them.
+
+    Parameters
+    ----------
+    density : LogDensity
+        The density, with the variables that make up the vector.
+    weight : shared scalar or None
+        The power of the likelihood in that density, if it is tempered.
+    compute_grads : bool
+        Whether a call returns ``[value, gradient]``, and not ``[value]``.
     """
 
     dtype = "float64"
 
     def __init__(self, density: LogDensity, weight: Source | None, compute_grads: bool) -> None:
-        self._density, self._weight, self._compute_grads = density, weight, compute_grads
+        self._density = density
+        self._weight = weight
+        self._compute_grads = compute_grads
         self._extra_values: dict[str, Array] = {}
 
     def set_weights(self, values: Any) -> None:
-        """Set the power of the likelihood, in a function that was made with ``tempered=True``."""
+        """Set the power of the likelihood, in a function that was made with ``tempered=True``.
+
+        Parameters
+        ----------
+        values : array_like of shape (1,)
+            A function that is not tempered takes only an empty one.
+        """
         count = 0 if self._weight is None else 1
         if np.shape(values) != (count,):
             raise ValueError(f"the weights must have shape ({count},), got {np.shape(values)}")
@@ -169,12 +193,24 @@ class ValueGradFunction:
             self._weight.replace(constant(float(values[0])))
 
     def set_extra_values(self, extra_vars: Point) -> None:
-        """Take, from a point, the values of the variables that are not in the vector."""
+        """Take, from a point, the values of the variables that are not in the vector.
+
+        Parameters
+        ----------
+        extra_vars : dict of str to array_like
+            Its other entries are not read.
+        """
         varied = set(self._density.varied)
         others = [x for x in self._density.values if x not in varied]
         self._extra_values = {str(x.name): x.value_in(extra_vars).copy() for x in others}
 
     def get_extra_values(self) -> dict[str, Array]:
+        """Return copies of the values of the variables that are not in the vector.
+
+        Returns
+        -------
+        dict of str to ndarray
+        """
         return {name: value.copy() for name, value in self._extra_values.items()}
 
     def __call__(self, grad_vars: Any, *, extra_vars: Point | None = None) -> Any:

@@ -1,7 +1,7 @@
 """Log densities and Deterministics at each of a posterior's draws."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,26 +13,32 @@ from priory._graph.node import FLOAT, Node
 from priory._graph.ops.elementwise import cast
 from priory._graph.ops.movement import broadcast
 from priory._graph.record import walk_records
+from priory.pymc._containers import put_group
+from priory.pymc._context import current_model
 from priory.pymc._draws import Draws, labels_of, read_draws
+from priory.pymc._grouped import groups_of
 from priory.pymc._groups import SAMPLE_DIMS, Dataset, Group, Labels, as_dataset
-from priory.pymc._model import Model, current_model
-from priory.pymc._result import groups_of, put_group
 from priory.pymc._simulation import evaluate
 from priory.pymc._variable import Variable
+
+if TYPE_CHECKING:
+    from priory.pymc._model import Model
 
 __all__ = ["compute_deterministics", "compute_log_likelihood", "compute_log_prior"]
 
 Names = str | Iterable[Any] | None
 
 
-def as_names(model: Model, names: Names) -> list[str]:
+def as_names(model: "Model", names: Names) -> list[str]:
     """Return the full name of each of a model's variables that is named or given."""
-    listed: Any = [names] if isinstance(names, str | Expression) else [] if names is None else names
+    if names is None:
+        return []
+    listed: Any = [names] if isinstance(names, str | Expression) else names
     found = (model[str(getattr(name, "name", name))] for name in listed)
     return list(dict.fromkeys(str(x.name) for x in found))
 
 
-def _among(model: Model, allowed: Sequence[Any], names: Names, kind: str) -> list[Any]:
+def _among(model: "Model", allowed: Sequence[Any], names: Names, kind: str) -> list[Any]:
     if names is None:
         return list(allowed)
     by_name = {x.name: x for x in allowed}
@@ -44,7 +50,7 @@ def _among(model: Model, allowed: Sequence[Any], names: Names, kind: str) -> lis
     return [by_name[name] for name in chosen]
 
 
-def variables_for(group: str, model: Model, names: Names) -> list[Variable]:
+def variables_for(group: str, model: "Model", names: Names) -> list[Variable]:
     """Return the variables whose densities go in the group log_likelihood or log_prior."""
     if group == "log_likelihood":
         return _among(model, model.observed_RVs, names, "observed_RVs")
@@ -52,10 +58,11 @@ def variables_for(group: str, model: Model, names: Names) -> list[Variable]:
 
 
 def _at_draws(
-    wanted: Mapping[str, Expression], model: Model, draws: Draws, exact_tails: bool = False
+    wanted: Mapping[str, Expression], model: "Model", draws: Draws, exact_tails: bool = False
 ) -> dict[str, Array]:
     model._update_lengths()
-    free, expressions = set(model.free_RVs), list(wanted.values())
+    free = set(model.free_RVs)
+    expressions = list(wanted.values())
     known: dict[Hashable, Array] = {}
     for record in walk_records(expressions, stop=free.__contains__):
         if record in free:
@@ -83,7 +90,7 @@ def _terms_of(x: Variable) -> Expression:
 
 
 def log_densities(
-    variables: Sequence[Variable], model: Model, draws: Draws, labels: Labels
+    variables: Sequence[Variable], model: "Model", draws: Draws, labels: Labels
 ) -> Group:
     """Return the log density of each event of each variable, with no Jacobian."""
     wanted = {str(x.name): _terms_of(x) for x in variables}
@@ -95,7 +102,7 @@ def _compute_log_density(
     idata: Any,
     var_names: Names,
     extends: bool,
-    model: Model | None,
+    model: "Model | None",
     sample_dims: Sequence[str],
 ) -> Any:
     model = current_model(model, f"compute_{name}")
@@ -118,7 +125,7 @@ def compute_log_likelihood(
     *,
     var_names: Names = None,
     extend_inferencedata: bool = True,
-    model: Model | None = None,
+    model: "Model | None" = None,
     sample_dims: Sequence[str] = SAMPLE_DIMS,
     progressbar: bool = True,
     backend: str | None = None,
@@ -141,7 +148,9 @@ def compute_log_likelihood(
 
     Returns
     -------
-    `idata`, or else a Dataset of (*sample_dims, *shape) without the axes of one event.
+    Result, InferenceData, DataTree or Dataset
+        `idata`; or, without `extend_inferencedata`, the new group alone. Each array has the
+        `sample_dims`, and then its variable's axes but for those of one event.
 
     Examples
     --------
@@ -161,14 +170,36 @@ def compute_log_prior(
     idata: Any,
     var_names: Names = None,
     extend_inferencedata: bool = True,
-    model: Model | None = None,
+    model: "Model | None" = None,
     sample_dims: Sequence[str] = SAMPLE_DIMS,
     progressbar: bool = True,
     compile_kwargs: Mapping[str, Any] | None = None,
     *,
     backend: str | None = None,
 ) -> Any:
-    """As `compute_log_likelihood`, for free variables on their own scale, as ``log_prior``."""
+    """Compute each free variable's prior log density at each draw.
+
+    The densities are on the variables' own scales, with no Jacobian.
+
+    Parameters
+    ----------
+    idata : Result, InferenceData or DataTree
+    var_names : list of str, optional
+        The free variables; by default all of them.
+    extend_inferencedata : bool
+        Whether to write the group ``log_prior`` to `idata`, in place of any that it has.
+    model : Model, optional
+        By default, the one whose `with` block is running.
+    sample_dims : sequence of str
+        The dimensions of the posterior that run over draws.
+    progressbar, compile_kwargs, backend
+        Accepted, and of no effect.
+
+    Returns
+    -------
+    Result, InferenceData, DataTree or Dataset
+        As for `compute_log_likelihood`.
+    """
     return _compute_log_density(
         "log_prior", idata, var_names, extend_inferencedata, model, sample_dims
     )
@@ -179,7 +210,7 @@ def compute_deterministics(
     *,
     group: str | None = None,
     var_names: Names = None,
-    model: Model | None = None,
+    model: "Model | None" = None,
     sample_dims: Sequence[str] = SAMPLE_DIMS,
     merge_dataset: bool = False,
     extend_dataset: bool = False,
@@ -187,7 +218,7 @@ def compute_deterministics(
     backend: str | None = None,
     compile_kwargs: Mapping[str, Any] | None = None,
 ) -> Dataset:
-    """Compute Deterministics from draws of the free variables, with today's data.
+    """Compute Deterministics from draws of the free variables, with the model's present data.
 
     Parameters
     ----------
@@ -204,6 +235,11 @@ def compute_deterministics(
         Whether to write the values to `dataset`, and return that.
     progressbar, backend, compile_kwargs
         Accepted, and of no effect.
+
+    Returns
+    -------
+    Dataset, or the type of `dataset`
+        Each Deterministic has the `sample_dims`, and then its own axes.
     """
     model = current_model(model, "compute_deterministics")
     if merge_dataset and extend_dataset:

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -14,23 +14,26 @@ from priory._base.types import Array, Floats
 from priory._base.validation import as_count
 from priory._graph.array import Expression
 from priory._graph.errors import refuse
-from priory._graph.node import constant
+from priory._graph.node import FLOAT, constant
 from priory._graph.ops.reductions import total
-from priory._inference.smc import SmcTrace, resume_smc
 from priory._inference.trace import Trace
 from priory._models.graph_target import GraphTarget
 from priory.pymc._coordinates import Unconstrained
 from priory.pymc._draws import Draws, checksums, labels_of
+from priory.pymc._grouped import Groups
 from priory.pymc._groups import SAMPLE_DIMS, Coords, Dims, Group, Labels
-from priory.pymc._model import Model
 from priory.pymc._model_data import constant_data, data_of, observed_data
 from priory.pymc._multitrace import MultiTrace
 from priory.pymc._pointwise import as_names, log_densities, variables_for
-from priory.pymc._result import Deferred, Groups, Result, result_of_groups
+from priory.pymc._result import Deferred, Result, result_of_groups
 from priory.pymc._simulation import evaluate
+
+if TYPE_CHECKING:
+    from priory.pymc._model import Model
 
 Stats = Mapping[str, Array]
 _STAT_DTYPES = {"n_steps": np.float64, "tree_depth": np.int64}  # PyMC's, where ours differ
+_SEED_WORDS = 4  # of 64 bits each: more than the generator's seed sequence keeps
 
 
 class Request(NamedTuple):
@@ -45,11 +48,11 @@ class Request(NamedTuple):
     started: float = 0.0  # by `time.perf_counter`
 
 
-def _deterministics(model: Model, request: Request) -> list[Expression]:
+def _deterministics(model: "Model", request: Request) -> list[Expression]:
     return [x for x in model.deterministics if not request.names or x.name in request.names]
 
 
-def _check_labels(model: Model, request: Request) -> None:
+def _check_labels(model: "Model", request: Request) -> None:
     """Refuse `idata_kwargs` that do not fit the variables."""
     labels = labels_of(model).updated(request.coords, request.dims)
     for name, dims in labels.dims.items():
@@ -70,7 +73,7 @@ def _check_labels(model: Model, request: Request) -> None:
                 )
 
 
-def _check_size(model: Model, request: Request, chains: int, draws: int) -> None:
+def check_size(model: "Model", request: Request, chains: int, draws: int) -> None:
     # A free variable is held twice: by the sampler's trace, and by the posterior.
     sizes = {repr(x.name): 2 * x.node.size for x in model.free_RVs}
     sizes |= {repr(x.name): x.node.size for x in _deterministics(model, request)}
@@ -78,7 +81,7 @@ def _check_size(model: Model, request: Request, chains: int, draws: int) -> None
         for rv in variables_for(group, model, names):
             sizes[f"the {group} of {rv.name!r}"] = rv.log_density.node.size
     check_memory(
-        8 * chains * draws * sum(sizes.values()),
+        FLOAT.itemsize * chains * draws * sum(sizes.values()),
         f"a result of {chains} chains and {draws:,} draws, whose largest part is "
         f"{max(sizes, key=sizes.__getitem__, default='empty')},",
         "ask for fewer draws, or leave out Deterministics with var_names= and the log-likelihood, "
@@ -87,7 +90,7 @@ def _check_size(model: Model, request: Request, chains: int, draws: int) -> None
 
 
 def checked_request(
-    model: Model,
+    model: "Model",
     chains: int,
     draws: int,
     var_names: Iterable[str] | None = None,
@@ -111,7 +114,7 @@ def checked_request(
     )
     refuse("idata_kwargs", [key for key in options if key not in ("save_warmup", "model")])
     _check_labels(model, request)
-    _check_size(model, request, as_count("chains", chains), as_count("draws", draws, 0))
+    check_size(model, request, as_count("chains", chains), as_count("draws", draws, 0))
     return request._replace(started=time.perf_counter())
 
 
@@ -134,16 +137,18 @@ def _values_of(
     known: dict[Any, Array] = {k: v.reshape(count, *v.shape[len(shape) :]) for k, v in free.items()}
     # A Deterministic may have noise of its own, which then follows from the sampler's seed.
     seed = [int(np.asarray(v.flat[0], float).view(np.uint64)) for v in known.values() if v.size]
-    values = evaluate(list(wanted.values()), known, count, np.random.default_rng(seed[:4]))
+    values = evaluate(
+        list(wanted.values()), known, count, np.random.default_rng(seed[:_SEED_WORDS])
+    )
     return {k: v.reshape(shape + v.shape[1:]) for k, v in zip(wanted, values, strict=True)}
 
 
-def unconstrained(model: Model) -> dict[str, Expression]:
+def unconstrained(model: "Model") -> dict[str, Expression]:
     """Return each transformed variable on PyMC's unconstrained scale, under its name there."""
     return {rv.value_name: rv.scale.to_free(rv) for rv in model.free_RVs if rv.scale is not None}
 
 
-def _log_jacobians(model: Model, target: GraphTarget, points: Floats) -> Array:
+def _log_jacobians(model: "Model", target: GraphTarget, points: Floats) -> Array:
     """Return what turns the target's log density into PyMC's, on the unconstrained scale."""
     change = constant(0.0)
     for rv in model.free_RVs:
@@ -156,7 +161,7 @@ def _log_jacobians(model: Model, target: GraphTarget, points: Floats) -> Array:
     return values.reshape(points.shape[:-1])
 
 
-def _sample_stats(model: Model, target: GraphTarget, points: Floats, stats: Stats) -> Stats:
+def _sample_stats(model: "Model", target: GraphTarget, points: Floats, stats: Stats) -> Stats:
     found = {name: np.array(x, _STAT_DTYPES.get(name)) for name, x in stats.items()}
     if "lp" in found:
         found["lp"] += _log_jacobians(model, target, points)
@@ -165,7 +170,8 @@ def _sample_stats(model: Model, target: GraphTarget, points: Floats, stats: Stat
 
 def _nuts_stats(trace: Trace) -> Stats:
     """Return those of PyMC's statistics that follow from the sampler's."""
-    stats, more = trace.stats, {}
+    stats = trace.stats
+    more = {}
     if "diverging" in stats:
         more["divergences"] = stats["diverging"].cumsum(axis=1, dtype=np.int64)
     if "tree_depth" in stats and "step_size" in stats:
@@ -190,7 +196,7 @@ def _attempt(what: str, remedy: str, compute: Callable[[], Any], otherwise: Any)
 
 
 def _draws_and_stats(
-    model: Model, target: GraphTarget, points: Floats, stats: Stats, request: Request
+    model: "Model", target: GraphTarget, points: Floats, stats: Stats, request: Request
 ) -> tuple[dict[str, Array], Stats]:
     """Return the free variables with the Deterministics that are wanted, and the statistics."""
     free = named_values(model.free_RVs, target, points)
@@ -206,7 +212,7 @@ def _draws_and_stats(
 
 
 def _split(
-    values: dict[str, Array], model: Model, request: Request
+    values: dict[str, Array], model: "Model", request: Request
 ) -> tuple[dict[str, Array], dict[str, Array]]:
     """Return the draws that the posterior shows, and the others."""
     names = set(request.names or model.named_vars)
@@ -217,7 +223,7 @@ def _split(
 
 
 def result_of_points(
-    model: Model,
+    model: "Model",
     target: GraphTarget,
     points: Floats,
     stats: Stats | None = None,
@@ -241,8 +247,10 @@ def result_of_points(
     warmup : tuple, optional
         The points and statistics of the steps before the draws.
     """
-    request, shape = request or Request(), points.shape[:2]
-    labels, plain = labels_of(model).updated(request.coords, request.dims), Labels({}, {})
+    request = request or Request()
+    shape = points.shape[:2]
+    labels = labels_of(model).updated(request.coords, request.dims)
+    plain = Labels({}, {})
     values, stats = _draws_and_stats(model, target, points, stats or {}, request)
     listed, unlisted = _split(values, model, request)
     groups: Groups = {
@@ -253,7 +261,8 @@ def result_of_points(
         early, early_stats = _draws_and_stats(model, target, *warmup, request)
         groups["warmup_posterior"] = labels.group(_split(early, model, request)[0], attrs=attrs)
         groups["warmup_sample_stats"] = plain.group(early_stats, attrs=attrs)
-    draws, empty = Draws(plain.group(values), SAMPLE_DIMS, {}), Group({}, {})
+    draws = Draws(plain.group(values), SAMPLE_DIMS, {})
+    empty = Group({}, {})
     for name, names in request.densities.items():
         compute = partial(log_densities, variables_for(name, model, names), model, draws, labels)
         groups[name] = _attempt(f"the {name}", f"; pm.compute_{name} gives it", compute, empty)
@@ -276,7 +285,7 @@ def result_of_points(
 
 
 def result_of_sampling(
-    model: Model,
+    model: "Model",
     target: GraphTarget,
     trace: Trace,
     request: Request,
@@ -291,27 +300,3 @@ def result_of_sampling(
     result = result_of_points(model, target, trace.draws, stats, request, attrs, warmup)
     result.trace = trace
     return result
-
-
-def resumed(result: Result, target: Any, draws: int, options: Mapping[str, Any]) -> Result | Trace:
-    """Go on from where a result's chains stopped: to a result for a model, or else to a trace."""
-    from priory._inference.sampling import resume
-
-    if result.trace is None:
-        raise ValueError(
-            "this result has no record of its chains' states, so it cannot be resumed; "
-            "pass what pm.sample returned, or a pickle of that"
-        )
-    if not isinstance(target, Model):
-        return resume(result.trace, target, draws, **options)
-    request = (result._request or Request())._replace(started=time.perf_counter())
-    chains, earlier = result.trace.draws.shape[:2]
-    _check_size(target, request, chains, earlier + as_count("draws", draws))
-    if isinstance(result.trace, SmcTrace):
-        from priory.pymc.smc.sampling import result_of_smc
-
-        problem = target._smc_problem()
-        trace = resume_smc(result.trace, problem, draws, **options)
-        return result_of_smc(target, problem, trace, request)
-    graph = target._target()
-    return result_of_sampling(target, graph, resume(result.trace, graph, draws, **options), request)

@@ -11,14 +11,17 @@ from priory._base.validation import as_count, as_generator
 from priory._graph.array import Expression, as_expression
 from priory._graph.errors import refuse
 from priory._graph.record import walk_records
+from priory._graph.substitute import Substitution
+from priory.pymc._containers import put_group
 from priory.pymc._draws import Draws, labels_of, read_draws
+from priory.pymc._grouped import Groups
 from priory.pymc._groups import Labels, names_in
-from priory.pymc._minibatch import with_fresh_batches
+from priory.pymc._minibatch import picks_in
 from priory.pymc._model import Model, current_model
 from priory.pymc._model_data import constant_data, observed_data
 from priory.pymc._multitrace import DrawsByName
 from priory.pymc._pointwise import Names, as_names
-from priory.pymc._result import Deferred, Groups, Result, put_group, result_of_groups
+from priory.pymc._result import Deferred, Result, result_of_groups
 from priory.pymc._reuse import planned
 from priory.pymc._simulation import simulate
 
@@ -30,7 +33,7 @@ _OF_COMPILER = ("mode", "on_unused_input", "allow_input_downcast", "accept_inpla
 
 def _generator(seed: Any) -> np.random.Generator:
     if isinstance(seed, np.random.RandomState):
-        seed = seed.randint(2**32, size=4, dtype=np.int64)
+        seed = seed.randint(2**32, size=4, dtype=np.int64)  # 128 bits, a whole seed
     return as_generator(seed, "random_seed")
 
 
@@ -50,6 +53,14 @@ def _warn_of_potentials(model: Model, source: str) -> None:
             "wrong for any variable that is drawn and that a Potential bears on",
             PrioryWarning,
         )
+
+
+def _with_fresh_batches(expressions: Sequence[Expression]) -> list[Expression]:
+    """Return the expressions as random ones, each draw of which has other rows."""
+    from priory.pymc.distributions.continuous import Uniform
+
+    fresh = {picks: Uniform.dist(shape=picks.node.shape) for picks in picks_in(expressions)}
+    return list(map(Substitution(fresh), expressions)) if fresh else list(expressions)
 
 
 def draw(
@@ -73,8 +84,8 @@ def draw(
 
     Returns
     -------
-    ndarray, or a list with one for each of `vars`
-        Of shape (draws, *shape), or just `shape` if `draws` is 1.
+    ndarray or list of ndarray
+        One for each of `vars`, of shape ``(draws, *shape)``; or just ``shape`` if `draws` is 1.
 
     Examples
     --------
@@ -86,7 +97,7 @@ def draw(
     """
     refuse("draw", [key for key in options if key not in _OF_COMPILER])
     is_list = isinstance(vars, list | tuple)
-    wanted = with_fresh_batches(list(map(as_expression, vars if is_list else [vars])))
+    wanted = _with_fresh_batches(list(map(as_expression, vars if is_list else [vars])))
     values = simulate(wanted, {}, as_count("draws", draws), _generator(random_seed))
     values = [value[0, ...] for value in values] if draws == 1 else values
     return values if is_list else values[0]
@@ -110,8 +121,8 @@ def sample_prior_predictive(
     Parameters
     ----------
     draws : int
-        Also spelt `samples`.
     model : Model, optional
+        By default, the one whose `with` block is running.
     var_names : list of str, optional
         By default the random variables and the Deterministics.
     random_seed : int or Generator, optional
@@ -121,6 +132,10 @@ def sample_prior_predictive(
         ``coords`` and ``dims``, which add to the model's.
     backend, compile_kwargs
         Accepted, and of no effect.
+    samples : int, optional
+        An older name for `draws`, which it overrides.
+    **options
+        Any other keyword is refused.
 
     Returns
     -------
@@ -200,6 +215,7 @@ def sample_posterior_predictive(
     ----------
     trace : Result, InferenceData, DataTree, Dataset or list of dict
     model : Model, optional
+        By default, the one whose `with` block is running.
     var_names : list of str, optional
         What to return. By default `sample_vars`, or else the observed variables and the
         Deterministics that depend on them.
@@ -212,6 +228,8 @@ def sample_posterior_predictive(
     sample_dims : list of str, optional
         The dimensions of the posterior that run over draws; by default chain and draw.
     random_seed : int or Generator, optional
+    progressbar, progressbar_theme
+        Accepted, and of no effect.
     return_inferencedata : bool
         If False, the result's `items`, `values` and `get` give variables, as a dict's would.
     extend_inferencedata : bool
@@ -220,12 +238,15 @@ def sample_posterior_predictive(
         Whether the groups are ``predictions`` and ``predictions_constant_data``, for new data.
     idata_kwargs : dict, optional
         ``coords`` and ``dims``, which add to the model's.
-    progressbar, progressbar_theme, backend, compile_kwargs
+    backend, compile_kwargs
         Accepted, and of no effect.
+    **options
+        ``keep_size=True`` has no effect, and anything else is refused.
 
     Returns
     -------
     Result
+        Its ``posterior_predictive``, or its ``predictions``, has a draw for each of the trace's.
 
     Examples
     --------
@@ -245,7 +266,8 @@ def sample_posterior_predictive(
     model = current_model(model, "sample_posterior_predictive")
     draws = read_draws("trace", trace, sample_dims)
     model._update_lengths()
-    labels, rng = _labels(model, idata_kwargs), _generator(random_seed)
+    labels = _labels(model, idata_kwargs)
+    rng = _generator(random_seed)
     _warn_of_potentials(model, "posterior predictive")
     redrawn = as_names(model, sample_vars)
     wanted = [model[name] for name in as_names(model, var_names) or redrawn]

@@ -1,12 +1,11 @@
 """A random variable with no name, as `.dist()` returns it, and how its shape is worked out."""
 
 import os
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from priory._base.types import Array
 from priory._base.validation import as_count
 from priory._distributions.base import Distribution
 from priory._distributions.expanded import Expanded
@@ -15,6 +14,7 @@ from priory._graph.node import FLOAT, INT, DType, Node, Shape, checked_size, con
 from priory._graph.ops.elementwise import cast
 from priory._graph.ops.movement import broadcast
 from priory._graph.record import Record, resolved
+from priory.pymc._simulation import Drawable
 from priory.pymc.printing import Printed
 
 Lengths: TypeAlias = tuple[Any, ...] | None  # numbers, or `Known` ones that follow the data
@@ -33,7 +33,8 @@ class Shapes(NamedTuple):
 
     def joint(self, *own: Shape) -> Shape:
         """Return the shape that the variable's `own` and its parameters' broadcast to."""
-        event, batches = self.event, self.distribution.batch_shapes_for(self.parameters)
+        event = self.event
+        batches = self.distribution.batch_shapes_for(self.parameters)
         every = [*own, *(batch + event for batch in batches if batch + event)]
         try:
             joint = np.broadcast_shapes(*every, event)
@@ -92,7 +93,7 @@ def _zeros_of_batch(
     return broadcast(constant(0.0), shape[: len(shape) - len(shapes.event)])
 
 
-class RandomVariable(Printed, Expression):
+class RandomVariable(Printed, Drawable):
     """One draw of a distribution. `eval` and `pm.draw` simulate it, and `pm.logp` scores it.
 
     Attributes
@@ -100,10 +101,6 @@ class RandomVariable(Printed, Expression):
     kind : str
         PyMC's name for the distribution.
     """
-
-    is_random = True
-    is_discrete = False
-    observed: Expression | None = None
 
     def __init__(
         self, kind: str, distribution: Distribution, lengths: Lengths = None, is_size: bool = False
@@ -115,8 +112,11 @@ class RandomVariable(Printed, Expression):
     def _describe(
         self, kind: str, label: str, distribution: Distribution, lengths: Lengths, is_size: bool
     ) -> None:
-        self.kind, self.label, self.distribution = kind, label, distribution
-        self.lengths, self.is_size = lengths, is_size
+        self.kind = kind
+        self.label = label
+        self.distribution = distribution
+        self.lengths = lengths
+        self.is_size = is_size
         self.event_ndim = len(distribution.event_shape)
         self.is_discrete = distribution.is_discrete
         self.checks = distribution.checks()
@@ -135,38 +135,71 @@ class RandomVariable(Printed, Expression):
 
     @property
     def draw_key(self) -> Hashable:
-        """What its draws are kept under in a simulation."""
         return self.key
 
     def shapes(self, node_of: Callable[[Any], Node]) -> Shapes:
+        """Return what works out the variable's shape from those of its parameters.
+
+        Parameters
+        ----------
+        node_of : callable
+            From an expression to its node, for the data that are meant.
+
+        Returns
+        -------
+        Shapes
+        """
         parameters = [node_of(x).shape for x in self.distribution.parameters]
         return Shapes(self.label, self.distribution, parameters)
 
     def stated_shape(self, shapes: Shapes, node_of: Callable[[Any], Node]) -> Shape | None:
-        """Return the shape that `shape`, `size` or `dims` gives today, if any does."""
+        """Return the shape that `shape`, `size` or `dims` gives, if any does.
+
+        Parameters
+        ----------
+        shapes : Shapes
+            What the method `shapes` returned.
+        node_of : callable
+            From an expression to its node, for the data that are meant.
+
+        Returns
+        -------
+        tuple of int or None
+        """
         if self.lengths is None:
             return None
         stated = shapes.stated(resolved(self.lengths, node_of), self.is_size)
-        if self.observed is None or self.event_ndim not in range(1, len(stated) + 1):
+        if self.observed is None or not 0 < self.event_ndim <= len(stated):
             return stated
         # As in PyMC, the parameters give the lengths of an observed event, whatever `shape` says.
         return stated[: -self.event_ndim] + shapes.event
 
+    def _shape_today(self, nodes: Mapping[Record, Node]) -> Shape:
+        """After `set_data` the observations may no longer fit, and then the parameters decide."""
+        if self.observed is None:
+            return self.run(nodes.__getitem__).shape
+        shapes = self.shapes(nodes.__getitem__)
+        if (stated := self.stated_shape(shapes, nodes.__getitem__)) is not None:
+            return shapes.joint(stated)
+        try:
+            return shapes.joint(nodes[self.observed].shape)
+        except ValueError:
+            return shapes.joint()
+
     def whole_distribution(self) -> Distribution:
-        """Return the distribution with the batch that `shape` or `size` gives, to compose with."""
+        """Return the distribution with the batch that `shape` or `size` gives, to compose with.
+
+        Returns
+        -------
+        Distribution
+            The nameless distribution, repeated over that batch.
+        """
         if self.lengths is None:
             return self.distribution
         return Expanded(self.distribution, Expression(_zeros_of_batch, self._description()))
 
     def substituted(self, new: Callable[[Any], Any]) -> Record:
         return RandomVariable(self.kind, new(self.distribution), new(self.lengths), self.is_size)
-
-    def simulated(self, expression: Expression) -> Array:
-        """Return one draw of an expression that depends on this variable."""
-        from priory.pymc._simulation import simulate
-
-        (draws,) = simulate([expression], {}, 1, np.random.default_rng())
-        return draws[0, ...]
 
     def __str__(self) -> str:
         return self.name or self.label

@@ -1,18 +1,21 @@
 """Declares a model again, part by part, with some of the parts changed."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from priory._graph.array import Expression
 from priory._graph.errors import refuse
 from priory._graph.substitute import Substitution
 from priory.pymc._data import Data
+from priory.pymc._declaration import KEYWORDS, Declaration
 from priory.pymc._imputation import has_gaps, impute
-from priory.pymc._model import Model
 from priory.pymc._named import Deterministic, Potential
 from priory.pymc._random import RandomVariable
 from priory.pymc._registry import model_of
-from priory.pymc._variable import Declaration, Variable
+from priory.pymc._variable import Variable
+
+if TYPE_CHECKING:
+    from priory.pymc._model import Model
 
 
 class Copy:
@@ -23,14 +26,16 @@ class Copy:
 
     def __init__(
         self,
-        old: Model,
+        old: "Model",
         frozen_dims: Iterable[str],
         frozen_data: Collection[Any],
         as_declared: bool,
         resized: Mapping[str, int],
     ) -> None:
-        self.old, self.frozen_data, self.as_declared = old, frozen_data, as_declared
-        self.model = model = Model(check_bounds=old.check_bounds, model=None)
+        self.old = old
+        self.frozen_data = frozen_data
+        self.as_declared = as_declared
+        self.model = model = old._empty_copy()
         self.new = Substitution({})
         self._data: dict[Data, Data] = {}
         model.coords.update(old.coords)
@@ -72,8 +77,9 @@ class Copy:
         self._data[x] = data
         return data
 
-    def finish(self) -> Model:
-        old, model = self.old, self.model
+    def finish(self) -> "Model":
+        old = self.old
+        model = self.model
         for x, data in self._data.items():
             data.replace(x.node)
         for name, dims in old._dims.items():
@@ -90,13 +96,13 @@ Change = Callable[[Copy, Any], Expression]  # it adds what takes the place of a 
 
 
 def rebuilt(
-    model: Model,
+    model: "Model",
     changes: Mapping[Any, Change] | None = None,
     order: Iterable[Expression] | None = None,
     frozen_dims: Iterable[str] = (),
     frozen_data: Collection[Any] = (),
     resized: Mapping[str, int] | None = None,
-) -> Model:
+) -> "Model":
     """Return a new model of the parts in `order`, by default all. Each keeps its whole name.
 
     The dimensions in `resized` have those lengths, and no labels.
@@ -104,10 +110,11 @@ def rebuilt(
     model._update_lengths()
     parts = list(model.named_vars.values() if order is None else order)
 
-    def built(as_declared: bool) -> Model:
+    def built(as_declared: bool) -> "Model":
         copy = Copy(model, frozen_dims, frozen_data, as_declared, resized or {})
         for x in parts:
-            copy.new.new[x] = (changes or {}).get(x, Copy.same)(copy, x)
+            add = (changes or {}).get(x, Copy.same)
+            copy.new.new[x] = add(copy, x)
         return copy.finish()
 
     try:
@@ -120,15 +127,15 @@ def rebuilt(
             raise error from None
 
 
-def registered(model: Model, rv: Any, name: str, options: Mapping[str, Any]) -> Expression:
+def registered(model: "Model", rv: Any, name: str, options: Mapping[str, Any]) -> Expression:
     """Declare a nameless random variable. The object itself becomes the variable."""
-    refuse("register_rv", options.keys() - set(Declaration._fields[4:]))
+    refuse("register_rv", options.keys() - set(KEYWORDS))
     if not isinstance(rv, RandomVariable) or model_of(rv):
         raise TypeError(f"rv_var must be what .dist() returns, got {rv!r}")
     model._check_name(model.name_for(name))
     declaration = Declaration(rv.kind, rv.distribution, rv.lengths, rv.is_size, **options)
     if declaration.observed is not None and has_gaps(declaration.observed):
-        return impute(model, name, declaration)
+        return impute(model, name, declaration, Variable.declared)
     variable: Any = rv
     before = type(rv), dict(vars(rv))
     variable.__class__ = Variable

@@ -33,7 +33,8 @@ class Registry(Dimensions):
 
     def __init__(self, name: str, parent: Self | None) -> None:
         super().__init__(parent)
-        self.name, self._parent = name, parent
+        self.name = name
+        self._parent = parent
         self.named_vars: dict[str, Expression] = {}
         self.free_RVs: list[Variable] = []
         self.observed_RVs: list[Variable] = []
@@ -57,6 +58,7 @@ class Registry(Dimensions):
 
     @property
     def isroot(self) -> bool:
+        """Whether this model is nested in no other."""
         return self._parent is None
 
     @property
@@ -80,14 +82,35 @@ class Registry(Dimensions):
         return self._dims
 
     def name_for(self, name: str) -> str:
-        """Return the name that a variable has in the whole model."""
+        """Return the name that a variable has in the whole model.
+
+        Parameters
+        ----------
+        name : str
+            With or without this model's `prefix`.
+
+        Returns
+        -------
+        str
+            Such as ``noise::sigma``, in a model that is named "noise".
+        """
         prefix = self.prefix
         if not (prefix and isinstance(name, str) and name) or name.startswith(f"{prefix}::"):
             return name
         return f"{prefix}::{name}"
 
     def name_of(self, name: str) -> str:
-        """Return a name without this model's prefix."""
+        """Return a name without this model's prefix.
+
+        Parameters
+        ----------
+        name : str
+            Such as ``noise::sigma``. One that lacks the prefix is returned as it is.
+
+        Returns
+        -------
+        str
+        """
         return name.removeprefix(f"{self.prefix}::")
 
     def __getitem__(self, name: str) -> Expression:
@@ -175,19 +198,17 @@ class Registry(Dimensions):
         for dim in dims:
             if not isinstance(dim, str | None) and dim not in self.coords:
                 raise TypeError(f"the dims of {name!r} must be strings, got {dim!r}")
-        sizes = dict(zip(dims, shape, strict=False))
-        wanted = tuple(
-            len(self.coords[dim]) if dim in self.coords else sizes[dim] if dim else length
-            for dim, length in zip(dims, shape, strict=False)
-        )
         if len(dims) != len(shape):
             raise ShapeError(
                 f"{name!r} has shape {shape}, and its dims {dims} have {len(dims)} axes"
             )
+        sizes = {dim: length for dim, length in zip(dims, shape, strict=True) if dim}
+        sizes |= {dim: len(self.coords[dim]) for dim in dims if dim in self.coords}
+        wanted = tuple(sizes.get(dim, length) for dim, length in zip(dims, shape, strict=True))
         if wanted != shape:
             raise ShapeError(f"{name!r} has shape {shape}, and its dims {dims} have {wanted}")
         for dim, length in sizes.items():
-            if dim and dim not in self.coords:
+            if dim not in self.coords:
                 self.add_coord(dim, length=length)
 
     def _register(

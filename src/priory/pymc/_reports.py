@@ -14,6 +14,8 @@ from priory.pymc._result import Result
 
 __all__ = ["plot_posterior", "plot_trace", "summary"]
 
+_USUAL_LEVEL = 0.9  # of an interval, as in `Trace.summary`
+
 
 def of_arviz(name: str) -> Any:
     """Return one of ArviZ's functions, or say that this version has none of that name."""
@@ -99,9 +101,35 @@ def summary(
     For a result, `var_names` and `level` alone (by default 0.9), it is priory's `Summary`, whose
     intervals are central and which needs no ArviZ. What only a DataFrame has, such as ``.loc`` and
     ``.round``, then acts on ArviZ's table. With anything else this is ``arviz.summary``.
+
+    Parameters
+    ----------
+    trace : Result, or anything that ArviZ takes
+    var_names : str or list of str, optional
+        By default every variable. A name that starts with ``~`` is left out.
+    *args
+        For ``arviz.summary``.
+    level : float, optional
+        The probability inside the intervals of priory's table.
+    **options
+        For ``arviz.summary``, such as `round_to`.
+
+    Returns
+    -------
+    Summary or DataFrame
+        A row for each entry of each variable.
+
+    Examples
+    --------
+    >>> import priory.pymc as pm
+    >>> with pm.Model():
+    ...     _ = pm.Normal("x", 5, 0.1, shape=2)
+    ...     table = pm.summary(pm.sample(random_seed=0))
+    >>> table["mean"].round(1)
+    array([5., 5.])
     """
     if isinstance(trace, Result) and not (args or options):
-        return _Table(trace, var_names, 0.9 if level is None else level)
+        return _Table(trace, var_names, _USUAL_LEVEL if level is None else level)
     if level is not None:
         raise TypeError("level= is for priory's table of a result; ArviZ's has hdi_prob or ci_prob")
     return of_arviz("summary")(trace, var_names, *args, **options)
@@ -114,6 +142,22 @@ def plot_trace(
 
     For a result, `var_names` and one of `axes` for each parameter, this is `priory.plot.trace`.
     With anything else it is ``arviz.plot_trace``.
+
+    Parameters
+    ----------
+    trace : Result, or anything that ArviZ takes
+    var_names : str or list of str, optional
+        By default every variable. A name that starts with ``~`` is left out.
+    *args
+        For ``arviz.plot_trace``.
+    axes : array of Axes, optional
+        Where to draw: one for each parameter, or ArviZ's two columns.
+    **options
+        For ``arviz.plot_trace``.
+
+    Returns
+    -------
+    ndarray of Axes, or what ArviZ returns
     """
     if isinstance(trace, Result) and not (args or options):
         flat = trace._flat(var_names)
@@ -136,6 +180,22 @@ def plot_posterior(
 
     For a result, `var_names` and `ax` alone, this is `priory.plot.posterior`. With anything else
     it is ``arviz.plot_posterior``.
+
+    Parameters
+    ----------
+    trace : Result, or anything that ArviZ takes
+    var_names : str or list of str, optional
+        By default every variable. A name that starts with ``~`` is left out.
+    *args
+        For ``arviz.plot_posterior``.
+    ax : Axes or array of Axes, optional
+        Where to draw: one for each parameter.
+    **options
+        For ``arviz.plot_posterior``.
+
+    Returns
+    -------
+    ndarray of Axes, or what ArviZ returns
     """
     if isinstance(trace, Result) and not (args or options):
         from priory import plot

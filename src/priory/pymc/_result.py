@@ -1,23 +1,20 @@
 """What the sampling functions return: groups of draws that ArviZ takes as its own."""
 
-from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any, TypeAlias
-
-import numpy as np
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 from priory._base.export import arviz_version, is_container_loaded, uses_data_tree
-from priory._base.parameters import Layout
-from priory._base.types import Array, Floats
-from priory._inference.summary import Summary
+from priory._base.types import Array
+from priory._inference.sampling import resume
 from priory._inference.trace import Trace
+from priory.pymc._containers import GroupPaths, container, container_class, plain_container
+from priory.pymc._grouped import PROVENANCE, Grouped, Groups, groups_of
 from priory.pymc._groups import (
     SAMPLE_DIMS,
     Dataset,
     Group,
     Labels,
     as_dataset,
-    as_group,
-    names_in,
     portable,
 )
 
@@ -26,25 +23,32 @@ if TYPE_CHECKING:
 
 __all__ = ["Result"]
 
-Groups: TypeAlias = dict[str, Group | Dataset]
-_DRAWN = ("posterior", "predictions", "posterior_predictive", "prior", "prior_predictive")
 # In ArviZ's order.
 _KNOWN = (
     *("posterior", "posterior_predictive", "predictions", "log_likelihood", "log_prior"),
     *("sample_stats", "prior", "prior_predictive", "sample_stats_prior", "observed_data"),
     *("constant_data", "predictions_constant_data", "warmup_posterior", "warmup_sample_stats"),
 )
-# What a result keeps about its posterior, besides the groups.
-_PROVENANCE = ("trace", "_unlisted", "_checksums", "_data", "_request")
 
 
-class Result:
+class Result(Grouped):
     """Named draws in groups: an `InferenceData` under ArviZ 0.23, a `DataTree` under ArviZ 1.
 
-    ``result[name]`` is a variable's draws as one array of (chains * draws, *shape), and `keys`,
+    ``result[name]`` is a variable's draws as one array of ``(chains * draws, *shape)``, and `keys`,
     iteration and `varnames` give those names. ``len(result)`` counts a chain's draws. None of that
     needs ArviZ. ``result.posterior`` and the other groups are xarray objects, and need the
     ``arviz`` extra, which is not imported until it is used.
+
+    The sampling functions return one, so there is seldom a need to call the class.
+
+    Parameters
+    ----------
+    model : Model, optional
+        Gives the dimensions and labels of the variables.
+    groups : dict of dict of ndarray, optional
+        For each group's name, its arrays by name. Draws have chain and draw as their first axes.
+    trace : Trace, optional
+        The sampler's own record, which `priory.resume` needs.
 
     Attributes
     ----------
@@ -61,144 +65,40 @@ class Result:
     (['posterior', 'sample_stats'], (200, 2), 100)
     """
 
-    trace: Trace | None
-    _unlisted: Group | None  # draws that the posterior does not show, and predictions may need
-    _checksums: Group | None  # of each Deterministic at each draw, to tell if it has been edited
-    _data: Mapping[str, Array] | None  # of `pm.Data` at sampling, whatever `update` does to groups
-    _request: Any  # what `sample` was asked for
-
-    def __new__(cls, *args: Any, **options: Any) -> Any:
+    def __new__(
+        cls,
+        model: "Model | None" = None,
+        groups: Mapping[str, Mapping[str, Array]] | None = None,
+        trace: Trace | None = None,
+    ) -> Any:
         return object.__new__(Deferred if cls is Result else cls)
 
-    def _stored(self) -> Groups:
-        """Return the groups as they are held."""
-        raise NotImplementedError
-
-    def _put(self, name: str, group: Group | Dataset) -> None:
-        """Add a group, or replace it."""
-        raise NotImplementedError
-
-    def _own_attributes(self) -> dict[str, Any]:
-        """Return what has been assigned to the result, apart from groups."""
-        raise NotImplementedError
-
-    def _variables(self) -> dict[str, Group | Dataset]:
-        """Return the first group that has draws of each variable."""
-        found: Groups = {}
-        stored = self._stored()
-        for group in (stored[name] for name in _DRAWN if name in stored):
-            found |= {name: group for name in names_in(group) if name not in found}
-        return found
-
-    @property
-    def varnames(self) -> list[str]:
-        """The names that ``result[name]`` gives draws for."""
-        return list(self._variables())
-
-    def keys(self) -> list[str]:
-        """Return `varnames`."""
-        return self.varnames
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.varnames)
-
-    def __contains__(self, name: object) -> bool:
-        name = getattr(name, "name", name)
-        return name in self._stored() or name in self._variables()
-
-    def __bool__(self) -> bool:
-        return bool(self._stored())
-
-    def __len__(self) -> int:
-        """The draws in a chain."""
-        for group in self._variables().values():
-            return int(group.sizes.get("draw", group.sizes.get("sample", 1)))
-        return 0
-
-    def __getitem__(self, name: Any) -> Any:
-        name = getattr(name, "name", name)
-        if name in self._stored():
-            return self._group(name)
-        if name in (variables := self._variables()):
-            group = as_group(variables[name])
-            return group.stacked(name, group.sample_dims())
-        raise KeyError(
-            f"there is no variable {name!r}; there are {self.varnames}, "
-            f"and the groups {list(self._stored())}"
-        )
-
-    def _group(self, name: str) -> Dataset:
-        return self._stored()[name]
-
     def to_arviz(self) -> Any:
-        """Return a plain `InferenceData` under ArviZ 0.23, or a plain `DataTree` under ArviZ 1."""
-        from priory.pymc._containers import plain_container
+        """Return a plain `InferenceData` under ArviZ 0.23, or a plain `DataTree` under ArviZ 1.
 
+        Returns
+        -------
+        InferenceData or DataTree
+            It has the same groups, and not the sampler's record, so it cannot be resumed.
+        """
         return plain_container(self._stored())
 
-    def extend(self, other: Any, join: str = "left", warn_on_custom_groups: bool = False) -> None:
-        """Take in the groups of another result; those that both have only if `join` is "right"."""
-        if join not in ("left", "right"):
-            raise ValueError(f"join must be 'left' or 'right', got {join!r}")
-        if (groups := groups_of(other)) is None:
-            raise TypeError(f"other must be a result with groups, got {type(other).__name__}")
-        for name, group in groups.items():
-            if join == "left" and name in self._stored():
-                continue
-            self._put(name, group)
-            if name == "posterior":
-                for key in _PROVENANCE:
-                    setattr(self, key, getattr(other, key) if isinstance(other, Result) else None)
-
-    def update(self, other: Any) -> None:
-        """Take in the groups of another result or of a dict, in place of any that both have."""
-        if groups_of(other) is not None:
-            self.extend(other, join="right")
-            return
-        for name, group in dict(other).items():
-            if not hasattr(group, "data_vars"):
-                raise TypeError(f"the group {name!r} must be a Dataset, got {type(group).__name__}")
-            self._put(name, group)
-
-    def _flat(self, var_names: Any) -> Trace:
-        """Return the chosen variables side by side; a name that starts with ~ is left out."""
-        every, stored = self._variables(), self._stored()
-        if "posterior" in stored:
-            every = dict.fromkeys(names_in(stored["posterior"]), stored["posterior"])
-        names = [var_names] if isinstance(var_names, str) else list(var_names or [])
-        names = [getattr(name, "name", name) for name in names]
-        if unknown := {name.removeprefix("~") for name in names} - every.keys():
-            raise KeyError(f"there is no variable {unknown.pop()!r}; there are {list(every)}")
-        wanted = [name for name in names if name[0] != "~"] or every
-        blocks, shapes = [], {}
-        for name in (name for name in wanted if f"~{name}" not in names):
-            group = as_group(every[name])
-            values = group.stacked(name, group.sample_dims())
-            chains = group.sizes.get("chain", 1)
-            blocks.append(values.reshape(chains, len(values) // chains, -1))
-            shapes[name] = values.shape[1:]
-        return _Flat(np.dstack(blocks).astype(float, copy=False), Layout(shapes))
-
-    def summary(self, var_names: Any = None, level: float = 0.9) -> Summary:
-        """Return priory's table of means, central intervals and diagnostics."""
-        return self._flat(var_names).summary(level)
-
     def _resume(self, target: Any, draws: int, **options: Any) -> Any:
-        """Serve `priory.resume`."""
-        from priory.pymc._posterior import resumed
-
-        return resumed(self, target, draws, options)
+        """Serve `priory.resume`: a model gives a longer result, and any other target a trace."""
+        if self.trace is None:
+            raise ValueError(
+                "this result has no record of its chains' states, so it cannot be resumed; "
+                "pass what pm.sample returned, or a pickle of that"
+            )
+        if hasattr(type(target), "_resumed"):
+            return target._resumed(self, draws, options)
+        return resume(self.trace, target, draws, **options)
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
         """Pickle plain arrays, which load under either version of ArviZ, or none."""
         groups = {name: portable(group) for name, group in self._stored().items()}
         kind = type(self) if issubclass(type(self), Deferred) else Deferred
         return result_of_groups, (groups, kind, self._own_attributes())
-
-
-class _Flat(Trace):
-    def __init__(self, draws: Floats, layout: Layout) -> None:
-        self.draws, self._layout, self.stats = draws, layout, {}
 
 
 def in_order(groups: Groups) -> Groups:
@@ -224,7 +124,7 @@ class Deferred(Result):
     ) -> None:
         labels = Labels(dict(model.coords), dict(model._dims)) if model else Labels({}, {})
         pending = {name: _labelled(name, x, labels) for name, x in (groups or {}).items() if x}
-        vars(self).update(dict.fromkeys(_PROVENANCE), _container=None)
+        vars(self).update(dict.fromkeys(PROVENANCE), _container=None)
         vars(self).update(_pending=in_order(pending), trace=trace)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -238,9 +138,7 @@ class Deferred(Result):
 
     def _real(self) -> Any:
         if self._container is None:
-            from priory.pymc._containers import container
-
-            real = container(self._pending, self._own_attributes())
+            real = container(Result, self._pending, self._own_attributes())
             vars(self).clear()
             vars(self).update(_container=real, _pending={})
         return self._container
@@ -249,9 +147,7 @@ class Deferred(Result):
     def __class__(self) -> type:
         if not is_container_loaded():
             return type(self)
-        from priory.pymc._containers import container_class
-
-        return container_class()
+        return container_class(Result)
 
     def _stored(self) -> Groups:
         return dict(self._pending) if self._container is None else self._container._stored()
@@ -313,7 +209,12 @@ class Deferred(Result):
         return super().__getitem__(name)
 
     def update(self, other: Any) -> None:
-        """Take in the groups of another result or of a dict, in place of any that both have."""
+        """Take in the groups of another result or of a dict, in place of any that both have.
+
+        Parameters
+        ----------
+        other : Result, InferenceData, DataTree or dict of Dataset
+        """
         if groups_of(other) is None:
             self._real().update(other)
         else:
@@ -329,13 +230,6 @@ class Deferred(Result):
         return f"<Result with groups {list(self._stored())} and variables {self.varnames}>"
 
 
-class GroupPaths(tuple[str, ...]):
-    """A `DataTree`'s `groups`, which can also be called, as an `InferenceData`'s is."""
-
-    def __call__(self) -> list[str]:
-        return [path[1:] for path in self if path != "/" and path.count("/") == 1]
-
-
 def _labelled(name: str, arrays: Mapping[str, Array], labels: Labels) -> Group:
     return labels.group(arrays, () if name.endswith("_data") else SAMPLE_DIMS)
 
@@ -345,32 +239,10 @@ def result_of_groups(
 ) -> Result:
     """Return the result that holds the groups which are not empty."""
     groups = in_order({k: v for k, v in groups.items() if not isinstance(v, Group) or v.arrays})
-    attributes = dict.fromkeys(_PROVENANCE) | dict(attributes or {})
+    attributes = dict.fromkeys(PROVENANCE) | dict(attributes or {})
     if kind is Deferred and is_container_loaded():
-        from priory.pymc._containers import container
-
-        return container(groups, attributes)
+        real: Result = container(Result, groups, attributes)
+        return real
     result = kind()
     vars(result).update(attributes, _pending=groups)
     return result
-
-
-def groups_of(source: Any) -> Groups | None:
-    """Return the groups of a result, an `InferenceData` or a `DataTree`; or else None."""
-    if isinstance(source, Result):
-        return source._stored()
-    if hasattr(type(source), "_groups_all"):
-        return {name: getattr(source, name) for name in source.groups()}
-    if hasattr(type(source), "children") and (source.children or not source.has_data):
-        return dict(source.children)
-    return None
-
-
-def put_group(target: Any, name: str, group: Group | Dataset) -> None:
-    """Add or replace a group of a result, an `InferenceData` or a `DataTree`."""
-    from priory.pymc._containers import put
-
-    if isinstance(target, Result):
-        target._put(name, group)
-    else:
-        put(target, name, group)

@@ -48,7 +48,8 @@ def _relabelled(name: str, model: Model, draws: Draws) -> list[str]:
     """Return the dimensions of a variable whose labels are not those in the trace."""
     changed = []
     for dim in model._dims.get(name) or ():
-        now, then = model.coords.get(dim), draws.group.coords.get(dim)
+        now = model.coords.get(dim)
+        then = draws.group.coords.get(dim)
         if now is None or then is None or now is then:
             continue
         pairs = zip(now, then, strict=False)

@@ -22,11 +22,13 @@ from priory.pymc._minibatch import refuse_minibatches
 from priory.pymc._model import Model, current_model
 from priory.pymc._posterior import checked_request, result_of_sampling
 from priory.pymc._result import Result
+from priory.pymc._starts import JITTER
 from priory.pymc.exceptions import SamplingError
 from priory.pymc.step_methods import NUTS
 
 __all__ = ["init_nuts", "sample"]
 
+_USUAL_CHAINS = 4  # the fewest that Vehtari et al. (2021) advise for R-hat
 _INITS = (
     *("auto", "adapt_diag", "jitter+adapt_diag", "jitter+adapt_diag_grad", "adapt_full"),
     *("jitter+adapt_full", "advi", "advi+adapt_diag", "advi_map", "map", "jitter+map"),
@@ -92,6 +94,10 @@ def _each_chain(initvals: Any, chains: int) -> list[Any]:
     return list(initvals)
 
 
+def _jitter(is_jittered: Array, rng: np.random.Generator) -> Floats:
+    return np.where(is_jittered, rng.uniform(-JITTER, JITTER, len(is_jittered)), 0.0)
+
+
 def _starting_points(
     model: Model,
     target: GraphTarget,
@@ -102,12 +108,13 @@ def _starting_points(
     rng: np.random.Generator,
 ) -> list[Floats]:
     """Return each chain's start. The target was made with the first of the `initvals`."""
-    evaluator, points = target._free_evaluator(), []
+    evaluator = target._free_evaluator()
+    points = []
     for given in initvals:
         centre = target._centre
         if given is not initvals[0] or _uses_prior(model, given):
             centre = target._bounds.to_free_scale(model._start(given, rng))
-        nearby = (centre + is_jittered * rng.uniform(-1, 1, len(centre)) for _ in range(tries))
+        nearby = (centre + _jitter(is_jittered, rng) for _ in range(tries))
         free = next((x for x in nearby if is_usable(evaluator, x, smooth)), centre)
         if free is centre and (fault := fault_at(target, evaluator, centre, smooth)):
             raise SamplingError(
@@ -126,7 +133,9 @@ def _jittered_entries(sampler: Sampler) -> Array:
 
 def _tries(init: str, jitter_max_retries: int) -> int:
     retries = as_count("jitter_max_retries", jitter_max_retries, 0)
-    return 1 + retries if init == "auto" or init.startswith("jitter") else 0
+    if init == "auto" or init.startswith("jitter"):
+        return 1 + retries
+    return 0
 
 
 def sample(
@@ -165,47 +174,81 @@ def sample(
 ) -> Result:
     """Draw from the model's posterior.
 
-    Continuous variables move by NUTS. Discrete ones are summed out or updated between its
-    trajectories, by Gibbs or Metropolis steps.
+    Continuous variables move by NUTS (Hoffman and Gelman, 2014). Discrete ones are summed out or
+    updated between its trajectories, by Gibbs or Metropolis steps.
 
     Parameters
     ----------
-    draws, tune : int
-        The draws to keep from each chain, and the steps of warm-up before them. By default `tune`
-        follows from the number of parameters.
-    chains, cores : int, optional
-        By default four chains, with a thread for each core. The draws do not depend on `cores`.
+    draws : int
+        How many to keep from each chain.
+    tune : int, optional
+        The steps of warm-up before them. By default it follows from the number of parameters.
+    chains : int, optional
+        By default four, or one for each entry of a list of `initvals`.
+    cores : int, optional
+        Threads; by default one for each core. The draws do not depend on it.
     random_seed : int, list of int, Generator or RandomState, optional
-    progressbar, quiet : bool
+    progressbar : bool or str
+        Whether a run that is slow may show its progress.
+    progressbar_theme : optional
+        It has no effect.
+    quiet : bool
+        Whether to hide the progress bar, whatever `progressbar` is.
     step : step or list of steps, optional
-        For chosen variables. The rest are assigned automatically.
+        For chosen variables, such as ``pm.Slice([x])``. The rest are assigned automatically.
     var_names : list of str, optional
-        The variables and Deterministics to record.
+        The variables and Deterministics to record; by default all.
+    nuts_sampler : {"pymc", "nutpie", "numpyro", "blackjax"}, optional
+        Each of them runs priory's NUTS.
     initvals, start : dict or list of dict, optional
-        Starting values by name, for all chains or for each.
+        Starting values by name, for all chains or for each. `start` is the older spelling.
     init : str
         One of PyMC's names. It decides only whether the starts are jittered, as they are by default
         and for ``"jitter+..."``, and whether the metric is dense, as for ``"...adapt_full"``.
     jitter_max_retries : int
+        How often to jitter again while the density or its gradient is not finite. After that the
+        chain starts at the initial point itself.
+    n_init : int
+        It has no effect.
+    trace : None
+        A store for the draws is refused: they are always held in memory.
     discard_tuned_samples : bool
         If false, the result has ``warmup_posterior`` and ``warmup_sample_stats`` too.
     compute_convergence_checks : bool
         Whether to warn of divergences and poor mixing.
+    keep_warning_stat : bool
+        It has no effect.
     return_inferencedata : bool
         If false, the result can be used as a MultiTrace.
     idata_kwargs : dict, optional
-        Such as ``{"log_likelihood": True}``.
+        What else the result holds: ``log_likelihood`` and ``log_prior`` (True, or a list of names),
+        ``include_transformed``, ``save_warmup``, and more ``coords`` and ``dims``.
     nuts, nuts_sampler_kwargs : dict, optional
-        `target_accept` and `max_treedepth` count, in any of the back ends' spellings.
+        `target_accept`, `max_treedepth` and `dense_mass` count, the first two in any of the back
+        ends' spellings.
     callback : callable, optional
         Called as ``callback(trace=, draw=)`` after every draw, in warm-up too. The chains then take
         turns on one thread. It may raise KeyboardInterrupt to stop them.
+    mp_ctx, blas_cores : optional
+        They have no effect: the chains run on threads of this process.
     model : Model, optional
-    nuts_sampler, backend, compile_kwargs, mp_ctx, blas_cores, progressbar_theme, n_init
-        Accepted, as `keep_warning_stat` is. They choose among PyMC's back ends.
+        By default, the one whose `with` block is running.
+    backend, compile_kwargs : optional
+        They choose PyMC's compiler, and have no effect.
     **options
         The keywords of `NUTS`, such as `target_accept`; or a dict of keywords for an automatic
         step, as ``metropolis={"scaling": 5}``.
+
+    Returns
+    -------
+    Result
+        Its ``posterior`` has ``(chains, draws, *shape)`` for each free variable and Deterministic.
+        It also has ``sample_stats``, and any ``observed_data`` and ``constant_data``.
+
+    Raises
+    ------
+    SamplingError
+        If the model has no free variable, or no start with a finite density is found.
 
     Examples
     --------
@@ -233,7 +276,8 @@ def sample(
         raise ValueError(f"nuts_sampler={nuts_sampler!r} is unknown; choose from {_NUTS_SAMPLERS}")
     if callback is not None and not callable(callback):
         raise TypeError(f"callback must be a function, got {callback!r}")
-    init, rng = _checked_init(init), generator_for(random_seed)
+    init = _checked_init(init)
+    rng = generator_for(random_seed)
 
     options |= options.pop("step_kwargs", None) or {}  # PyMC3's spelling
     by_step = {name: options.pop(name) for name in STEP_CLASSES if name in options}
@@ -247,15 +291,19 @@ def sample(
 
     initvals = start if initvals is None else initvals
     if chains is None:
-        chains = len(initvals) if isinstance(initvals, Sequence) else 4
-    draws, chains = as_count("draws", draws), as_count("chains", chains, 1, MAX_CHAINS)
+        chains = len(initvals) if isinstance(initvals, Sequence) else _USUAL_CHAINS
+    draws = as_count("draws", draws)
+    chains = as_count("chains", chains, 1, MAX_CHAINS)
     initvals = _each_chain(initvals, chains)
     target = model._target(initvals[0])
     shows_warmup = (idata_kwargs or {}).get("save_warmup", not discard_tuned_samples)
     keeps_warmup = bool(shows_warmup) or callback is not None
     sampler = assignment.sampler(target, tune, "dense" if is_dense else "auto", keeps_warmup)
-    jitter = _jittered_entries(sampler), _tries(init, jitter_max_retries)
-    points = _starting_points(model, target, initvals, *jitter, sampler.needs_gradient, rng)
+    is_jittered = _jittered_entries(sampler)
+    tries = _tries(init, jitter_max_retries)
+    points = _starting_points(
+        model, target, initvals, is_jittered, tries, sampler.needs_gradient, rng
+    )
 
     n_shown = draws + (sampler.kept(sampler.warmup) if shows_warmup else 0)
     request = checked_request(model, chains, n_shown, var_names, return_inferencedata, idata_kwargs)
@@ -292,8 +340,33 @@ def init_nuts(
 ) -> tuple[list[dict[str, Array]], NUTS]:
     """Return a start for each chain and a step, to pass to `sample` as `initvals` and `step`.
 
-    The arguments are as for `sample`, and the other keywords are those of `NUTS`. A start has each
-    free variable on its unconstrained scale, under a name such as ``sigma_log__``.
+    Parameters
+    ----------
+    init : str
+        As for `sample`. Here it decides only whether the starts are jittered.
+    chains : int
+    n_init : int
+        It has no effect.
+    model : Model, optional
+        By default, the one whose `with` block is running. Its free variables must be continuous.
+    random_seed : int, list of int, Generator or RandomState, optional
+    progressbar, quiet : bool
+        They have no effect.
+    jitter_max_retries : int
+        How often to jitter again while the density or its gradient is not finite.
+    tune : int, optional
+        It has no effect; pass it to `sample`.
+    initvals : dict or list of dict, optional
+        The values to jitter, by name, for all chains or for each.
+    **options
+        Those of `NUTS`, such as `target_accept`.
+
+    Returns
+    -------
+    starts : list of dict
+        Each has every free variable on its unconstrained scale, under a name such as
+        ``sigma_log__``.
+    step : NUTS
     """
     model = current_model(model, "init_nuts")
     for variable in model.free_RVs:
@@ -302,8 +375,12 @@ def init_nuts(
     step = NUTS(model=model, **options)
     initvals = _each_chain(initvals, as_count("chains", chains, 1, MAX_CHAINS))
     target = model._target(initvals[0])
-    jitter = np.ones(target._free_ndim, bool), _tries(_checked_init(init), jitter_max_retries)
-    points = _starting_points(model, target, initvals, *jitter, True, generator_for(random_seed))
+    is_jittered = np.ones(target._free_ndim, bool)
+    tries = _tries(_checked_init(init), jitter_max_retries)
+    rng = generator_for(random_seed)
+    points = _starting_points(model, target, initvals, is_jittered, tries, smooth=True, rng=rng)
     free = {v.value_name: v.scale.to_free(v) if v.scale else v for v in model.free_RVs}
     values = target._values_at([x.node for x in free.values()], np.array(points))
-    return [dict(zip(free, (x[k, ...] for x in values), strict=True)) for k in range(chains)], step
+    by_name = dict(zip(free, values, strict=True))
+    starts = [{name: x[chain, ...] for name, x in by_name.items()} for chain in range(chains)]
+    return starts, step

@@ -9,6 +9,7 @@ from priory._base.threads import mapper, spans, usable_cores
 from priory._base.types import Array
 from priory._base.validation import private_generators
 from priory._distributions.base import Distribution
+from priory._graph.array import Expression
 from priory._graph.interpret import interpret_draws
 from priory._graph.node import (
     FLOAT,
@@ -25,7 +26,6 @@ from priory._graph.numpy_rules import aggregates
 from priory._graph.record import Record, replay, walk_records
 from priory._graph.rewrite import simplify
 from priory._graph.stages import Stages
-from priory.pymc._random import RandomVariable
 
 # Entries of parameters and draws that are held at once by a thread. Fewer would leave Python's
 # overhead showing. Larger data raise it to their own size, since each chunk reads all of them.
@@ -34,20 +34,45 @@ _COPIES = 4  # of a chunk, at most, that a distribution makes while it draws
 _HUGE = 1e150  # its square is finite too
 
 
-def _shape_today(rv: RandomVariable, nodes: Mapping[Record, Node]) -> Shape:
-    """After `set_data` the old observations may no longer fit, and then the parameters decide."""
-    if rv.observed is None:
-        return rv.run(nodes.__getitem__).shape
-    shapes = rv.shapes(nodes.__getitem__)
-    if (stated := rv.stated_shape(shapes, nodes.__getitem__)) is not None:
-        return shapes.joint(stated)
-    try:
-        return shapes.joint(nodes[rv.observed].shape)
-    except ValueError:
-        return shapes.joint()
+class Drawable(Expression):
+    """What a simulation needs of a random variable. `RandomVariable` provides it."""
+
+    is_random = True
+    is_discrete = False
+    observed: Expression | None = None
+    label: str  # how a message names it
+    distribution: Distribution
+    checks: list[Expression]  # true where the parameters are in range
+    event_ndim: int
+
+    @property
+    def draw_key(self) -> Hashable:
+        """What its draws are kept under in a simulation."""
+        raise NotImplementedError
+
+    def _shape_today(self, nodes: Mapping[Record, Node]) -> Shape:
+        """Return the shape of one draw, given the nodes of all that it depends on."""
+        raise NotImplementedError
+
+    def simulated(self, expression: Expression) -> Array:
+        """Return one draw of an expression that depends on this variable.
+
+        It serves `eval`, and takes no seed. `pm.draw` takes one.
+
+        Parameters
+        ----------
+        expression : tensor
+
+        Returns
+        -------
+        ndarray
+            Of the expression's shape.
+        """
+        (draws,) = simulate([expression], {}, 1, np.random.default_rng())
+        return draws[0, ...]
 
 
-def _is_at_edge(rv: RandomVariable, nodes: Mapping[Record, Node], values: Sequence[Array]) -> bool:
+def _is_at_edge(rv: Drawable, nodes: Mapping[Record, Node], values: Sequence[Array]) -> bool:
     """Whether the parameters are out of range only in having been rounded to 0 or infinity.
 
     Draws from a vague prior such as Gamma(0.001, 0.001) do that, and the limit can be simulated.
@@ -66,14 +91,15 @@ def _is_at_edge(rv: RandomVariable, nodes: Mapping[Record, Node], values: Sequen
 
 
 def _draw(
-    rv: RandomVariable,
+    rv: Drawable,
     nodes: Mapping[Record, Node],
     rng: np.random.Generator,
     count: int,
     values: list[Array],
 ) -> Array:
     """Return `count` draws, from those of the parameters and then of their checks."""
-    split, shape = len(rv.distribution.parameters), (count, *nodes[rv].shape)
+    split = len(rv.distribution.parameters)
+    shape = (count, *nodes[rv].shape)
     if type(rv.distribution).random is Distribution.random:
         raise ValueError(f"{rv.label} is improper, so nothing can be drawn from it")
     try:
@@ -102,23 +128,25 @@ class Simulation:
     def __init__(
         self, wanted: Sequence[Record], fixed: Collection[Hashable] = (), at_data: bool = False
     ) -> None:
-        self.wanted, self.fixed, self.at_data = wanted, fixed, at_data
+        self.wanted = wanted
+        self.fixed = fixed
+        self.at_data = at_data
         self.order = walk_records(wanted, stop=self._is_data)
         checks = [check for rv in self.order if self._is_drawable(rv) for check in _checks(rv)]
         self.nodes = replay(walk_records([*wanted, *checks], stop=self._is_data), self._leaf)
 
     def _is_data(self, record: Record) -> bool:
-        return self.at_data and isinstance(record, RandomVariable) and record.observed is not None
+        return self.at_data and isinstance(record, Drawable) and record.observed is not None
 
     def _is_drawable(self, record: Record) -> bool:
-        return isinstance(record, RandomVariable) and not self._is_data(record)
+        return isinstance(record, Drawable) and not self._is_data(record)
 
     def _leaf(self, record: Record, nodes: Mapping[Record, Node]) -> Node | None:
         if self._is_data(record):
             return record.node
-        if isinstance(record, RandomVariable):
+        if isinstance(record, Drawable):
             dtype = INT if record.is_discrete else FLOAT
-            return variable(record.draw_key, _shape_today(record, nodes), dtype)
+            return variable(record.draw_key, record._shape_today(nodes), dtype)
         if record.name is not None and record.name in self.fixed:
             computed = record.run(nodes.__getitem__)
             return variable(record.name, computed.shape, computed.dtype)
@@ -129,7 +157,8 @@ class Simulation:
         return walk_records(self.wanted, lambda x: self._is_data(x) or _key(x) in known)
 
     def _checked(self, record: Record, draws: Array) -> Array:
-        node, label = self.nodes[record], repr(record.name)
+        node = self.nodes[record]
+        label = repr(record.name)
         if draws.shape[1:] != node.shape:
             raise ValueError(f"{label} is {node.shape} here, {draws.shape[1:]} in the trace")
         if node.dtype == INT and draws.dtype.kind == "f" and (draws != np.round(draws)).any():
@@ -146,7 +175,7 @@ class Simulation:
         """Return (count, *shape) for each expression; see `simulate`."""
         needed = self.needed(known)
         given = {_key(x): self._checked(x, known[_key(x)]) for x in needed if _key(x) in known}
-        variables = [x for x in needed if isinstance(x, RandomVariable) and not self._is_data(x)]
+        variables = [x for x in needed if isinstance(x, Drawable) and not self._is_data(x)]
         drawn = [rv for rv in variables if rv.draw_key not in known]
         roots = [self.nodes[x] for x in self.wanted]
         n_bytes = count * sum(root.size * root.dtype.itemsize for root in roots)
@@ -163,7 +192,7 @@ class Simulation:
         room = max(_CHUNK, size, *(x.size for x in self.nodes.values() if x.is_constant))
         chunks = spans(count, room // max(1, size))
         n_threads = min(len(chunks), usable_cores())
-        workspace = 8 * _COPIES * n_threads * room
+        workspace = FLOAT.itemsize * _COPIES * n_threads * room
         check_memory(n_bytes + workspace, f"{count:,} draws of {what}", "use fewer")
         results = [np.empty((count, *root.shape), root.dtype) for root in roots]
         # A generator for each chunk makes the draws the same for any number of threads.
@@ -186,16 +215,18 @@ class Simulation:
 
 
 def _key(record: Record) -> Hashable:
-    return record.draw_key if isinstance(record, RandomVariable) else record.name
+    return record.draw_key if isinstance(record, Drawable) else record.name
 
 
 def _checks(record: Record) -> Sequence[Record]:
-    return record.checks if isinstance(record, RandomVariable) else ()
+    return record.checks if isinstance(record, Drawable) else ()
 
 
 def _of_deterministics(wanted: Sequence[Record], known: Mapping[Hashable, Array]) -> set[Hashable]:
-    named = (x for x in walk_records(wanted) if x.name is not None) if known else ()
-    return {x.name for x in named if x.name in known and not isinstance(x, RandomVariable)}
+    if not known:
+        return set()
+    named = (x for x in walk_records(wanted) if x.name is not None)
+    return {x.name for x in named if x.name in known and not isinstance(x, Drawable)}
 
 
 def simulate(

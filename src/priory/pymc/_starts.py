@@ -19,6 +19,9 @@ from priory._models.graph_target import GraphTarget
 if TYPE_CHECKING:
     from priory.pymc._variable import Variable
 
+# The furthest that a start is moved on the unconstrained scale. It is PyMC's: enough to spread the
+# chains, and a factor of at most e in a positive variable.
+JITTER = 1.0
 _STRATEGIES = ("support_point", "moment", "prior")
 
 
@@ -32,7 +35,8 @@ def _typical(variable: "Variable") -> Expression:
 
 
 def _given(variable: "Variable", given: Any) -> Expression:
-    shape, given = variable.node.shape, as_of_today(given)
+    shape = variable.node.shape
+    given = as_of_today(given)
     x = given if isinstance(given, Expression) else as_expression(as_finite(variable.label, given))
     own = x.node.shape
     if x.node.size == 1:
@@ -113,7 +117,7 @@ def jittered(
     """Return a start near a point of the unconstrained scale, or else that point itself."""
     evaluator = target._free_evaluator()
     for _ in range(tries):
-        free = centre + rng.uniform(-1, 1, len(centre))
+        free = centre + rng.uniform(-JITTER, JITTER, len(centre))
         if is_usable(evaluator, free, smooth):
             return target._bounds.to_user_scale(free)
     if fault := fault_at(target, evaluator, centre, smooth):

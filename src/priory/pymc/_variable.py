@@ -1,11 +1,13 @@
 """A model's random variable: a name, a distribution, and perhaps observations."""
 
+from __future__ import annotations
+
 import inspect
 import math
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -21,8 +23,8 @@ from priory._graph.errors import UnsupportedError, refuse
 from priory._graph.gaps import refuse_gaps
 from priory._graph.ops.reductions import total
 from priory._graph.record import Known, Record
-from priory._graph.substitute import Substitution
 from priory._models.graph_target import Factor
+from priory.pymc._context import current_model
 from priory.pymc._coordinates import (
     Coordinates,
     Scale,
@@ -30,8 +32,13 @@ from priory.pymc._coordinates import (
     chosen_coordinates,
     default_coordinates,
 )
-from priory.pymc._model import Model, as_dims, current_model
+from priory.pymc._declaration import Declaration
+from priory.pymc._dimensions import as_dims
+from priory.pymc._imputation import has_gaps, impute
 from priory.pymc._random import Lengths, RandomVariable, as_lengths
+
+if TYPE_CHECKING:
+    from priory.pymc._model import Model
 
 # By how much observed shares, rounded to whole percents, may miss a sum of 1.
 _ROUNDED_SHARES = 0.02
@@ -39,24 +46,6 @@ _ROUNDED_SHARES = 0.02
 _NO_HOOKS = ("parameters", "log_density", "support", "typical", "random", "logp", "rv_op")
 _LENGTHS = ("shape", "size")
 UNSET: Any = Ellipsis  # for a transform, where None means to have none
-
-
-class Declaration(NamedTuple):
-    """All that defines a variable, apart from its name and its model."""
-
-    kind: str
-    distribution: Distribution
-    lengths: Lengths = None
-    is_size: bool = False
-    dims: Any = None
-    observed: Any = None
-    initval: Any = None
-    transform: Any = UNSET
-    default_transform: Any = UNSET
-    total_size: Any = None
-
-    def substituted(self, new: Substitution) -> "Declaration":
-        return Declaration(*map(new, self))
 
 
 @cache
@@ -102,11 +91,9 @@ class Variable(RandomVariable):
 
     def __new__(cls, *args: Any, observed: Any = None, **options: Any) -> Any:
         """Where observations are missing, the result is a Deterministic that joins two parts."""
-        from priory.pymc._imputation import has_gaps, impute
-
         if observed is None or not has_gaps(observed):
             return super().__new__(cls)
-        return impute(*cls._read(*args, observed=observed, **options))
+        return impute(*cls._read(*args, observed=observed, **options), Variable.declared)
 
     def __init__(
         self,

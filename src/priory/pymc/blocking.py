@@ -14,7 +14,14 @@ PointType: TypeAlias = dict[str, Array]
 
 
 class RaveledVars(NamedTuple):
-    """A flat vector, and the name, shape, size and dtype of each array in it."""
+    """A point as one flat vector, with what is needed to take it apart again.
+
+    Parameters
+    ----------
+    data : ndarray of shape (n,)
+    point_map_info : tuple of tuples
+        The name, shape, size and dtype of each array in the vector, in order.
+    """
 
     data: Array
     point_map_info: tuple[tuple[str, tuple[int, ...], int, np.dtype[Any]], ...]
@@ -29,22 +36,56 @@ class DictToArrayBijection:
 
     @staticmethod
     def map(var_dict: Mapping[str, Any]) -> RaveledVars:
-        """Return the point's arrays, each flattened, end to end."""
+        """Return the point's arrays, each flattened, end to end.
+
+        Parameters
+        ----------
+        var_dict : dict of str to array_like
+
+        Returns
+        -------
+        RaveledVars
+        """
         arrays = {name: np.asarray(value) for name, value in var_dict.items()}
         vector = np.concatenate([x.ravel() for x in arrays.values()] or [np.zeros(0)])
         return RaveledVars(vector, tuple((k, x.shape, x.size, x.dtype) for k, x in arrays.items()))
 
     @staticmethod
     def rmap(array: RaveledVars, start_point: PointType | None = None) -> PointType:
-        """Undo `map`. Entries that the vector lacks come from `start_point`."""
-        point, rest = dict(start_point or {}), np.asarray(array.data)
+        """Undo `map`.
+
+        Parameters
+        ----------
+        array : RaveledVars
+        start_point : dict, optional
+            Gives the entries that the vector lacks. It is left as it is.
+
+        Returns
+        -------
+        dict of str to ndarray
+        """
+        point = dict(start_point or {})
+        rest = np.asarray(array.data)
         for name, shape, size, dtype in array.point_map_info:
-            point[name], rest = rest[:size].reshape(shape).astype(dtype), rest[size:]
+            point[name] = rest[:size].reshape(shape).astype(dtype)
+            rest = rest[size:]
         return point
 
     @staticmethod
     def mapf(
         f: Callable[[PointType], Any], start_point: PointType | None = None
     ) -> Callable[[RaveledVars], Any]:
-        """Return a function of a point as one of its `RaveledVars`."""
+        """Return a function of a point as one of its `RaveledVars`.
+
+        Parameters
+        ----------
+        f : callable
+            It takes a point.
+        start_point : dict, optional
+            Gives the entries that the vector lacks.
+
+        Returns
+        -------
+        callable
+        """
         return partial(_of_vector, f, start_point)

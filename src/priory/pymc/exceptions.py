@@ -27,11 +27,25 @@ class _Mismatch(Exception):
 
 
 class ShapeError(_Mismatch, ValueError):
-    """An array, its dimensions or their labels have lengths that do not fit together."""
+    """An array, its dimensions or their labels have lengths that do not fit together.
+
+    Parameters
+    ----------
+    message : str
+    actual, expected : optional
+        The shape that was found and the one that was needed, which are added to the message.
+    """
 
 
 class DtypeError(_Mismatch, TypeError):
-    """An array holds the wrong kind of number."""
+    """An array holds the wrong kind of number.
+
+    Parameters
+    ----------
+    message : str
+    actual, expected : optional
+        The dtype that was found and the one that was needed, which are added to the message.
+    """
 
 
 class SamplingError(RuntimeError, ValueError):

@@ -1,6 +1,7 @@
 """Chooses the parameters of a prior from an interval that it should mostly lie in."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,25 @@ from priory._graph.array import as_expression
 from priory._graph.functions import exp
 from priory._graph.gradient import gradient
 from priory._graph.interpret import interpret
-from priory._graph.node import variable
+from priory._graph.node import Node, variable
 
 __all__ = ["find_constrained_prior"]
 
 _MASS_TOLERANCE = 1e-4  # by how much the interval's probability may miss what was asked for
 _SEARCH_TOLERANCE = 1e-14  # of a squared probability
+
+
+_OfParameters = Callable[[Floats], Floats]
+
+
+def _value_at(node: Node, x: Floats) -> Floats:
+    return np.array(interpret([node], {"parameters": x})[0])
+
+
+def _with_gradient(node: Node, leaf: Node) -> tuple[_OfParameters, _OfParameters]:
+    """Return a scalar and its gradient, as functions of the parameters."""
+    (slopes,) = gradient(node, [leaf])
+    return partial(_value_at, node), partial(_value_at, slopes)
 
 
 def find_constrained_prior(
@@ -46,6 +60,16 @@ def find_constrained_prior(
     **options
         For `scipy.optimize.minimize`.
 
+    Returns
+    -------
+    dict of str to float
+        The parameters that were found, and the fixed ones.
+
+    Raises
+    ------
+    ValueError
+        If the search ends with another probability between the bounds.
+
     Examples
     --------
     >>> import priory.pymc as pm
@@ -67,14 +91,8 @@ def find_constrained_prior(
     guessed = dict(zip(names, as_expression(leaf) * units, strict=True))
     prior = distribution.dist(**guessed, **fixed).distribution
     low, high = (exp(prior.log_cdf(end)) for end in (lower, upper))
-    misses = [((low - below) ** 2).node, (high - low - mass).node]
-    nodes = [*misses, *(gradient(miss, [leaf])[0] for miss in misses)]
-
-    def part(index: int) -> Any:
-        def at(x: Floats) -> Any:
-            return np.array(interpret([nodes[index]], {"parameters": x})[0])
-
-        return at
+    tail_miss, tail_slopes = _with_gradient(((low - below) ** 2).node, leaf)
+    mass_miss, mass_slopes = _with_gradient((high - low - mass).node, leaf)
 
     x = start / units
     if len(x) > 1 and below > 0 and below + mass < 1:
@@ -83,14 +101,14 @@ def find_constrained_prior(
         wanted = np.log([below, 1 - mass - below])
 
         def log_misses(x: Floats) -> Floats:
-            return np.arcsinh(interpret([logs], {"parameters": x})[0] - wanted)
+            return np.arcsinh(_value_at(logs, x) - wanted)
 
         if np.isfinite(log_misses(x)).all():
             x = least_squares(log_misses, x).x
-    constraint = {"type": "eq", "fun": part(1), "jac": part(3)}
+    constraint = {"type": "eq", "fun": mass_miss, "jac": mass_slopes}
     options = {"tol": _SEARCH_TOLERANCE} | options
-    found = minimize(part(0), x, jac=part(2), constraints=constraint, **options)
-    if not abs(miss := part(1)(found.x)) < _MASS_TOLERANCE:
+    found = minimize(tail_miss, x, jac=tail_slopes, constraints=constraint, **options)
+    if not abs(miss := mass_miss(found.x)) < _MASS_TOLERANCE:
         raise ValueError(
             f"Optimization of parameters failed: the interval's probability is {mass + miss:.4g}, "
             f"not {mass} ({found.message}); try another init_guess"

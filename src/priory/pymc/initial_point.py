@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 from priory._base.validation import as_choice, as_random_state
 from priory.pymc._model import Model
+from priory.pymc._starts import JITTER
 from priory.pymc._values import values_at
 from priory.pymc.blocking import PointType
 
@@ -21,7 +22,7 @@ def _point(
     point = model._initial_point(given, rng)
     for variable in jittered:
         name = str(model._value(variable).name)
-        point[name] += rng.uniform(-1, 1, point[name].shape)
+        point[name] += rng.uniform(-JITTER, JITTER, point[name].shape)
     if transformed:
         return point
     values = values_at(model.replace_rvs_by_values(model.free_RVs), model.value_vars, point)
@@ -49,6 +50,11 @@ def make_initial_point_fn(
         For the variables that have no initial value.
     return_transformed : bool
         Whether the point is on the unconstrained scale.
+
+    Returns
+    -------
+    callable
+        From an int, a Generator or None to a dict with an array for each free variable.
     """
     as_choice("default_strategy", default_strategy, ("support_point", "moment", "prior"))
     unset = [x for x in model.free_RVs if x.declaration.initval is None]
@@ -65,7 +71,22 @@ def make_initial_point_fns_per_chain(
     jitter_rvs: Iterable[Any] | None = None,
     chains: int,
 ) -> list[Callable[[Any], PointType]]:
-    """Return `make_initial_point_fn` for each chain, from one dict or one for each."""
+    """Return `make_initial_point_fn` for each chain.
+
+    Parameters
+    ----------
+    model : Model
+    overrides : dict, list of dict or None
+        Initial values in place of the variables' own, for all chains or for each.
+    jitter_rvs : set of variables, optional
+        The continuous ones among them move by up to 1 on the unconstrained scale.
+    chains : int
+
+    Returns
+    -------
+    list of callables
+        Each is from a seed to a point on the unconstrained scale.
+    """
     each = overrides if isinstance(overrides, Sequence) else [overrides] * chains
     if len(each) != chains:
         raise ValueError(f"overrides has {len(each)} entries, and there are {chains} chains")

@@ -10,6 +10,7 @@ from priory._graph.array import Expression
 from priory._graph.node import walk
 from priory.pymc._context import current_model
 from priory.pymc._parents import definition_of, parents
+from priory.pymc._signatures import BY_VALUE
 
 if TYPE_CHECKING:
     from graphviz import Digraph
@@ -21,7 +22,15 @@ __all__ = ["ModelGraph", "NodeType", "model_to_graphviz", "model_to_mermaid", "m
 
 
 class NodeType(StrEnum):
-    """The keys of `node_formatters`."""
+    """The kinds of node in a diagram, which are the keys of `node_formatters`.
+
+    Parameters
+    ----------
+    value : str
+        The text of a member, such as "Data", to look it up by.
+    """
+
+    __signature__ = BY_VALUE
 
     POTENTIAL = "Potential"
     FREE_RV = "Free Random Variable"
@@ -65,7 +74,12 @@ def _node_type(x: Expression) -> NodeType:
 
 
 class ModelGraph:
-    """Says which of a model's names depend on which."""
+    """Says which of a model's names depend on which.
+
+    Parameters
+    ----------
+    model : Model
+    """
 
     def __init__(self, model: "Model") -> None:
         self.model = model
@@ -75,11 +89,34 @@ class ModelGraph:
         return [str(x.name) for x in parents(records) if named.get(str(x.name)) is x]
 
     def get_parent_names(self, var: Expression) -> set[str]:
-        """Return the names that a variable's definition uses."""
+        """Return the names that a variable's definition uses.
+
+        Parameters
+        ----------
+        var : tensor
+            A named part of the model.
+
+        Returns
+        -------
+        set of str
+            The nearest names only. One that gives nothing but a shape does not count.
+        """
         return set(self._names(definition_of(var)))
 
     def vars_to_plot(self, var_names: Iterable[str] | None = None) -> list[str]:
-        """Return the names, with their ancestors and the data that observe any of those."""
+        """Return the names that a diagram of some variables shows.
+
+        Parameters
+        ----------
+        var_names : list of str, optional
+            By default the whole model.
+
+        Returns
+        -------
+        list of str
+            Those names, their ancestors, and the data that any of them observe, in the model's
+            order.
+        """
         model = self.model
         if var_names is None:
             return list(model.named_vars)
@@ -99,7 +136,17 @@ class ModelGraph:
         return [name for name in model.named_vars if name in reached]
 
     def make_compute_graph(self, var_names: Iterable[str] | None = None) -> dict[str, set[str]]:
-        """Return the parents of each name. Observations are children of what they observe."""
+        """Return the parents of each name. Observations are children of what they observe.
+
+        Parameters
+        ----------
+        var_names : list of str, optional
+            Keep only what `vars_to_plot` gives for these.
+
+        Returns
+        -------
+        dict of str to set of str
+        """
         graph = {x: self.get_parent_names(self.model[x]) for x in self.vars_to_plot(var_names)}
         for name, own_parents in graph.items():
             for data in self._names(_observations(self.model[name])):
@@ -109,7 +156,8 @@ class ModelGraph:
 
     def _plate(self, name: str, include_dim_lengths: bool) -> str:
         """Return the label of the plate that holds a name, which is empty for a scalar."""
-        shape, coords = self.model[name].node.shape, self.model.coords
+        shape = self.model[name].node.shape
+        coords = self.model.coords
         parts = []
         for dim, length in zip(self.model._dims.get(name, [None] * len(shape)), shape, strict=True):
             if dim is None:
@@ -182,6 +230,10 @@ def model_to_graphviz(
         Graphviz attributes of the whole graph.
     include_dim_lengths : bool
         Whether a plate shows the lengths of its dimensions beside their names.
+
+    Returns
+    -------
+    graphviz.Digraph
     """
     _check_looks(formatting, node_formatters)
     model = current_model(model, "model_to_graphviz")
@@ -202,7 +254,8 @@ def model_to_graphviz(
             graph.subgraph(holder)
     graph.edges((_identifier(tail), _identifier(head)) for tail, head in arrows)
     if save is not None:
-        path, sized = Path(save), graph.copy()
+        path = Path(save)
+        sized = graph.copy()
         sized.graph_attr["dpi"] = str(dpi)
         if figsize is not None:
             sized.graph_attr["size"] = "{},{}!".format(*figsize)
@@ -221,7 +274,25 @@ def model_to_networkx(
     node_formatters: Formatters | None = None,
     include_dim_lengths: bool = True,
 ) -> "DiGraph":
-    """Return the diagram of `model_to_graphviz` as a graph of the `networkx` package."""
+    """Return the diagram of `model_to_graphviz` as a graph of the `networkx` package.
+
+    Parameters
+    ----------
+    model : Model, optional
+        By default, the one whose `with` block is running.
+    var_names : list of str, optional
+        Show only these and their ancestors.
+    formatting : "plain"
+    node_formatters : dict, optional
+        For a `NodeType`, a function from a variable to its node's attributes.
+    include_dim_lengths : bool
+        Whether a plate shows the lengths of its dimensions beside their names.
+
+    Returns
+    -------
+    networkx.DiGraph
+        A node that lies in a plate has that plate as its attribute ``cluster``.
+    """
     _check_looks(formatting, node_formatters)
     model = current_model(model, "model_to_networkx")
     try:
@@ -245,7 +316,29 @@ def model_to_mermaid(
     var_names: Iterable[str] | None = None,
     include_dim_lengths: bool = True,
 ) -> str:
-    """Return the diagram of `model_to_graphviz` as the text of a Mermaid flowchart."""
+    """Return the diagram of `model_to_graphviz` as the text of a Mermaid flowchart.
+
+    Parameters
+    ----------
+    model : Model, optional
+        By default, the one whose `with` block is running.
+    var_names : list of str, optional
+        Show only these and their ancestors.
+    include_dim_lengths : bool
+        Whether a plate shows the lengths of its dimensions beside their names.
+
+    Returns
+    -------
+    str
+
+    Examples
+    --------
+    >>> import priory.pymc as pm
+    >>> with pm.Model():
+    ...     _ = pm.Normal("y", pm.Normal("mu"), observed=0.5)
+    ...     print("mu --> y" in pm.model_to_mermaid())
+    True
+    """
     model = current_model(model, "model_to_mermaid")
     plates, arrows = ModelGraph(model)._layout(var_names, include_dim_lengths)
     keys: dict[str | None, str] = {}

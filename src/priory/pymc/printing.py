@@ -113,7 +113,20 @@ def _line(x: Expression, formatting: str, include_params: bool, kind: str | None
 
 
 def str_for_dist(dist: Expression, formatting: str = "plain", include_params: bool = True) -> str:
-    """Return a random variable as text, such as ``y ~ Normal(f(a, b), 1)``."""
+    """Return a random variable as text, such as ``y ~ Normal(f(a, b), 1)``.
+
+    Parameters
+    ----------
+    dist : tensor
+        A model's random variable, or what ``.dist()`` returned.
+    formatting : {"plain", "latex"}
+    include_params : bool
+        Whether to show the arguments as well as the kind.
+
+    Returns
+    -------
+    str
+    """
     if not getattr(dist, "is_random", False):
         raise TypeError(f"dist must be a random variable, got {dist!r}")
     return _line(dist, formatting, include_params)
@@ -122,7 +135,19 @@ def str_for_dist(dist: Expression, formatting: str = "plain", include_params: bo
 def str_for_data_var(
     var: Expression, formatting: str = "plain", include_params: bool = True
 ) -> str:
-    """Return a `Data` variable as text."""
+    """Return a `Data` variable as text.
+
+    Parameters
+    ----------
+    var : Data
+    formatting : {"plain", "latex"}
+    include_params : bool
+        Whether to show the value, if it is one number, or else a mark for an array.
+
+    Returns
+    -------
+    str
+    """
     return _line(var, formatting, include_params, "Data")
 
 
@@ -132,12 +157,37 @@ def str_for_potential_or_deterministic(
     include_params: bool = True,
     dist_name: str = "Deterministic",
 ) -> str:
-    """Return a named expression as text, such as ``mu = Deterministic(f(a, b))``."""
+    """Return a named expression as text, such as ``mu = Deterministic(f(a, b))``.
+
+    Parameters
+    ----------
+    var : tensor
+    formatting : {"plain", "latex"}
+    include_params : bool
+        Whether to show the names that it is computed from.
+    dist_name : str
+        What to call it. A "Potential" is written with ``~``, and anything else with ``=``.
+
+    Returns
+    -------
+    str
+    """
     return _line(var, formatting, include_params, dist_name)
 
 
 def str_for_model(model: Registry, formatting: str = "plain", include_params: bool = True) -> str:
     """Return a line for each of a model's data, variables, deterministics and potentials.
+
+    Parameters
+    ----------
+    model : Model
+    formatting : {"plain", "latex"}
+    include_params : bool
+        Whether to show the arguments as well as the kind.
+
+    Returns
+    -------
+    str
 
     Examples
     --------
@@ -169,7 +219,8 @@ def str_for_model(model: Registry, formatting: str = "plain", include_params: bo
 
 
 def _lengths(model: Registry, x: Expression) -> str:
-    shape, dims = x.node.shape, model._dims.get(str(x.name))
+    shape = x.node.shape
+    dims = model._dims.get(str(x.name))
     if dims:
         return " × ".join(f"{dim or ''}[{n}]" for dim, n in zip(dims, shape, strict=True))
     return str(list(shape)) if shape else ""
@@ -204,6 +255,11 @@ def model_table(
         How many characters to show of a deterministic's inputs.
     parameter_count : bool
         Whether to add a row with the number of unknowns.
+
+    Returns
+    -------
+    rich.table.Table
+        A notebook shows it, and so does ``rich.print``.
     """
     from rich.box import SIMPLE_HEAD
     from rich.table import Column, Table
@@ -229,7 +285,18 @@ class Printed:
     """Gives a named part of a model, or a random variable, its forms for a notebook."""
 
     def str_repr(self: Any, formatting: str = "plain", include_params: bool = True) -> str:
-        """Return the definition as text; `formatting` is "plain" or "latex"."""
+        """Return the definition as text, such as ``y ~ Normal(f(a, b), 1)``.
+
+        Parameters
+        ----------
+        formatting : {"plain", "latex"}
+        include_params : bool
+            Whether to show the arguments as well as the kind.
+
+        Returns
+        -------
+        str
+        """
         return _line(self, formatting, include_params)
 
     def __str__(self: Any) -> str:

@@ -28,17 +28,48 @@ def _converted(values: Any, dtype: str) -> Any:
 
 
 def floatX(X: Any) -> Any:
-    """Convert an array or a tensor to ``pytensor.config.floatX``."""
+    """Convert an array or a tensor to ``pytensor.config.floatX``.
+
+    Parameters
+    ----------
+    X : tensor_like
+
+    Returns
+    -------
+    ndarray or tensor
+        A tensor stays a tensor, and a pandas object stays one.
+    """
     return _converted(X, config.floatX)
 
 
 def intX(X: Any) -> Any:
-    """Convert an array or a tensor to integers; an array to int32, as in PyMC."""
+    """Convert an array or a tensor to integers; an array to int32, as in PyMC.
+
+    Parameters
+    ----------
+    X : tensor_like
+        Fractions are cut towards zero.
+
+    Returns
+    -------
+    ndarray or tensor
+        A tensor stays a tensor, and a pandas object stays one.
+    """
     return _converted(X, "int32")
 
 
 def convert_data(data: Any) -> Any:
-    """Return data as an array, which is masked where it has NaN. A tensor stays as it is."""
+    """Return data as an array, which is masked where it has NaN. A tensor stays as it is.
+
+    Parameters
+    ----------
+    data : tensor_like
+
+    Returns
+    -------
+    ndarray, MaskedArray or tensor
+        An array of integers keeps its dtype. Other numbers, and any list, become floats.
+    """
     if isinstance(data, Expression):
         return data
     array = data if np.ma.isMaskedArray(data) else np.asarray(data)
@@ -52,7 +83,20 @@ convert_observed_data = convert_data
 
 
 def constant_fold(xs: Sequence[Any], raise_not_constant: bool = True) -> tuple[Any, ...]:
-    """Return the numbers of expressions of constants."""
+    """Return the numbers of expressions of constants.
+
+    Parameters
+    ----------
+    xs : sequence of tensor_like
+    raise_not_constant : bool
+        Whether to raise ValueError for one that is random or follows data, and not return it as it
+        is.
+
+    Returns
+    -------
+    tuple
+        An entry for each of `xs`.
+    """
     tensors = list(map(as_expression, xs))
     folded = tuple(x if x.follows_data else as_of_today(x) for x in tensors)
     if raise_not_constant and (others := [x for x in folded if isinstance(x, Expression)]):
@@ -61,12 +105,31 @@ def constant_fold(xs: Sequence[Any], raise_not_constant: bool = True) -> tuple[A
 
 
 def inputvars(a: Expression | Tensors) -> list[Expression]:
-    """Return the symbolic inputs that expressions use."""
+    """Return the symbolic inputs that expressions use.
+
+    Parameters
+    ----------
+    a : tensor or list of tensors
+
+    Returns
+    -------
+    list of tensors
+        Constants and shared arrays are not among them.
+    """
     return list(explicit_graph_inputs(a))
 
 
 def cont_inputs(a: Expression | Tensors) -> list[Expression]:
-    """Return those of `inputvars` that are floats."""
+    """Return those of `inputvars` that are floats.
+
+    Parameters
+    ----------
+    a : tensor or list of tensors
+
+    Returns
+    -------
+    list of tensors
+    """
     return [x for x in inputvars(a) if x.dtype.kind == "f"]
 
 
@@ -79,13 +142,39 @@ def _by(f: Expression, variables: Tensors | None) -> Tensors:
 
 
 def gradient(f: Expression, vars: Tensors | None = None) -> Expression:
-    """Return the derivatives of a scalar by all entries of `vars`, as one vector."""
+    """Return the derivatives of a scalar by all entries of `vars`, as one vector.
+
+    Parameters
+    ----------
+    f : tensor
+        A scalar.
+    vars : list of tensors, optional
+        The inputs to differentiate by. They may be left out if `f` has only one that is a float.
+
+    Returns
+    -------
+    tensor of shape (n,)
+        The derivatives by each of `vars`, flattened and end to end.
+    """
     parts = [_derivatives.grad(f, x, disconnected_inputs="warn") for x in _by(f, vars)]
     return concatenate(parts, None) if parts else zeros(0)
 
 
 def jacobian(f: Expression, vars: Tensors | None = None) -> Expression:
-    """Return a row of derivatives for each entry of `f`."""
+    """Return a row of derivatives for each entry of `f`.
+
+    Parameters
+    ----------
+    f : tensor
+        Of any shape. It is flattened.
+    vars : list of tensors, optional
+        The inputs to differentiate by. They may be left out if `f` has only one that is a float.
+
+    Returns
+    -------
+    tensor of shape (f.size, n)
+        Its columns are in the order of `gradient`.
+    """
     parts = [
         _derivatives.jacobian(f.ravel(), x, disconnected_inputs="ignore")[..., None].flatten(2)
         for x in _by(f, vars)
@@ -94,7 +183,22 @@ def jacobian(f: Expression, vars: Tensors | None = None) -> Expression:
 
 
 def hessian(f: Expression, vars: Tensors | None = None, negate_output: bool = True) -> Expression:
-    """Return the second derivatives of a scalar; by default negated, as in PyMC."""
+    """Return the second derivatives of a scalar; by default negated, as in PyMC.
+
+    Parameters
+    ----------
+    f : tensor
+        A scalar.
+    vars : list of tensors, optional
+        The inputs to differentiate by. They may be left out if `f` has only one that is a float.
+    negate_output : bool
+        Whether to change the sign, which makes it a precision matrix at a mode.
+
+    Returns
+    -------
+    tensor of shape (n, n)
+        Its rows and columns are in the order of `gradient`.
+    """
     variables = _by(f, vars)
     matrix = jacobian(gradient(f, variables), variables)
     return -matrix if negate_output else matrix
@@ -103,12 +207,37 @@ def hessian(f: Expression, vars: Tensors | None = None, negate_output: bool = Tr
 def hessian_diag(
     f: Expression, vars: Tensors | None = None, negate_output: bool = True
 ) -> Expression:
-    """Return the diagonal of `hessian`."""
+    """Return the diagonal of `hessian`.
+
+    Parameters
+    ----------
+    f : tensor
+        A scalar.
+    vars : list of tensors, optional
+        The inputs to differentiate by. They may be left out if `f` has only one that is a float.
+    negate_output : bool
+        Whether to change the sign.
+
+    Returns
+    -------
+    tensor of shape (n,)
+    """
     return hessian(f, vars, negate_output).diagonal()
 
 
 def collect_default_updates(outputs: Any, **options: Any) -> dict[Expression, Expression]:
-    """Return no updates: a random variable is drawn anew without them."""
+    """Return no updates: a random variable is drawn anew without them.
+
+    Parameters
+    ----------
+    outputs, **options
+        They are not read.
+
+    Returns
+    -------
+    dict
+        Always empty.
+    """
     return {}
 
 
@@ -124,7 +253,32 @@ def compile(
     on_unused_input: str | None = None,
     **options: Any,
 ) -> Any:
-    """As `pytensor.function`, with a seed for the random variables that it draws."""
+    """Return a function that computes expressions, with a seed for the variables that it draws.
+
+    Parameters
+    ----------
+    inputs : list of tensors
+        Any random variable that is not among them is drawn anew in each call.
+    outputs : tensor, or a list or dict of them
+    random_seed : int or Generator, optional
+    mode : optional
+        It has no effect.
+    return_updates : bool
+        Whether to return a pair, of the function and an empty dict.
+    updates : dict or list of pairs, optional
+        The value that a shared array takes after each call.
+    givens : dict or list of pairs, optional
+        Expressions to put in the place of others.
+    on_unused_input : {"raise", "warn", "ignore"}, optional
+        By default ``pytensor.config.on_unused_input``.
+    **options
+        They choose PyTensor's back end, and have no effect.
+
+    Returns
+    -------
+    callable
+        From a value for each input to arrays, in the form of `outputs`.
+    """
     made = Function(inputs, outputs, updates, givens, None if random_seed is False else random_seed)
     check_inputs_are_used(made, on_unused_input)
     return (made, {}) if return_updates else made
@@ -134,7 +288,13 @@ compile_pymc = compile
 
 
 class CallableTensor:
-    """Makes an expression of one input a function of another expression."""
+    """Makes an expression of one input a function of another expression.
+
+    Parameters
+    ----------
+    tensor : tensor
+        It has exactly one symbolic input, which a call replaces by its argument.
+    """
 
     def __init__(self, tensor: Expression) -> None:
         self.tensor = tensor

@@ -10,7 +10,17 @@ __all__ = ["clone_model"]
 
 
 def clone_model(model: Model) -> Model:
-    """Return an equal model, with variables, data and dimensions of its own."""
+    """Return an equal model, with variables, data and dimensions of its own.
+
+    Parameters
+    ----------
+    model : Model
+
+    Returns
+    -------
+    Model
+        What `Model.copy` returns.
+    """
     return rebuilt(model)
 
 

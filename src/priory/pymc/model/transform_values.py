@@ -52,7 +52,24 @@ def unconstrain_values(
     sample_dims: Sequence[str] = ("chain", "draw"),
     compile_kwargs: Mapping[str, Any] | None = None,
 ) -> "Dataset":
-    """Return draws of every free variable on its unconstrained scale, under its name there."""
+    """Return draws of every free variable on its unconstrained scale, under its name there.
+
+    Parameters
+    ----------
+    values : xarray.Dataset
+        Draws of every free variable on its own scale, such as a posterior.
+    model : Model, optional
+        By default, the one whose `with` block is running.
+    sample_dims : sequence of str
+        The dimensions that run over draws.
+    compile_kwargs : dict, optional
+        It has no effect.
+
+    Returns
+    -------
+    xarray.Dataset
+        With names such as ``sigma_log__``. An axis whose length changes gets a new dimension.
+    """
     model = current_model(model, "unconstrain_values")
     steps: Any = {x: (model._value(x).name, free_value(x)) for x in model.free_RVs}
     return _mapped(values, steps, sample_dims)
@@ -65,7 +82,24 @@ def constrain_values(
     sample_dims: Sequence[str] = ("chain", "draw"),
     compile_kwargs: Mapping[str, Any] | None = None,
 ) -> "Dataset":
-    """Undo `unconstrain_values`."""
+    """Return draws of every free variable on its own scale: the inverse of `unconstrain_values`.
+
+    Parameters
+    ----------
+    values : xarray.Dataset
+        Draws of each of the model's `value_vars`, under names such as ``sigma_log__``.
+    model : Model, optional
+        By default, the one whose `with` block is running.
+    sample_dims : sequence of str
+        The dimensions that run over draws.
+    compile_kwargs : dict, optional
+        It has no effect.
+
+    Returns
+    -------
+    xarray.Dataset
+        With the variables' own names. An axis whose length changes gets a new dimension.
+    """
     model = current_model(model, "constrain_values")
     pairs = zip(model.free_RVs, model.replace_rvs_by_values(model.free_RVs), strict=True)
     steps: Any = {model._value(x): (x.name, of_values) for x, of_values in pairs}

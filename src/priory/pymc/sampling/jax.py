@@ -25,10 +25,33 @@ def sample_jax_nuts(
     postprocessing_chunks: int | None = None,
     **options: Any,
 ) -> Any:
-    """As `sample`, which takes the other keywords.
+    """Call `sample`, with the arguments of PyMC's samplers for JAX. It needs no JAX.
 
-    `nuts_kwargs` may set ``max_tree_depth`` and ``dense_mass``. `keep_untransformed` adds the
-    variables on their unconstrained scales to the result.
+    Parameters
+    ----------
+    draws, tune : int
+        The draws to keep from each chain, and the steps of warm-up before them.
+    chains : int
+    target_accept : float
+        The mean acceptance probability that warm-up aims for.
+    jitter : bool
+        Whether each chain starts up to 1 from the initial point, on the unconstrained scale.
+    nuts_kwargs : dict, optional
+        ``max_tree_depth`` and ``dense_mass`` count, and the rest have no effect.
+    keep_untransformed : bool
+        Whether the result also has the variables on their unconstrained scales.
+    idata_kwargs : dict, optional
+        As for `sample`.
+    progress_bar : bool
+        The `progressbar` of `sample`.
+    chain_method, postprocessing_backend, postprocessing_vectorize, postprocessing_chunks
+        They have no effect.
+    **options
+        Those of `sample`, such as `random_seed` and `model`.
+
+    Returns
+    -------
+    Result
     """
     if keep_untransformed:
         idata_kwargs = {**(idata_kwargs or {}), "include_transformed": True}

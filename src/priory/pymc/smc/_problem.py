@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,8 +11,10 @@ from priory._base.validation import as_finite
 from priory._core.target import log_densities
 from priory._graph.node import constant
 from priory._models.graph_target import Factor, GraphTarget
-from priory.pymc._model import Model
 from priory.pymc._simulation import simulate
+
+if TYPE_CHECKING:
+    from priory.pymc._model import Model
 
 
 def _rounded(target: GraphTarget, positions: Floats) -> Floats:
@@ -24,11 +26,12 @@ def _log_densities(target: GraphTarget, jacobian: bool, positions: Floats) -> Fl
     return log_densities(target._free_evaluator(jacobian), _rounded(target, positions))
 
 
-def _given_particles(model: Model, start: Any) -> dict[Hashable, Array]:
+def _given_particles(model: "Model", start: Any) -> dict[Hashable, Array]:
     """Return (count, *shape) for each variable that `start` has, on the user's scale."""
     parts: dict[Hashable, list[Array]] = {}
     by_name = {name: rv for rv in model.free_RVs for name in (rv.value_name, rv.name)}
-    for each in start if isinstance(start, Sequence) else [start or {}]:
+    starts = start if isinstance(start, Sequence) else [start or {}]
+    for each in starts:
         if not isinstance(each, Mapping):
             raise TypeError(f"start must be a dict of arrays, or a list of them; got {each!r}")
         for name, values in each.items():
@@ -49,9 +52,11 @@ class ModelProblem:
 
     is_native = True
 
-    def __init__(self, model: Model, start: Any = None) -> None:
-        self.model, self.given = model, _given_particles(model, start)
-        factors, free = model._factors_by_name(), {str(rv.name) for rv in model.free_RVs}
+    def __init__(self, model: "Model", start: Any = None) -> None:
+        self.model = model
+        self.given = _given_particles(model, start)
+        factors = model._factors_by_name()
+        free = {str(rv.name) for rv in model.free_RVs}
         data = {name: factor for name, factor in factors.items() if name not in free}
         self.prior = model._target_of({name: factors[name] for name in factors if name in free})
         likelihood = model._target_of(data or {"no data": Factor(constant(0.0), constant(0.0))})
@@ -69,8 +74,9 @@ class ModelProblem:
         stored = [rv.coordinates.stored(rv) for rv in self.model.free_RVs]
         points = np.hstack([x.reshape(count, -1) for x in simulate(stored, known, count, rng)])
         positions = self.prior._bounds.to_free_scale(points.astype(float))
+        # A discrete entry is spread over the coordinates that round to it.
         noise = rng.uniform(-0.5, 0.5, positions.shape)
-        return np.asarray(positions + self.prior._is_discrete * noise)
+        return np.where(self.prior._is_discrete, positions + noise, positions)
 
     def to_user_scale(self, positions: Floats) -> tuple[Floats, Floats]:
         evaluator = self.prior._free_evaluator()

@@ -1,55 +1,30 @@
 """PyMC's call for sequential Monte Carlo."""
 
-import time
 from collections.abc import Mapping
 from concurrent.futures import Executor
 from typing import Any
 
-import numpy as np
-
-from priory._base.types import Array
 from priory._base.validation import as_count
 from priory._graph.errors import UnsupportedError, refuse
 from priory._inference import smc
-from priory._inference.smc import SmcTrace
 from priory.pymc._assignment import check_atoms
 from priory.pymc._minibatch import refuse_minibatches
 from priory.pymc._model import Model, current_model
-from priory.pymc._posterior import Request, checked_request, result_of_points
+from priory.pymc._posterior import checked_request
 from priory.pymc._result import Result
 from priory.pymc._sampling import generator_for
 from priory.pymc.exceptions import SamplingError
 from priory.pymc.smc._problem import ModelProblem
+from priory.pymc.smc._results import result_of_smc
 from priory.pymc.smc.kernels import IMH, MH
 
 __all__ = ["sample_smc"]
 
+_USUAL_CHAINS = 2  # the fewest independent runs that can be checked against each other
 _WITHOUT_EFFECT = (
     *("threshold", "correlation_threshold", "blas_cores", "progressbar_theme", "backend"),
     *("compile_kwargs", "mp_ctx"),
 )
-
-
-def _stage_stats(trace: SmcTrace) -> dict[str, Array]:
-    """Return (chains, stages) for each of PyMC's statistics. A shorter run starts with NaN."""
-    tables = []
-    for state, (log_evidence, error) in zip(trace._states, trace._evidences(), strict=True):
-        stages = state["stages"][: 1 + np.count_nonzero(state["stages"][:, 0] < 1), [0, 3]]
-        tables.append(np.hstack([stages, np.full((len(stages), 2), np.nan)]))
-        tables[-1][-1:, 2:] = log_evidence, error
-    padded = np.full((4, len(tables), max(map(len, tables))), np.nan)
-    for chain, table in enumerate(tables):
-        padded[:, chain, padded.shape[2] - len(table) :] = table.T
-    names = "beta", "accept_rate", "log_marginal_likelihood", "log_marginal_likelihood_error"
-    return dict(zip(names, padded, strict=True))
-
-
-def result_of_smc(model: Model, problem: ModelProblem, trace: SmcTrace, request: Request) -> Result:
-    attrs = {"sampling_time": time.perf_counter() - request.started}
-    stats = _stage_stats(trace)
-    result = result_of_points(model, problem.prior, trace.draws, stats, request, attrs)
-    result.trace = trace
-    return result
 
 
 def sample_smc(
@@ -71,7 +46,8 @@ def sample_smc(
 ) -> Result:
     """Draw from the model's posterior by tempering from its prior, and find the evidence.
 
-    It gives separate modes their right weights. The priors must be proper.
+    This is sequential Monte Carlo (Del Moral, Doucet and Jasra, 2006). It gives separate modes
+    their right weights. The priors must be proper.
 
     Parameters
     ----------
@@ -118,12 +94,15 @@ def sample_smc(
         raise SamplingError("the model has no free variable, so there is nothing to sample")
     for variable in model.free_RVs:
         check_atoms(variable)
-    draws, chains = as_count("draws", draws), 2 if chains is None else chains
+    draws = as_count("draws", draws)
+    if chains is None:
+        chains = _USUAL_CHAINS
     request = checked_request(model, chains, draws, None, return_inferencedata, idata_kwargs)
     problem = ModelProblem(model, start)
     if particles is None:
         particles = max(draws, smc.usual_particles(problem.free_ndim))
-    sampler, rng = smc.tempering_for(problem.free_ndim, particles), generator_for(random_seed)
+    sampler = smc.tempering_for(problem.free_ndim, particles)
+    rng = generator_for(random_seed)
     progress = None if progressbar else False
     trace = smc.start_smc(problem, sampler, chains, draws, rng, cores, executor, progress)
     if compute_convergence_checks and trace.draws.shape[1] == draws:

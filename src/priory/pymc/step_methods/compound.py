@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 from priory._graph.errors import refuse
 from priory.pymc._model import Model, current_model
+from priory.pymc._signatures import BY_VALUE
 
 __all__ = ["BlockedStep", "Competence", "CompoundStep"]
 
@@ -14,7 +15,15 @@ _SHARED_OPTIONS = frozenset({"blocked", "compile_kwargs", "initial_point", "mode
 
 
 class Competence(IntEnum):
-    """How well a step suits a variable."""
+    """How well a step suits a variable. `sample` assigns steps without asking for it.
+
+    Parameters
+    ----------
+    value : int
+        The number of a member, from 0 to 3, to look it up by.
+    """
+
+    __signature__ = BY_VALUE
 
     INCOMPATIBLE = 0
     COMPATIBLE = 1
@@ -29,6 +38,11 @@ class BlockedStep:
     ----------
     vars : variable or list of variables, optional
         By default, all the free variables that the method can update.
+    model : Model, optional
+        The model whose variables `vars` lists by default.
+    **options
+        `blocked`, `compile_kwargs`, `initial_point`, `mode` and `rng` have no effect, and any other
+        is refused.
     """
 
     name: ClassVar[str] = "step"
@@ -45,7 +59,8 @@ class BlockedStep:
                         f"the vars of {type(self).__name__} must be a model's free variables, "
                         f"got {each!r}"
                     )
-        self._model, self._given = model, None if vars is None else listed
+        self._model = model
+        self._given = None if vars is None else listed
         self.names = None if vars is None else {variable.name for variable in listed}
         self.settings: dict[str, Any] = {}
 
@@ -63,13 +78,19 @@ class BlockedStep:
 
 
 class CompoundStep:
-    """Steps that `sample` takes in turn."""
+    """Several steps as one, which `sample` takes as it does a list of them.
+
+    Parameters
+    ----------
+    methods : iterable of steps
+    """
 
     def __init__(self, methods: Iterable["BlockedStep | CompoundStep"]) -> None:
         self.methods = list(methods)
 
     @property
     def vars(self) -> list[Any]:
+        """The variables of all of its steps."""
         return [variable for method in self.methods for variable in method.vars]
 
 

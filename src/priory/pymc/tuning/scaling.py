@@ -35,6 +35,11 @@ def find_hessian(
     negate_output : bool
         With False, the Hessian itself.
 
+    Returns
+    -------
+    ndarray of shape (n, n)
+        A row and a column for each unconstrained entry of `vars`, in their order.
+
     Examples
     --------
     >>> import priory.pymc as pm
@@ -58,16 +63,37 @@ def guess_scaling(
 ) -> Array:
     """Return a precision for each unconstrained entry: the size of the Hessian's diagonal.
 
-    The standard deviations that it implies are kept between `scaling_bound` and its inverse.
+    Parameters
+    ----------
+    point, vars, model
+        As for `find_hessian`.
+    scaling_bound : float
+        The standard deviations that the precisions imply are kept between this and its inverse.
+
+    Returns
+    -------
+    ndarray of shape (n,)
     """
     precisions = abs(np.diag(find_hessian(point, vars, model)))
     return np.clip(precisions, scaling_bound**2, scaling_bound**-2)
 
 
 def trace_cov(trace: Any, vars: Any = None, model: Model | None = None) -> Array:
-    """Return the covariance of the draws of `vars`, each flattened; by default, the free variables.
+    """Return the covariance of some variables' draws, on the variables' own scale.
 
-    `trace` is what `sample` returned. The draws are on the variables' own scale.
+    Parameters
+    ----------
+    trace : Result or MultiTrace
+        What `sample` returned.
+    vars : list of variables or str, optional
+        By default the model's free variables.
+    model : Model, optional
+        It is needed only without `vars`.
+
+    Returns
+    -------
+    ndarray of shape (n, n)
+        For the variables' entries, flattened and end to end. For a single entry it has no axes.
     """
     chosen = current_model(model, "trace_cov").free_RVs if vars is None else makeiter(vars)
     draws = [np.asarray(trace[get_var_name(x)]) for x in chosen]

@@ -71,8 +71,8 @@ def find_MAP(
 
     Parameters
     ----------
-    start, initvals : dict, optional
-        Initial values. As in PyMC 6, the first argument may also be the `method`.
+    start : dict or str, optional
+        Initial values. As in PyMC 6, this first argument may also be the `method`.
     vars : list of variables, optional
         Those to move; by default the continuous ones. The others stay at their initial values.
         Discrete ones move an entry at a time.
@@ -83,21 +83,36 @@ def find_MAP(
         Whether to return a pair, of the point and SciPy's `OptimizeResult`.
     include_transformed : bool
         Whether the point also has names such as ``sigma_log__``.
+    progressbar, progressbar_theme
+        Accepted, and of no effect.
     maxeval : int, optional
         A limit on SciPy's evaluations, or on the iterations of priory's search.
     model : Model, optional
+        By default, the one whose `with` block is running.
+    initvals : dict, optional
+        Another name for `start`.
     seed, random_seed : int or Generator, optional
-    jitter : bool
-        Whether to start up to 1 away on the unconstrained scale, in `jitter_max_retries` tries.
+        Pass either. Without one, and without `jitter`, every call gives the same point.
+    jitter : bool, optional
+        Whether to start up to 1 away from the initial values, on the unconstrained scale.
+    jitter_max_retries : int
+        How often to jitter again while the density is not finite.
     use_grad : bool, optional
         With False, SciPy is given no gradient.
+    compute_hessian : bool
+        Whether the group "fit" holds the inverse of minus the Hessian, as "covariance_matrix".
     return_inferencedata : bool
         Whether to return the point as a posterior of one draw, with the groups "fit" and
-        "optimizer_result". `idata_kwargs` is as for `sample`.
-    compute_hessian : bool
-        Whether "fit" holds the inverse of minus the Hessian, as "covariance_matrix".
+        "optimizer_result".
+    idata_kwargs : dict, optional
+        As for `sample`.
     **options
         For SciPy, such as `tol`, `options` or `maxiter`.
+
+    Returns
+    -------
+    dict of str to ndarray, or Result
+        The point. With `return_raw` it is the first of a pair.
 
     Examples
     --------
@@ -114,7 +129,9 @@ def find_MAP(
     seed = _either("seed", seed, "random_seed", random_seed)
     rng = as_random_state(0 if seed is None and not jitter else seed)
     budget = None if maxeval is None else as_count("maxeval", maxeval)
-    tries = 1 + as_count("jitter_max_retries", jitter_max_retries, 0) if jitter else 0
+    tries = 0
+    if jitter:
+        tries = 1 + as_count("jitter_max_retries", jitter_max_retries, 0)
     options = {key: value for key, value in options.items() if key not in _BACK_END_OPTIONS}
 
     chosen = _chosen(model, vars)

@@ -53,7 +53,9 @@ class Objective:
     def __init__(
         self, approx: Approximation, space: Space, extras: Sequence[Source], beta: float = 1.0
     ) -> None:
-        self.approx, self.point, self.extras = approx, space.point, extras
+        self.approx = approx
+        self.point = space.point
+        self.extras = extras
         self.log_density = space.log_density(beta)
         is_scaled = approx.scale_cost_to_minibatch
         self.weight = space.batch_weight() if is_scaled else as_expression(1.0)
@@ -68,7 +70,7 @@ class Objective:
 
 
 class NegativeElbo(Objective):
-    """Kucukelbir and others (2017), "Automatic differentiation variational inference"."""
+    """Minus the evidence lower bound, by reparameterised draws (Kucukelbir et al., 2017)."""
 
     def __init__(
         self,
@@ -79,7 +81,8 @@ class NegativeElbo(Objective):
         n_draws: int,
     ) -> None:
         super().__init__(approx, space, extras, beta)
-        self.beta, self.n_draws = beta, n_draws
+        self.beta = beta
+        self.n_draws = n_draws
 
     def nodes(self, inputs: Inputs) -> tuple[Node, list[Node]]:
         approx = self.approx
@@ -101,13 +104,14 @@ class MedianKernel:
         self.variance = Parameter(1.0)
 
     def update(self) -> None:
-        """Set the width, as Liu and Wang do, so that a particle's weights add up to about 2."""
+        """Set the width so that a particle's weights add up to about 2 (Liu and Wang, 2016)."""
         from scipy.spatial.distance import pdist
 
         count = len(self.particles.cell.array)
         pairs = pdist(self.particles.cell.array, "sqeuclidean")
         # The middle of the whole matrix, which has a diagonal of zeros and each pair twice.
-        low, high = ((count**2 - 1) // 2 - count) // 2, (count**2 // 2 - count) // 2
+        low = ((count**2 - 1) // 2 - count) // 2
+        high = (count**2 // 2 - count) // 2
         median = 0.0
         if high >= 0:
             pairs.partition(high)
@@ -127,13 +131,14 @@ class MedianKernel:
 
 
 class SteinDirection(Objective):
-    """Liu and Wang (2016), "Stein variational gradient descent"."""
+    """The direction of Stein variational gradient descent (Liu and Wang, 2016)."""
 
     def __init__(
         self, approx: Approximation, space: Space, kernel: Kernel, temperature: float
     ) -> None:
         super().__init__(approx, space, ())
-        self.kernel, self.temperature = kernel, temperature
+        self.kernel = kernel
+        self.temperature = temperature
 
     def nodes(self, inputs: Inputs) -> tuple[Node, list[Node]]:
         (particles,) = self.approx.params

@@ -39,9 +39,11 @@ def _unconstrained(variable: Variable) -> Expression:
 
 def ordering_of(variables: Sequence[Variable]) -> dict[str, Block]:
     """Return the blocks of the variables' unconstrained values, laid end to end."""
-    blocks, start = {}, 0
+    blocks = {}
+    start = 0
     for variable in variables:
-        node, name = _unconstrained(variable).node, variable.value_name
+        node = _unconstrained(variable).node
+        name = variable.value_name
         blocks[name] = Block(name, slice(start, start + node.size), node.shape, node.dtype)
         start += node.size
     return blocks

@@ -39,7 +39,8 @@ class Parameter(Source):
     """An array that a fit changes. Every expression of it follows."""
 
     def __init__(self, value: ArrayLike, label: str = "parameter") -> None:
-        self.cell, self.label = _Cell(np.array(value, float)), label
+        self.cell = _Cell(np.array(value, float))
+        self.label = label
         Expression.__init__(self, _contents, (self.cell,))
         self.follows_data = True
 
@@ -146,7 +147,8 @@ class Step:
     """
 
     def __init__(self, build: Builder, updated: Iterable[Source], rng: np.random.Generator) -> None:
-        self._build, self._rng = build, rng
+        self._build = build
+        self._rng = rng
         self._updated = sorted(updated, key=lambda source: isinstance(source, Window))
         self._shared = [source for source in self._updated if not isinstance(source, Parameter)]
         self._varying: list[Source] = []
@@ -170,7 +172,8 @@ class Step:
         results: list[Node] = []
         self._windows: list[tuple[Window, slice]] = []
         for source in self._updated:
-            value, start = cast(following[source], FLOAT), sum(x.size for x in results)
+            value = cast(following[source], FLOAT)
+            start = sum(x.size for x in results)
             if isinstance(source, Window):
                 self._windows.append((source, slice(start, start + value.size)))
             else:
@@ -210,7 +213,8 @@ class Step:
             if not isinstance(source, Parameter)
         )
         if changed or is_resized:
-            earlier, self._varying = self._varying, [*self._varying, *changed]
+            earlier = self._varying
+            self._varying = [*self._varying, *changed]
             try:
                 self._compile()
             except UnsupportedError:  # a shape or a mask cannot be an input

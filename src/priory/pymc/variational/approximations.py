@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from priory._base.limits import check_dense
-from priory._base.types import Array, Floats
+from priory._base.types import Array, Floats, Seed
 from priory._base.validation import as_count, as_finite, as_number
 from priory._graph.array import Expression, apply
 from priory._graph.functions import log, minimum, softplus, sqrt, where
@@ -17,6 +17,7 @@ from priory._graph.node import Node, constant
 from priory._graph.numpy_rules import matrices
 from priory._graph.ops import elementwise as el
 from priory._graph.ops.indexing import scatter, take
+from priory.pymc._model import Model
 from priory.pymc.variational._space import Space, vectors_of
 from priory.pymc.variational._step import Parameter
 from priory.pymc.variational.opvi import (
@@ -54,7 +55,7 @@ class MeanFieldGroup(Group):
                 sigma = np.abs(as_finite(f"start_sigma of {name!r}", value)).ravel()
                 if not sigma.all():
                     raise ValueError(f"start_sigma of {name!r} must not be 0")
-                rho[blocks[name].slice] = sigma + np.log(-np.expm1(-sigma))
+                rho[blocks[name].slice] = sigma + np.log(-np.expm1(-sigma))  # undoes softplus
             elif not any(name in (v.name, v.value_name) for v in self.model.free_RVs):
                 raise KeyError(f"start_sigma has {name!r}, which is no free variable")
         return {"mu": self._start(start), "rho": rho}
@@ -134,7 +135,8 @@ class FullRankGroup(Group):
         return factor @ factor.T
 
     def _draws(self, noise: Expression) -> Expression:
-        packed, diagonal = self.shared_params["L_tril"], self._diagonal()
+        packed = self.shared_params["L_tril"]
+        diagonal = self._diagonal()
         if noise.is_symbolic or noise.node.shape[0] > 1:
             return self.mean + self._pivots() * noise + (self._below_diagonal() @ noise.T).T
         correction = (self._pivots() - packed[diagonal]) * noise
@@ -204,24 +206,78 @@ class MeanField(SingleGroupApproximation):
 
     Parameters
     ----------
+    vfam : str, optional
+        It has no effect, since the family is fixed.
+    params : None
+        Anything else is refused; call `set_value` on the approximation's `params`.
+    random_seed : int or Generator, optional
+        For the noise of the fit, and for later draws.
+    model : Model, optional
+        By default, the one whose `with` block is running.
+    options : optional
+        It has no effect.
     start : dict, optional
         The first means, by a variable's name or its transformed name.
     start_sigma : dict, optional
         The first standard deviations, on the unconstrained scale.
-    random_seed : int or Generator, optional
-    model : Model, optional
+    **kwargs
+        Any that is not None is refused.
     """
 
     _group_class = MeanFieldGroup
+
+    def __init__(
+        self,
+        vfam: str | None = None,
+        params: None = None,
+        random_seed: Seed = None,
+        model: Model | None = None,
+        options: Any = None,
+        *,
+        start: Start = None,
+        start_sigma: Start = None,
+        **kwargs: Any,
+    ) -> None:
+        kwargs |= {"start": start, "start_sigma": start_sigma}
+        super().__init__(vfam, params, random_seed, model, options, **kwargs)
 
 
 class FullRank(SingleGroupApproximation):
     """One joint normal on the unconstrained scale, which `FullRankADVI` fits.
 
-    It takes `start`, `random_seed` and `model`, as `MeanField` does.
+    Parameters
+    ----------
+    vfam : str, optional
+        It has no effect, since the family is fixed.
+    params : None
+        Anything else is refused; call `set_value` on the approximation's `params`.
+    random_seed : int or Generator, optional
+        For the noise of the fit, and for later draws.
+    model : Model, optional
+        By default, the one whose `with` block is running.
+    options : optional
+        It has no effect.
+    start : dict, optional
+        The first means, by a variable's name or its transformed name.
+    **kwargs
+        Any that is not None is refused.
     """
 
     _group_class = FullRankGroup
+
+    def __init__(
+        self,
+        vfam: str | None = None,
+        params: None = None,
+        random_seed: Seed = None,
+        model: Model | None = None,
+        options: Any = None,
+        *,
+        start: Start = None,
+        **kwargs: Any,
+    ) -> None:
+        kwargs |= {"start": start}
+        super().__init__(vfam, params, random_seed, model, options, **kwargs)
 
 
 class Empirical(SingleGroupApproximation):
@@ -229,25 +285,67 @@ class Empirical(SingleGroupApproximation):
 
     Parameters
     ----------
-    trace : what `pm.sample` returned, optional
+    trace : Result, optional
+        What `pm.sample` returned. Each of its draws becomes a particle.
     size : int, optional
+        Without a trace, the number of random points.
     jitter : float
-        The standard deviation of the random points, round `start`.
-    start, random_seed, model : optional
-        As for `MeanField`.
+        Their standard deviation on the unconstrained scale.
+    start : dict, optional
+        Their centre, by a variable's name or its transformed name; by default the initial point.
+    random_seed : int or Generator, optional
+    model : Model, optional
+        By default, the one whose `with` block is running.
+    **kwargs
+        Those of `Group`.
     """
 
     _group_class = EmpiricalGroup
 
-    def __init__(self, trace: Any = None, size: int | None = None, **kwargs: Any) -> None:
-        super().__init__(trace=trace, size=size, **kwargs)
+    def __init__(
+        self,
+        trace: Any = None,
+        size: int | None = None,
+        *,
+        jitter: float = 1,
+        start: Start = None,
+        random_seed: Seed = None,
+        model: Model | None = None,
+        **kwargs: Any,
+    ) -> None:
+        kwargs |= {"trace": trace, "size": size, "jitter": jitter, "start": start}
+        super().__init__(random_seed=random_seed, model=model, **kwargs)
 
     def evaluate_over_trace(self, node: Expression) -> Expression:
-        """Return an expression of the model at each particle, along a new first axis."""
+        """Return an expression of the model at each particle, along a new first axis.
+
+        Parameters
+        ----------
+        node : tensor
+            An expression of the model's variables.
+
+        Returns
+        -------
+        tensor
+            Of shape ``(particles, *shape)``.
+        """
         space = Space(self.model, self.ordering)
         return apply(_at_each_point, space.written(node), space.point, self.histogram)
 
 
 def sample_approx(approx: Approximation, draws: int = 100, include_transformed: bool = True) -> Any:
-    """Return ``approx.sample(draws)``, by default with the transformed variables too."""
+    """Return ``approx.sample(draws)``, by default with the transformed variables too.
+
+    Parameters
+    ----------
+    approx : Approximation
+    draws : int
+    include_transformed : bool
+        Whether the posterior also has unconstrained values, such as ``sigma_log__``.
+
+    Returns
+    -------
+    Result
+        Its posterior is one chain.
+    """
     return approx.sample(draws, include_transformed=include_transformed)

@@ -58,14 +58,18 @@ class CheckParametersConvergence(Callback):
     ) -> None:
         if diff not in _CHANGES:
             raise KeyError(f"diff is {diff!r}; choose from {list(_CHANGES)}")
-        self.every, self.tolerance, self.ord = as_count("every", every), tolerance, ord
+        self.every = as_count("every", every)
+        self.tolerance = tolerance
+        self.ord = ord
         self._change = _CHANGES[diff]
         self.prev: Floats | None = None
 
     def __call__(self, approx: Any, loss: Floats | None, i: int) -> None:
-        if self.prev is not None and (i % self.every or not i):
+        is_due = i != 0 and i % self.every == 0
+        if self.prev is not None and not is_due:
             return
-        earlier, self.prev = self.prev, self.flatten_shared(approx.params)
+        earlier = self.prev
+        self.prev = self.flatten_shared(approx.params)
         if earlier is None:
             return
         if np.linalg.norm(self._change(self.prev, earlier), self.ord) < self.tolerance:
@@ -73,7 +77,17 @@ class CheckParametersConvergence(Callback):
 
     @staticmethod
     def flatten_shared(shared_list: Iterable[Any]) -> Floats:
-        """Return the parameters' values as one vector."""
+        """Return the parameters' values as one vector.
+
+        Parameters
+        ----------
+        shared_list : iterable of shared arrays
+            Such as an approximation's `params`.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+        """
         return np.concatenate([np.ravel(shared.get_value()) for shared in shared_list])
 
 
@@ -90,7 +104,10 @@ def _needs_arguments(function: Callable[..., Any]) -> bool:
 class Tracker(Callback):
     """Records what functions return at each iteration; ``tracker[name]`` is a list of that.
 
-    Each keyword is a function of nothing, or of ``(approx, losses, iteration)``.
+    Parameters
+    ----------
+    **kwargs : callable
+        Each is a function of nothing, or of ``(approx, losses, iteration)``.
 
     Examples
     --------
@@ -113,7 +130,16 @@ class Tracker(Callback):
         self.clear()
 
     def record(self, approx: Any, hist: Floats | None, i: int) -> None:
-        """Call each function, and keep its result."""
+        """Call each function, and keep its result.
+
+        Parameters
+        ----------
+        approx : Approximation
+        hist : ndarray or None
+            The losses so far, if the fit keeps them.
+        i : int
+            The iteration, counted from 1.
+        """
         for name, function, needs_arguments in self._watched:
             self.hist[name].append(function(approx, hist, i) if needs_arguments else function())
 

@@ -23,7 +23,7 @@ from priory.pymc.variational._objectives import (
 )
 from priory.pymc.variational._space import Replacements, Space
 from priory.pymc.variational._step import Inputs, Step
-from priory.pymc.variational.approximations import Empirical, FullRank, MeanField
+from priory.pymc.variational.approximations import Empirical, FullRank, MeanField, Start
 from priory.pymc.variational.opvi import Approximation, ExplicitInferenceError
 from priory.pymc.variational.updates import adagrad_window, total_norm_constraint
 
@@ -39,9 +39,13 @@ _NO_EFFECT = ("backend", "compile_kwargs", "fn_kwargs", "tf_n_mc", "test_optimiz
 class Inference:
     """Fits `approx` by stochastic gradient descent. Each iteration is one compiled program.
 
-    Attributes
+    Parameters
     ----------
     approx : Approximation
+        A fit changes it in place.
+
+    Attributes
+    ----------
     hist : ndarray
         The loss at each iteration so far.
     """
@@ -90,6 +94,8 @@ class Inference:
             Each is called with ``(approx, losses, iteration)``, and may raise StopIteration.
         progressbar : bool
             Whether a bar appears, once a person has waited a second.
+        progressbar_theme : optional
+            It has no effect.
         obj_optimizer : callable
             An optimiser, such as ``pm.adam(learning_rate=0.01)``.
         obj_n_mc : int, optional
@@ -104,10 +110,24 @@ class Inference:
             The next value of other shared arrays, at each iteration.
         include_transformed : bool
             Whether ``approx.state`` also holds the unconstrained values.
+        **kwargs
+            `backend`, `compile_kwargs`, `fn_kwargs`, `tf_n_mc` and `test_optimizer` have no effect,
+            and any other is refused.
+
+        Returns
+        -------
+        Approximation
+            `approx` itself.
+
+        Raises
+        ------
+        FloatingPointError
+            If a parameter becomes NaN or infinite.
         """
         refuse("fit", [key for key in kwargs if key not in _NO_EFFECT])
         n = as_count("n", n, 0)
-        approx, extras = self.approx, list(more_obj_params or ())
+        approx = self.approx
+        extras = list(more_obj_params or ())
         space = Space(approx.model, approx.ordering, more_replacements)
         n_draws = 1 if obj_n_mc is None else as_count("obj_n_mc", obj_n_mc)
         objective = self._objective(space, extras, n_draws)
@@ -137,7 +157,16 @@ class Inference:
         return approx
 
     def refine(self, n: int, progressbar: bool = True, progressbar_theme: Any = None) -> None:
-        """Go on for `n` more iterations, with the optimiser and callbacks of the last `fit`."""
+        """Go on for `n` more iterations, with the optimiser and callbacks of the last `fit`.
+
+        Parameters
+        ----------
+        n : int
+        progressbar : bool
+            Whether a bar appears, once a person has waited a second.
+        progressbar_theme : optional
+            It has no effect.
+        """
         step = self._step
         if step is None:
             raise TypeError("refine continues a fit; call fit first")
@@ -154,7 +183,7 @@ class Inference:
                     self._check_state(step)
                 if self._callbacks:
                     self._call_back(step, losses[:count])
-                if not count % _BAR_INTERVAL:
+                if count % _BAR_INTERVAL == 0:
                     progress.add(_BAR_INTERVAL)
         except StopIteration:
             pass
@@ -173,7 +202,8 @@ class Inference:
 
     def _call_back(self, step: Step, losses: Floats) -> None:
         step.publish()
-        shown, iteration = losses if self._keeps_losses else None, self._n_done + len(losses)
+        shown = losses if self._keeps_losses else None
+        iteration = self._n_done + len(losses)
         try:
             for callback in self._callbacks:
                 callback(self.approx, shown, iteration)
@@ -229,21 +259,108 @@ class KLqp(Inference):
 
 
 class ADVI(KLqp):
-    """Fits independent normals on the unconstrained scale. It takes `MeanField`'s arguments."""
+    """Fits independent normals on the unconstrained scale (Kucukelbir et al., 2017).
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(MeanField(*args, **kwargs))
+    It takes the arguments of `MeanField`. The fit is quick, and too narrow where the posterior has
+    correlations.
+
+    Parameters
+    ----------
+    vfam : str, optional
+        It has no effect, since the family is fixed.
+    params : None
+        Anything else is refused; call `set_value` on the approximation's `params`.
+    random_seed : int or Generator, optional
+        For the noise of the fit, and for later draws.
+    model : Model, optional
+        By default, the one whose `with` block is running.
+    options : optional
+        It has no effect.
+    start : dict, optional
+        The first means, by a variable's name or its transformed name.
+    start_sigma : dict, optional
+        The first standard deviations, on the unconstrained scale.
+    **kwargs
+        Any that is not None is refused.
+
+    Examples
+    --------
+    >>> import priory.pymc as pm
+    >>> with pm.Model():
+    ...     _ = pm.Normal("x", shape=2)
+    ...     approx = pm.ADVI(random_seed=0).fit(100)
+    >>> approx.hist.shape, approx.sample(50)["x"].shape
+    ((100,), (50, 2))
+    """
+
+    def __init__(
+        self,
+        vfam: str | None = None,
+        params: None = None,
+        random_seed: Seed = None,
+        model: Model | None = None,
+        options: Any = None,
+        *,
+        start: Start = None,
+        start_sigma: Start = None,
+        **kwargs: Any,
+    ) -> None:
+        kwargs |= {"start": start, "start_sigma": start_sigma}
+        super().__init__(MeanField(vfam, params, random_seed, model, options, **kwargs))
 
 
 class FullRankADVI(KLqp):
-    """Fits a joint normal on the unconstrained scale. It takes `FullRank`'s arguments."""
+    """Fits one joint normal on the unconstrained scale (Kucukelbir et al., 2017).
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(FullRank(*args, **kwargs))
+    It takes the arguments of `FullRank`. The cost grows as the square of the number of unknowns.
+
+    Parameters
+    ----------
+    vfam : str, optional
+        It has no effect, since the family is fixed.
+    params : None
+        Anything else is refused; call `set_value` on the approximation's `params`.
+    random_seed : int or Generator, optional
+        For the noise of the fit, and for later draws.
+    model : Model, optional
+        By default, the one whose `with` block is running.
+    options : optional
+        It has no effect.
+    start : dict, optional
+        The first means, by a variable's name or its transformed name.
+    **kwargs
+        Any that is not None is refused.
+    """
+
+    def __init__(
+        self,
+        vfam: str | None = None,
+        params: None = None,
+        random_seed: Seed = None,
+        model: Model | None = None,
+        options: Any = None,
+        *,
+        start: Start = None,
+        **kwargs: Any,
+    ) -> None:
+        kwargs |= {"start": start}
+        super().__init__(FullRank(vfam, params, random_seed, model, options, **kwargs))
 
 
 class ImplicitGradient(Inference):
-    """Moves the particles of an `Empirical` approximation, as `SVGD` describes."""
+    """Moves the particles of an `Empirical` approximation, as `SVGD` describes.
+
+    Parameters
+    ----------
+    approx : Empirical
+    estimator : None
+        Any other is refused.
+    kernel : callable, optional
+        From the particles to their kernel matrix and the summed gradient of its columns. By default
+        it is a normal kernel, whose width follows the median distance between them.
+    temperature : float
+        What the log density is divided by.
+    """
 
     _has_loss = False
 
@@ -271,7 +388,9 @@ class ImplicitGradient(Inference):
 
 
 class SVGD(ImplicitGradient):
-    """Stein variational gradient descent: particles climb the density, and repel each other.
+    """Stein variational gradient descent (Liu and Wang, 2016).
+
+    Particles climb the density, and repel each other.
 
     Parameters
     ----------
@@ -280,8 +399,11 @@ class SVGD(ImplicitGradient):
         The standard deviation of the first particles, round `start`.
     model, start, random_seed : optional
         As for `MeanField`.
+    estimator : None
+        Any other is refused.
     kernel : callable, optional
-        From the particles to their kernel matrix and the summed gradient of its columns.
+        From the particles to their kernel matrix and the summed gradient of its columns. By default
+        it is a normal kernel, whose width follows the median distance between them.
     temperature : float
         What the log density is divided by.
     """
@@ -303,8 +425,14 @@ class SVGD(ImplicitGradient):
         super().__init__(particles, estimator, kernel, temperature)
 
 
-def ASVGD(*args: Any, **kwargs: Any) -> NoReturn:
-    """Amortised SVGD, which is left out."""
+def ASVGD(approx: Any = None, estimator: Any = None, kernel: Any = None, **kwargs: Any) -> NoReturn:
+    """Raise `UnsupportedError`: amortised SVGD is left out. Use `SVGD` or `FullRankADVI`.
+
+    Parameters
+    ----------
+    approx, estimator, kernel, **kwargs
+        They are not read.
+    """
     raise UnsupportedError("ASVGD", "use SVGD or FullRankADVI")
 
 
@@ -342,6 +470,11 @@ def fit(
     **kwargs
         Those of `Inference.fit`, such as `callbacks` and `obj_optimizer`.
 
+    Returns
+    -------
+    Approximation
+        A `MeanField`, a `FullRank` or an `Empirical`, as the method has it.
+
     Examples
     --------
     >>> import priory.pymc as pm
@@ -357,7 +490,8 @@ def fit(
     if isinstance(method, Inference):
         if (seed := options.pop("random_seed", None)) is not None:
             method.approx.rng = as_generator(seed, "random_seed")
-        for key in options:
+        if options:
+            key = next(iter(options))
             raise ValueError(f"{key} cannot change a method that is already made; pass it there")
         return method.fit(n, **kwargs)
     if not isinstance(method, str):

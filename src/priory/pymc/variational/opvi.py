@@ -15,6 +15,7 @@ from priory._graph.numpy_rules import shapes
 from priory._graph.record import Record
 from priory._graph.vectorize import vectorize
 from priory.pymc._model import Model, current_model
+from priory.pymc._signatures import SignatureOfInit
 from priory.pymc._variable import Variable
 from priory.pymc.distributions.continuous import Normal
 from priory.pymc.variational._space import Block, Replacements, Space, fits, ordering_of, start_of
@@ -84,7 +85,18 @@ class _Moments:
         return self.var_to_data(self.std)
 
     def var_to_data(self, shared: Expression) -> Any:
-        """Return a vector as an xarray Dataset by variable."""
+        """Return a vector as an xarray Dataset by variable.
+
+        Parameters
+        ----------
+        shared : tensor of shape (ddim,)
+            A value for each unconstrained entry, such as `mean`.
+
+        Returns
+        -------
+        xarray.Dataset
+            With the variables' transformed names.
+        """
         vector = shared.eval()
         blocks = self.ordering.values()
         return self._dataset({b.name: vector[b.slice].reshape(b.shape) for b in blocks})
@@ -93,14 +105,16 @@ class _Moments:
         import xarray
 
         owners = {v.value_name: str(v.name) for v in self.model.free_RVs}
-        arrays, coords = {}, {}
+        arrays = {}
+        coords = {}
         for name, value in values.items():
             stated = self.model.named_vars_to_dims.get(owners.get(name, name), ())
             dims = [f"{name}_dim_{axis}" for axis in range(value.ndim)]
             for axis, (dim, length) in enumerate(zip(stated, value.shape, strict=False)):
                 labels = self.model.coords.get(dim)
                 if labels is not None and len(labels) == length:
-                    dims[axis], coords[dim] = dim, list(labels)
+                    dims[axis] = dim
+                    coords[dim] = list(labels)
             arrays[name] = dims, value
         return xarray.Dataset(arrays, coords)
 
@@ -113,8 +127,14 @@ class Group(_Moments):
     group : sequence of variables, or None
         None stands for all that are in no other group of the `Approximation`.
     vfam : {"mean_field", "mf", "full_rank", "fr", "empirical"}
+        The family, which must be given.
+    params : None
+        Anything else is refused; call `set_value` on the group's `params`.
     random_seed : int or Generator, optional
     model : Model, optional
+        By default, the one whose `with` block is running.
+    options : optional
+        It has no effect.
     **kwargs
         The family's own, as for `MeanField`, `FullRank` or `Empirical`.
     """
@@ -123,6 +143,7 @@ class Group(_Moments):
     names: ClassVar[tuple[str, ...]] = ()  # by which `vfam` chooses a subclass
     keywords: ClassVar[tuple[str, ...]] = ()
     shared_params: dict[str, Parameter]
+    __signature__ = SignatureOfInit()
 
     def __new__(cls, group: Any = None, vfam: str | None = None, *args: Any, **kwargs: Any) -> Any:
         if cls is not Group:
@@ -153,7 +174,8 @@ class Group(_Moments):
         self.model = current_model(model, "a variational approximation")
         self.rng = as_generator(random_seed, "random_seed")
         self.group: list[Variable] = []
-        self.ordering, self._options = {}, given
+        self.ordering = {}
+        self._options = given
         if group is not None:
             self._take(group)
 
@@ -219,7 +241,8 @@ class _PendingNoise(Expression):
 
     def __init__(self, count: Expression, width: int) -> None:
         super().__init__(shapes.zeros, (setting((count, width)),))
-        self.count, self.width = count, width
+        self.count = count
+        self.width = width
 
     def substituted(self, new: Callable[[Any], Any]) -> Record:
         return _noise(new(self.count), self.width)
@@ -282,7 +305,17 @@ class Approximation(_Moments):
         self.include_transformed = False
 
     def collect(self, item: str) -> list[Any]:
-        """Return an attribute of each group."""
+        """Return an attribute of each group.
+
+        Parameters
+        ----------
+        item : str
+            Its name, such as "mean".
+
+        Returns
+        -------
+        list
+        """
         return [getattr(group, item) for group in self.groups]
 
     def _joined(self, parts: Sequence[Expression]) -> Expression:
@@ -309,7 +342,8 @@ class Approximation(_Moments):
     @property
     def state(self) -> VIState:
         """`mean` and `std` as Datasets, each passed through the variables' transforms."""
-        space, variables = Space(self.model, self.ordering), self.model.free_RVs
+        space = Space(self.model, self.ordering)
+        variables = self.model.free_RVs
 
         def transformed(vector: Expression) -> Any:
             values = space.values(variables, vector.eval()[None])
@@ -321,7 +355,8 @@ class Approximation(_Moments):
 
     def _draws(self, noise: Expression) -> Expression:
         """Return (count, ddim) draws, from standard normal numbers of that shape."""
-        parts, start = [], 0
+        parts = []
+        start = 0
         for group in self.groups:
             parts.append(group._draws(noise[:, start : start + group.ddim]))
             start += group.ddim
@@ -337,8 +372,23 @@ class Approximation(_Moments):
     ) -> Any:
         """Return independent draws, as `pm.sample` returns one chain.
 
-        Other keywords are those of its `idata_kwargs`. Inside another model that has the same
-        free variables, the result has that model's deterministics.
+        Inside another model that has the same free variables, the result has that model's
+        deterministics.
+
+        Parameters
+        ----------
+        draws : int
+        random_seed : int or Generator, optional
+            By default the approximation's own generator goes on.
+        return_inferencedata : bool
+            If false, the result can be used as a MultiTrace, and `kwargs` are not read.
+        **kwargs
+            What `pm.sample` takes in `idata_kwargs`, such as ``log_likelihood=True``.
+
+        Returns
+        -------
+        Result
+            Its posterior has ``(1, draws, *shape)`` for each variable, on the variable's own scale.
         """
         from priory.pymc._posterior import checked_request, result_of_points
 
@@ -375,6 +425,11 @@ class Approximation(_Moments):
             Whether to use the approximation's mean and not a draw.
         more_replacements : dict, optional
             Values for parts of the model, such as new data.
+
+        Returns
+        -------
+        tensor or list of tensors
+            One for each of `node`, of its shape; or, with a `size`, of ``(size, *shape)``.
         """
         space = Space(self.model, self.ordering, more_replacements)
         draws = self._draws(_noise(1 if size is None else size, self.ddim))

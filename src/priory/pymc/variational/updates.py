@@ -59,7 +59,8 @@ def _optimizer(rule: Callable[..., Updates]) -> Callable[..., Any]:
     def optimizer(loss_or_grads: Any = None, params: Any = None, *args: Any, **options: Any) -> Any:
         if loss_or_grads is None and params is None:
             call = inspect.signature(rule).bind(None, None, *args, **options)
-            return functools.partial(optimizer, **dict(list(call.arguments.items())[2:]))
+            del call.arguments["loss_or_grads"], call.arguments["params"]
+            return functools.partial(optimizer, **call.arguments)
         if loss_or_grads is None or params is None:
             raise ValueError(
                 f"{rule.__name__} needs both loss_or_grads and params, or neither; pass its "
@@ -67,6 +68,9 @@ def _optimizer(rule: Callable[..., Updates]) -> Callable[..., Any]:
             )
         return rule(get_or_compute_grads(loss_or_grads, params), params, *args, **options)
 
+    loss_or_grads, params, *settings = inspect.signature(rule).parameters.values()
+    optional = [x.replace(default=None) for x in (loss_or_grads, params)]
+    vars(optimizer)["__signature__"] = inspect.Signature([*optional, *settings])
     return optimizer
 
 
@@ -80,7 +84,23 @@ def _blend(kept: Operand, old: Expression, new: Expression) -> Expression:
 
 @_optimizer
 def sgd(loss_or_grads: Gradients, params: Parameters, learning_rate: Operand = 1e-3) -> Updates:
-    """Step against the gradient."""
+    """Step against the gradient: stochastic gradient descent (Robbins and Monro, 1951).
+
+    Parameters
+    ----------
+    loss_or_grads : tensor or list of tensors, optional
+        A scalar loss, or its gradient by each parameter.
+    params : list of shared arrays, optional
+        What is optimised. Leave out both to get an `obj_optimizer` for `fit`.
+    learning_rate : float or tensor
+        The factor on every step.
+
+    Returns
+    -------
+    dict or callable
+        The next value of each parameter and of the optimiser's own state; or, given only settings,
+        this function with those settings.
+    """
     return {x: x - slope * learning_rate for x, slope in zip(params, loss_or_grads, strict=True)}
 
 
@@ -89,7 +109,22 @@ def apply_momentum(
     params: Iterable[Source] | None = None,
     momentum: Any = 0.9,
 ) -> Updates:
-    """Return the updates, with a share `momentum` of each parameter's last move added."""
+    """Return the updates, with a share of each parameter's last move added (Polyak, 1964).
+
+    Parameters
+    ----------
+    updates : dict
+        The next value of each shared array, as an optimiser returns.
+    params : list of shared arrays, optional
+        Those that get momentum; by default all in `updates`.
+    momentum : float or tensor
+        That share, from 0 to below 1.
+
+    Returns
+    -------
+    dict
+        The new updates, with one for each parameter's velocity.
+    """
     result = dict(updates)
     for x in updates if params is None else params:
         velocity = _zeros_for(x)
@@ -103,7 +138,22 @@ def apply_nesterov_momentum(
     params: Iterable[Source] | None = None,
     momentum: Any = 0.9,
 ) -> Updates:
-    """As `apply_momentum`, looking one move ahead (Sutskever and others 2013)."""
+    """As `apply_momentum`, looking one move ahead (Sutskever et al., 2013).
+
+    Parameters
+    ----------
+    updates : dict
+        The next value of each shared array, as an optimiser returns.
+    params : list of shared arrays, optional
+        Those that get momentum; by default all in `updates`.
+    momentum : float or tensor
+        The share of its velocity that a parameter keeps, from 0 to below 1.
+
+    Returns
+    -------
+    dict
+        The new updates, with one for each parameter's velocity.
+    """
     result = dict(updates)
     for x in updates if params is None else params:
         velocity = _zeros_for(x)
@@ -116,7 +166,25 @@ def apply_nesterov_momentum(
 def momentum(
     loss_or_grads: Gradients, params: Parameters, learning_rate: Operand = 1e-3, momentum: Any = 0.9
 ) -> Updates:
-    """`sgd` with `apply_momentum`."""
+    """Step against the gradient, and keep a share of the last move: `sgd` with `apply_momentum`.
+
+    Parameters
+    ----------
+    loss_or_grads : tensor or list of tensors, optional
+        A scalar loss, or its gradient by each parameter.
+    params : list of shared arrays, optional
+        What is optimised. Leave out both to get an `obj_optimizer` for `fit`.
+    learning_rate : float or tensor
+        The factor on every step.
+    momentum : float or tensor
+        That share, from 0 to below 1.
+
+    Returns
+    -------
+    dict or callable
+        The next value of each parameter and of the optimiser's own state; or, given only settings,
+        this function with those settings.
+    """
     return apply_momentum(sgd(loss_or_grads, params, learning_rate), momentum=momentum)
 
 
@@ -124,7 +192,25 @@ def momentum(
 def nesterov_momentum(
     loss_or_grads: Gradients, params: Parameters, learning_rate: Operand = 1e-3, momentum: Any = 0.9
 ) -> Updates:
-    """`sgd` with `apply_nesterov_momentum`."""
+    """Step as `momentum` does, looking one move ahead: `sgd` with `apply_nesterov_momentum`.
+
+    Parameters
+    ----------
+    loss_or_grads : tensor or list of tensors, optional
+        A scalar loss, or its gradient by each parameter.
+    params : list of shared arrays, optional
+        What is optimised. Leave out both to get an `obj_optimizer` for `fit`.
+    learning_rate : float or tensor
+        The factor on every step.
+    momentum : float or tensor
+        The share of its velocity that a parameter keeps, from 0 to below 1.
+
+    Returns
+    -------
+    dict or callable
+        The next value of each parameter and of the optimiser's own state; or, given only settings,
+        this function with those settings.
+    """
     return apply_nesterov_momentum(sgd(loss_or_grads, params, learning_rate), momentum=momentum)
 
 
@@ -135,7 +221,25 @@ def adagrad(
     learning_rate: Operand = 1.0,
     epsilon: float = 1e-6,
 ) -> Updates:
-    """Divide each step by the root of all squared gradients so far (Duchi and others 2011)."""
+    """Divide each step by the root of all squared gradients so far (Duchi et al., 2011).
+
+    Parameters
+    ----------
+    loss_or_grads : tensor or list of tensors, optional
+        A scalar loss, or its gradient by each parameter.
+    params : list of shared arrays, optional
+        What is optimised. Leave out both to get an `obj_optimizer` for `fit`.
+    learning_rate : float or tensor
+        The factor on every step.
+    epsilon : float
+        Keeps the divisor from zero.
+
+    Returns
+    -------
+    dict or callable
+        The next value of each parameter and of the optimiser's own state; or, given only settings,
+        this function with those settings.
+    """
     updates: Updates = {}
     for x, slope in zip(params, loss_or_grads, strict=True):
         squares = _zeros_for(x)
@@ -152,14 +256,35 @@ def adagrad_window(
     epsilon: float = 0.1,
     n_win: int = 10,
 ) -> Updates:
-    """As `adagrad`, over the last `n_win` gradients. It is the default of `pm.fit`."""
+    """As `adagrad`, over the last few gradients. It is the default of `pm.fit`.
+
+    Parameters
+    ----------
+    loss_or_grads : tensor or list of tensors, optional
+        A scalar loss, or its gradient by each parameter.
+    params : list of shared arrays, optional
+        What is optimised. Leave out both to get an `obj_optimizer` for `fit`.
+    learning_rate : float or tensor
+        The factor on every step.
+    epsilon : float
+        Keeps the divisor from zero.
+    n_win : int
+        How many gradients count, with the present one.
+
+    Returns
+    -------
+    dict or callable
+        The next value of each parameter and of the optimiser's own state; or, given only settings,
+        this function with those settings.
+    """
     updates: Updates = {}
     squares = apply(shapes.concatenate, [slope.ravel() ** 2 for slope in loss_or_grads])
     if as_count("n_win", n_win) > 1:
         earlier = Window(n_win - 1, squares.node.size)
         updates[earlier] = squares
         squares = squares + earlier.sum(axis=0)
-    rates, start = as_real(learning_rate) / sqrt(squares + epsilon), 0
+    rates = as_real(learning_rate) / sqrt(squares + epsilon)
+    start = 0
     for x, slope in zip(params, loss_or_grads, strict=True):
         updates[x] = x - slope * rates[start : start + x.node.size].reshape(x.node.shape)
         start += x.node.size
@@ -174,7 +299,27 @@ def rmsprop(
     rho: float = 0.9,
     epsilon: float = 1e-6,
 ) -> Updates:
-    """Divide each step by the root of a mean of squared gradients that decays by `rho`."""
+    """Divide each step by the root of a mean of squared gradients (Tieleman and Hinton, 2012).
+
+    Parameters
+    ----------
+    loss_or_grads : tensor or list of tensors, optional
+        A scalar loss, or its gradient by each parameter.
+    params : list of shared arrays, optional
+        What is optimised. Leave out both to get an `obj_optimizer` for `fit`.
+    learning_rate : float or tensor
+        The factor on every step.
+    rho : float
+        The share of that running mean that each iteration keeps.
+    epsilon : float
+        Keeps the divisor from zero.
+
+    Returns
+    -------
+    dict or callable
+        The next value of each parameter and of the optimiser's own state; or, given only settings,
+        this function with those settings.
+    """
     updates: Updates = {}
     for x, slope in zip(params, loss_or_grads, strict=True):
         squares = _zeros_for(x)
@@ -191,10 +336,31 @@ def adadelta(
     rho: float = 0.95,
     epsilon: float = 1e-6,
 ) -> Updates:
-    """As `rmsprop`, times the typical size of recent steps (Zeiler 2012)."""
+    """As `rmsprop`, times the root mean square of recent steps (Zeiler, 2012).
+
+    Parameters
+    ----------
+    loss_or_grads : tensor or list of tensors, optional
+        A scalar loss, or its gradient by each parameter.
+    params : list of shared arrays, optional
+        What is optimised. Leave out both to get an `obj_optimizer` for `fit`.
+    learning_rate : float or tensor
+        The factor on every step.
+    rho : float
+        The share of both running means that each iteration keeps.
+    epsilon : float
+        It is added to both, and so sets the size of the first steps.
+
+    Returns
+    -------
+    dict or callable
+        The next value of each parameter and of the optimiser's own state; or, given only settings,
+        this function with those settings.
+    """
     updates: Updates = {}
     for x, slope in zip(params, loss_or_grads, strict=True):
-        squares, moves = _zeros_for(x), _zeros_for(x)
+        squares = _zeros_for(x)
+        moves = _zeros_for(x)
         updates[squares] = _blend(rho, squares, slope**2)
         move = slope * sqrt((moves + epsilon) / (updates[squares] + epsilon))
         updates[moves] = _blend(rho, moves, move**2)
@@ -211,12 +377,42 @@ def adam(
     beta2: float = 0.999,
     epsilon: float = 1e-8,
 ) -> Updates:
-    """Step by the gradient's running mean over its root mean square (Kingma and Ba 2015)."""
+    """Step by the gradient's running mean over its root mean square (Kingma and Ba, 2015).
+
+    Parameters
+    ----------
+    loss_or_grads : tensor or list of tensors, optional
+        A scalar loss, or its gradient by each parameter.
+    params : list of shared arrays, optional
+        What is optimised. Leave out both to get an `obj_optimizer` for `fit`.
+    learning_rate : float or tensor
+        The factor on every step.
+    beta1, beta2 : float
+        The shares of the running mean and of the running mean square that each iteration keeps.
+    epsilon : float
+        Keeps the divisor from zero.
+
+    Returns
+    -------
+    dict or callable
+        The next value of each parameter and of the optimiser's own state; or, given only settings,
+        this function with those settings.
+
+    Examples
+    --------
+    >>> import priory.pymc as pm
+    >>> with pm.Model():
+    ...     _ = pm.Normal("x", 3, 0.1, initval=0)
+    ...     approx = pm.fit(2000, obj_optimizer=pm.adam(learning_rate=0.02), random_seed=0)
+    >>> approx.mean.eval().round()
+    array([3.])
+    """
     count = Parameter(1.0)
     updates: Updates = {count: count + 1}
     rate = sqrt(1 - beta2**count) / (1 - beta1**count) * learning_rate
     for x, slope in zip(params, loss_or_grads, strict=True):
-        mean, squares = _zeros_for(x), _zeros_for(x)
+        mean = _zeros_for(x)
+        squares = _zeros_for(x)
         updates[mean] = _blend(beta1, mean, slope)
         updates[squares] = _blend(beta2, squares, slope**2)
         updates[x] = x - rate * updates[mean] / (sqrt(updates[squares]) + epsilon)
@@ -232,12 +428,33 @@ def adamax(
     beta2: float = 0.999,
     epsilon: float = 1e-8,
 ) -> Updates:
-    """As `adam`, with the largest recent gradient in place of the root mean square."""
+    """As `adam`, dividing by the largest recent gradient (Kingma and Ba, 2015).
+
+    Parameters
+    ----------
+    loss_or_grads : tensor or list of tensors, optional
+        A scalar loss, or its gradient by each parameter.
+    params : list of shared arrays, optional
+        What is optimised. Leave out both to get an `obj_optimizer` for `fit`.
+    learning_rate : float or tensor
+        The factor on every step.
+    beta1, beta2 : float
+        The shares of the running mean and of that largest size that each iteration keeps.
+    epsilon : float
+        Keeps the divisor from zero.
+
+    Returns
+    -------
+    dict or callable
+        The next value of each parameter and of the optimiser's own state; or, given only settings,
+        this function with those settings.
+    """
     count = Parameter(1.0)
     updates: Updates = {count: count + 1}
     rate = as_real(learning_rate) / (1 - beta1**count)
     for x, slope in zip(params, loss_or_grads, strict=True):
-        mean, largest = _zeros_for(x), _zeros_for(x)
+        mean = _zeros_for(x)
+        largest = _zeros_for(x)
         updates[mean] = _blend(beta1, mean, slope)
         updates[largest] = maximum(largest * beta2, abs(slope))
         updates[x] = x - rate * updates[mean] / (updates[largest] + epsilon)
@@ -254,9 +471,23 @@ def norm_constraint(
     norm_axes: Sequence[int] | None = None,
     epsilon: float = 1e-7,
 ) -> Expression:
-    """Shrink an array so that no norm over `norm_axes` exceeds `max_norm`.
+    """Shrink the slices of an array whose Euclidean norms are too large.
 
-    By default those are a matrix's first axis, or all but the first of 3 to 5 axes.
+    Parameters
+    ----------
+    tensor_var : tensor_like
+    max_norm : float or tensor
+        The largest norm that is left as it is.
+    norm_axes : sequence of int, optional
+        The axes that a norm runs over. By default they are a matrix's first, or all but the first
+        of 3 to 5 axes.
+    epsilon : float
+        Keeps the divisor from zero.
+
+    Returns
+    -------
+    tensor
+        Of the shape of `tensor_var`.
     """
     x = as_real(tensor_var)
     if norm_axes is None:
@@ -275,7 +506,21 @@ def total_norm_constraint(
 ) -> Any:
     """Shrink arrays alike, so that their joint norm is at most `max_norm`.
 
-    With `return_norm`, also return that norm from before.
+    For gradients this is clipping (Pascanu, Mikolov and Bengio, 2013).
+
+    Parameters
+    ----------
+    tensor_vars : list of tensor_like
+    max_norm : float or tensor
+    epsilon : float
+        Keeps the divisor from zero.
+    return_norm : bool
+        Whether to return a pair, of the list and the joint norm from before.
+
+    Returns
+    -------
+    list of tensors
+        Of the same shapes.
     """
     arrays = list(map(as_real, tensor_vars))
     norm = sqrt(sum((x**2).sum() for x in arrays))

@@ -11,11 +11,27 @@ __all__ = ["prune_vars_detached_from_observed", "remove_minibatched_nodes"]
 
 
 def prune_vars_detached_from_observed(model: Model) -> Model:
-    """Return a model of only the observed variables, the potentials, and what they depend on."""
+    """Return a model of only the observed variables, the potentials, and what they depend on.
+
+    Parameters
+    ----------
+    model : Model
+
+    Returns
+    -------
+    Model
+        A new one.
+    """
     needed = set(walk_records([*model.observed_RVs, *model.potentials]))
     return rebuilt(model, order=[x for x in model.named_vars.values() if x in needed])
 
 
 def remove_minibatched_nodes(model: Model) -> NoReturn:
-    """PyMC has this, and `priory.pymc` does not."""
+    """Raise `UnsupportedError`: write the model again with all of the data instead.
+
+    Parameters
+    ----------
+    model : Model
+        It is not read.
+    """
     raise UnsupportedError("remove_minibatched_nodes", "write the model again with all of the data")

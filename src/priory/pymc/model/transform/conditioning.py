@@ -13,12 +13,13 @@ from priory._graph.node import FLOAT, walk
 from priory._graph.record import Record, walk_records
 from priory._graph.substitute import Substitution
 from priory.pymc._data import Data, set_data
+from priory.pymc._declaration import Declaration
 from priory.pymc._model import Model
 from priory.pymc._named import Deterministic
 from priory.pymc._random import RandomVariable
 from priory.pymc._rebuilding import Change, Copy, rebuilt
 from priory.pymc._registry import model_of
-from priory.pymc._variable import Declaration, Variable
+from priory.pymc._variable import Variable
 from priory.pymc.exceptions import ShapeError, ShapeWarning
 from priory.pymc.logprob._generated import distribution_of, own_draws
 from priory.pymc.model.transform.basic import prune_vars_detached_from_observed
@@ -58,6 +59,11 @@ def observe(model: Model, vars_to_observations: Mapping[Any, Any]) -> Model:
         Observations for each variable or name. They replace any that it had. A Deterministic may
         be observed if it is a function of a ``.dist()`` whose density `pm.logp` can derive.
         Their shape sets the lengths of the variable's `dims`; give new labels with `set_dim`.
+
+    Returns
+    -------
+    Model
+        A new one; `model` is left as it is.
 
     Examples
     --------
@@ -147,7 +153,8 @@ def _fitted(x: Expression, intervention: Any, new_lengths: Collection[int]) -> E
             value = converted
         elif isinstance(x, Variable) and value.dtype == FLOAT:
             raise TypeError(f"{x.name!r} is discrete, so its intervention must be whole numbers")
-    own, shape = value.node.shape, x.node.shape
+    own = value.node.shape
+    shape = x.node.shape
     is_resizable = x.follows_data and _is_fixed(value) and len(own) == len(shape)
     if own == shape or (is_resizable and {*own} <= {*shape, *new_lengths}):
         return value
@@ -175,11 +182,13 @@ def _resized_by(model: Model, interventions: Mapping[Expression, Any]) -> dict[s
 
 
 def _intervene(value: Expression, copy: Copy, x: Expression) -> Expression:
-    name, new = str(x.name), copy.new
+    name = str(x.name)
+    new = copy.new
     if _is_fixed(value):
         return Data(name, value, model=copy.model)
     if any(x is used for used in _nearest_names(value)):
-        name, new = f"do_{name}", Substitution(copy.new.new | {x: copy.same(x)})
+        name = f"do_{name}"
+        new = Substitution(copy.new.new | {x: copy.same(x)})
     return Deterministic(name, new(value), copy.model)
 
 
@@ -190,7 +199,7 @@ def do(
     make_interventions_shared: bool = True,
     prune_vars: bool = False,
 ) -> Model:
-    """Return a model in which some variables are set from outside: Pearl's do-operator.
+    """Return a model in which some variables are set from outside: the do-operator (Pearl, 2009).
 
     Parameters
     ----------
@@ -203,6 +212,11 @@ def do(
     prune_vars : bool
         Whether to leave out what no observed variable then depends on.
 
+    Returns
+    -------
+    Model
+        A new one; `model` is left as it is.
+
     Examples
     --------
     >>> import priory.pymc as pm
@@ -211,7 +225,8 @@ def do(
     >>> print(pm.do(model, {"x": 3})["y"].eval())
     6.0
     """
-    changes, new_data = {}, {}
+    changes = {}
+    new_data = {}
     uses: dict[Expression, list[Record]] = {}
     given = {model._member(key): value for key, value in vars_to_interventions.items()}
     if resized := _resized_by(model, given):
@@ -225,7 +240,8 @@ def do(
             # They are set once the model is built, as new lengths may not fit its observations.
             new_data[str(x.name)] = value
             value = as_expression(np.resize(value.eval(), x.node.shape))
-        changes[x], used = partial(_intervene, value), _nearest_names(value)
+        changes[x] = partial(_intervene, value)
+        used = _nearest_names(value)
         uses[x] = [each for each in used if each is not x]
         if len(uses[x]) < len(used):
             uses[x] += x.inputs
@@ -242,7 +258,20 @@ def do(
 
 
 def change_value_transforms(model: Model, vars_to_transforms: Mapping[Any, Any]) -> Model:
-    """Return a model in which some free variables have another transform, or with None none."""
+    """Return a model in which some free variables have other transforms.
+
+    Parameters
+    ----------
+    model : Model
+    vars_to_transforms : dict
+        For each variable or name, the transform that takes the place of all that it had, or None
+        for none.
+
+    Returns
+    -------
+    Model
+        A new one; `model` is left as it is.
+    """
     changes = {
         model._free_variable(key): partial(_redeclare, {"default_transform": None, "transform": to})
         for key, to in vars_to_transforms.items()
@@ -251,6 +280,18 @@ def change_value_transforms(model: Model, vars_to_transforms: Mapping[Any, Any])
 
 
 def remove_value_transforms(model: Model, vars: Any = None) -> Model:
-    """Return a model in which `vars`, by default all free variables, have no transform."""
+    """Return a model in which free variables have no transform.
+
+    Parameters
+    ----------
+    model : Model
+    vars : variable or list of variables, optional
+        By default all the free variables.
+
+    Returns
+    -------
+    Model
+        A new one, whose value variables for those are on the variables' own scales.
+    """
     chosen = model.free_RVs if vars is None else makeiter(vars)
     return change_value_transforms(model, dict.fromkeys(chosen))

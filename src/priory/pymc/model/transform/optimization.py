@@ -15,6 +15,18 @@ def freeze_dims_and_data(
     """Return a copy in which `dims` cannot be resized nor `data` set; by default, none can.
 
     It runs no faster than the model, whose data are constants to the compiled program already.
+
+    Parameters
+    ----------
+    model : Model
+    dims : list of str, optional
+        By default every dimension.
+    data : list of str, optional
+        By default every `Data` variable.
+
+    Returns
+    -------
+    Model
     """
     model.shape_from_dims(dims or ())
     chosen = set(model.data_vars if data is None else map(model._member, data))
@@ -22,7 +34,17 @@ def freeze_dims_and_data(
 
 
 def freeze_model(model: Model) -> Model:
-    """Return a copy in which the dimensions and data that free variables use are frozen."""
+    """Return a copy in which the dimensions and data that free variables use are frozen.
+
+    Parameters
+    ----------
+    model : Model
+
+    Returns
+    -------
+    Model
+        Data that only observed variables, Deterministics or potentials use can still be set.
+    """
     used = set(walk_records(model.free_RVs))
     dims = [dim for dim, length in model._lengths.items() if length in used]
     return freeze_dims_and_data(model, dims, [str(x.name) for x in model.data_vars if x in used])

@@ -8,7 +8,19 @@ __all__ = ["HamiltonianMC"]
 
 
 class HamiltonianMC(NUTS):
-    """As `NUTS`, which chooses each trajectory's length itself."""
+    """As `NUTS`, which chooses each trajectory's length itself.
+
+    The result also has the statistics ``accept``, ``accepted`` and ``path_length``.
+
+    Parameters
+    ----------
+    vars : variable or list of variables, optional
+        By default, all the free variables that the method can update.
+    path_length, max_steps
+        They have no effect.
+    **options
+        Those of `NUTS`, such as `target_accept`.
+    """
 
     name = "hmc"
 

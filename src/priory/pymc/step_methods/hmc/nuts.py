@@ -8,10 +8,34 @@ __all__ = ["NUTS"]
 
 
 class NUTS(BlockedStep):
-    """The No-U-Turn sampler, which is the default for continuous variables.
+    """The No-U-Turn sampler (Hoffman and Gelman, 2014): the default for continuous variables.
 
-    PyMC's other keywords set a first metric or step size, or how they adapt. They are accepted,
-    and warm-up learns both in its own way.
+    All the variables that are given to NUTS steps move together, with the largest `target_accept`
+    and `max_treedepth` among those steps.
+
+    Parameters
+    ----------
+    vars : variable or list of variables, optional
+        By default, all the free variables that the method can update.
+    max_treedepth : int
+        How often a trajectory may double in length.
+    early_max_treedepth : int
+        It has no effect.
+    target_accept : float
+        The mean acceptance probability that warm-up aims for. A higher one gives shorter steps, and
+        fewer divergences.
+    **options
+        Those of `BlockedStep`. PyMC's other keywords set a first metric or step size, or how they
+        adapt. They are accepted, and warm-up learns both in its own way.
+
+    Examples
+    --------
+    >>> import priory.pymc as pm
+    >>> with pm.Model():
+    ...     _ = pm.Normal("x")
+    ...     result = pm.sample(step=pm.NUTS(target_accept=0.95), random_seed=0)
+    >>> result["x"].shape
+    (4000,)
     """
 
     name = "nuts"
@@ -30,5 +54,6 @@ class NUTS(BlockedStep):
         **options: Any,
     ) -> None:
         super().__init__(vars, **options)
-        self.target_accept, self.max_treedepth = target_accept, max_treedepth
+        self.target_accept = target_accept
+        self.max_treedepth = max_treedepth
         self.settings = {"target_accept": target_accept, "max_tree_depth": max_treedepth}
