@@ -65,7 +65,28 @@ def lifted(
 
 
 class Expression(Methods):
-    """An array that may depend on a model's variables and data. It never changes."""
+    """An array that may depend on a model's variables and data. It never changes.
+
+    Users know it as ``TensorVariable``, and get one from a distribution, from ``pt.as_tensor`` or
+    by computing with another. Operators, indexing and most of NumPy's functions work on it. They
+    record what is to be computed, and `eval` gives the numbers.
+
+    Parameters
+    ----------
+    function : callable
+        A module-level function that returns a node of the graph.
+    arguments : tuple, default ()
+        What it is called with. Each expression among them is passed as its node.
+    options : dict, optional
+        The same, by keyword.
+
+    Examples
+    --------
+    >>> import priory.pytensor.tensor as pt
+    >>> x = pt.vector("x")
+    >>> (2 * x + 1).sum().eval({x: [1, 2, 3]})
+    array(15.)
+    """
 
     __pandas_priority__ = 10_000  # so that `column * expression` is left to this class
 
@@ -94,6 +115,17 @@ class Expression(Methods):
         return False
 
     def substituted(self, new: Callable[[Any], Any]) -> Record:
+        """Return the same computation on other inputs, with no name. ``clone_replace`` calls this.
+
+        Parameters
+        ----------
+        new : callable
+            Gives what stands in the place of an input, or of a structure of inputs.
+
+        Returns
+        -------
+        TensorVariable
+        """
         copy = object.__new__(type(self))
         Expression.__init__(copy, self.function, new(self.arguments), new(dict(self.options)))
         return copy
@@ -121,6 +153,7 @@ class Expression(Methods):
 
     @property
     def size(self) -> int:
+        """The number of entries. If it comes from data, it follows `set_data` in an expression."""
         if not self.follows_data:
             return FixedLength(self.node.size)
         source: Any = Expression(shapes.size, (self,))
@@ -129,6 +162,7 @@ class Expression(Methods):
 
     @property
     def ndim(self) -> int:
+        """The number of axes."""
         return len(self._stand_in_node().shape)
 
     @property
@@ -138,17 +172,36 @@ class Expression(Methods):
 
     @property
     def T(self) -> "Expression":
+        """The array with its axes in reverse order."""
         return Expression(shapes.transpose, (self,))
 
     @property
     def mT(self) -> "Expression":
+        """The array with its last two axes swapped, which transposes each matrix of a batch."""
         return Expression(shapes.matrix_transpose, (self,))
 
     def eval(self, inputs_to_values: Mapping[Any, Any] | None = None, **options: Any) -> Array:
         """Return the value of an expression of data, or one draw of a random one.
 
-        `inputs_to_values` gives values to inputs or variables, or to their names. The `options`
-        choose one of PyTensor's back ends, and make no difference.
+        Parameters
+        ----------
+        inputs_to_values : dict, optional
+            A value for each symbolic input, and for any variable that is to be held fixed. A key is
+            the expression or its name.
+        **options
+            Accepted and ignored. They choose one of PyTensor's back ends.
+
+        Returns
+        -------
+        ndarray
+            A new array, of this expression's shape and dtype.
+
+        Examples
+        --------
+        >>> import priory.pytensor.tensor as pt
+        >>> x = pt.scalar("x")
+        >>> (x**2).eval({"x": 3})
+        array(9.)
         """
         if inputs_to_values or self.is_symbolic:
             from priory._graph.inputs import evaluated
@@ -163,23 +216,121 @@ class Expression(Methods):
         return draw
 
     def astype(self, dtype: DTypeLike, copy: bool = True) -> "Expression":
+        """Convert the entries. A float becomes an integer by rounding towards zero.
+
+        Parameters
+        ----------
+        dtype : dtype
+            Widened to bool, int64 or float64.
+        copy : bool, default True
+            Accepted and ignored.
+
+        Returns
+        -------
+        TensorVariable
+            Of the same shape.
+        """
         return Expression(arithmetic.astype, (self, arithmetic.as_dtype(dtype)))
 
     def reshape(self, *shape: Any, order: str = "C", ndim: int | None = None) -> "Expression":
+        """Return the same entries in another shape.
+
+        Parameters
+        ----------
+        *shape : int or sequence of int
+            The lengths, one by one or together. One may be -1, for whatever is left.
+        order : {"C", "F"}, default "C"
+            Whether the last index changes fastest, or the first.
+        ndim : int, optional
+            Accepted and ignored.
+
+        Returns
+        -------
+        TensorVariable
+
+        Examples
+        --------
+        >>> import priory.pytensor.tensor as pt
+        >>> pt.arange(4).reshape(2, -1).eval()
+        array([[0, 1],
+               [2, 3]])
+        """
         return apply(shapes.reshape, self, shape[0] if len(shape) == 1 else shape, order)
 
     def transpose(self, *axes: Any) -> "Expression":
+        """Put the axes in another order.
+
+        Parameters
+        ----------
+        *axes : int or sequence of int
+            The old axis that each new one is, one by one or together. By default they are reversed.
+
+        Returns
+        -------
+        TensorVariable
+        """
         return apply(shapes.transpose, self, axes[0] if len(axes) == 1 else axes or None)
 
     def dot(self, other: Operand) -> "Expression":
+        """Return the product with a vector or a matrix, as ``pt.dot`` does.
+
+        Parameters
+        ----------
+        other : tensor_like
+            Its only axis, or its last but one, is summed against the last axis of this. A scalar
+            just multiplies.
+
+        Returns
+        -------
+        TensorVariable
+            The other axes of this, and then those of `other`.
+        """
         return apply(matrices.dot, self, other)
 
     def set(self, y: Operand, **options: bool) -> "Expression":
-        """For ``x[key]``, return a copy of `x` with `y` in that part."""
+        """For ``x[key]``, return a copy of `x` with `y` in that part.
+
+        Parameters
+        ----------
+        y : tensor_like
+            It broadcasts to the part, and is converted to the dtype of `x`.
+        **options
+            The flags of ``pt.inc_subtensor``.
+
+        Returns
+        -------
+        TensorVariable
+            Of the shape of `x`.
+
+        Examples
+        --------
+        >>> import priory.pytensor.tensor as pt
+        >>> pt.zeros(3)[1:].set([4, 5]).eval()
+        array([0., 4., 5.])
+        """
         return updated(self, y, **{"set_instead_of_inc": True} | options)
 
     def inc(self, y: Operand, **options: bool) -> "Expression":
-        """For ``x[key]``, return a copy of `x` with `y` added to that part."""
+        """For ``x[key]``, return a copy of `x` with `y` added to that part.
+
+        Parameters
+        ----------
+        y : tensor_like
+            It broadcasts to the part. A position that is repeated takes all of its values.
+        **options
+            The flags of ``pt.inc_subtensor``.
+
+        Returns
+        -------
+        TensorVariable
+            Of the shape and dtype of `x`.
+
+        Examples
+        --------
+        >>> import priory.pytensor.tensor as pt
+        >>> pt.zeros(3)[[0, 0, 2]].inc(1).eval()
+        array([2., 0., 1.])
+        """
         return updated(self, y, **options)
 
     __add__, __radd__ = _operator(arithmetic.add), _reflected(arithmetic.add)
@@ -302,7 +453,15 @@ class WithNaN(Expression):
 
 
 class Source(Expression):
-    """Data that can be replaced. Every expression of them follows."""
+    """Data that can be replaced. Every expression of them follows.
+
+    Users know it as ``SharedVariable``, and get one from ``pytensor.shared`` or ``pm.Data``.
+
+    Parameters
+    ----------
+    held : Node
+        The constant that holds the first value.
+    """
 
     default_update: Operand | None = None  # what they become after each call of a function
 
@@ -311,15 +470,40 @@ class Source(Expression):
         self.follows_data = True
 
     def replace(self, held: Node) -> None:
+        """Replace the data without any check. Users call `set_value`.
+
+        Parameters
+        ----------
+        held : Node
+            The constant that holds the new value.
+        """
         self.arguments = (held,)
         data_changed()
 
     def get_value(self, borrow: bool = False, return_internal_type: bool = False) -> Array:
-        """Return a copy of the data."""
+        """Return a copy of the data.
+
+        Parameters
+        ----------
+        borrow, return_internal_type : bool, default False
+            Accepted and ignored.
+
+        Returns
+        -------
+        ndarray
+        """
         return self.eval()
 
     def set_value(self, new_value: ArrayLike, borrow: bool = False) -> None:
-        """Replace the data by a copy of others with as many axes, which the dtype must hold."""
+        """Replace the data by a copy of others.
+
+        Parameters
+        ----------
+        new_value : array_like
+            It must have as many axes, of any lengths, and the present dtype must hold it exactly.
+        borrow : bool, default False
+            Accepted and ignored.
+        """
         old = self.node
         label = f"the new value of {self.name or 'a shared variable'}"
         new = as_constant(label, as_of_today(new_value), allow_nan=True)

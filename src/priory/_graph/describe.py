@@ -38,9 +38,33 @@ def debugprint(
     file: TextIO | str | None = None,
     **options: Any,
 ) -> Any:
-    """Print each expression as a tree, with a shared branch once. ``file="str"`` returns the text.
+    """Print each expression as a tree, with a shared branch once.
 
-    Other `options` concern PyTensor's own graphs, and make no difference.
+    Parameters
+    ----------
+    graph_like : TensorVariable, list of them, or Function
+    depth : int, default -1
+        How many levels to show; -1 for all.
+    print_type : bool, default False
+        Whether to show each dtype and shape.
+    file : file or "str", optional
+        Where to write; by default, to standard output. With "str", the text is returned.
+    **options
+        Accepted and ignored. They concern PyTensor's own graphs.
+
+    Returns
+    -------
+    str or None
+
+    Examples
+    --------
+    >>> from priory import pytensor
+    >>> import priory.pytensor.tensor as pt
+    >>> pytensor.dprint(pt.exp(pt.scalar("x")) + 1)
+    add [id 0]
+      exp [id 1]
+        input [id 2] 'x'
+      1 [id 3]
     """
     roots = getattr(graph_like, "outputs", graph_like)
     roots = list(roots) if isinstance(roots, list | tuple) else [roots]

@@ -4,7 +4,18 @@ from collections.abc import Iterable
 
 
 class UnsupportedError(NotImplementedError, AttributeError):
-    """PyMC has this, and `priory.pymc` does not."""
+    """PyMC has this, and `priory.pymc` does not.
+
+    It is a ``NotImplementedError``, and also an ``AttributeError``, so that ``hasattr`` is false
+    for a name that is missing.
+
+    Parameters
+    ----------
+    what : str
+        The function, argument or use that is refused.
+    way_round : str, default ""
+        What to do instead.
+    """
 
     def __init__(self, what: str, way_round: str = "") -> None:
         super().__init__(what, way_round)

@@ -32,7 +32,25 @@ _LAST_LENGTHS = (4, 6, 12, 120, 1)  # with many divisors, for reshapes; one is l
 
 
 class TensorType:
-    """A dtype and lengths, with None for one that is unknown. Calling it makes such an input."""
+    """A dtype and lengths. Calling it, with a name or none, makes a symbolic input of that type.
+
+    Parameters
+    ----------
+    dtype : dtype
+        Widened to bool, int64 or float64.
+    shape : sequence of int or None, optional
+        The lengths, with None for each that is unknown.
+    name : str, optional
+        Accepted and ignored.
+    broadcastable : sequence of bool, optional
+        In place of `shape`: True for a length of 1, and False for an unknown one.
+
+    Examples
+    --------
+    >>> import priory.pytensor.tensor as pt
+    >>> pt.TensorType("float64", (None, 3))("X").type
+    TensorType(float64, shape=(None, 3))
+    """
 
     def __init__(
         self,
@@ -49,10 +67,12 @@ class TensorType:
 
     @property
     def ndim(self) -> int:
+        """The number of axes."""
         return len(self.shape)
 
     @property
     def broadcastable(self) -> tuple[bool, ...]:
+        """For each axis, whether its length is known to be 1."""
         return tuple(n == 1 for n in self.shape)
 
     def __call__(self, name: str | None = None) -> "Input":

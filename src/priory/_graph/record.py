@@ -54,7 +54,18 @@ class Record:
         return self._cached is None or (self.follows_data and self._cached[0] != Record.version)
 
     def run(self, node_of: Callable[["Record"], Node]) -> Node:
-        """Call the function, and name the arrays involved if they do not suit it."""
+        """Call the recorded function, and name the arrays involved if they do not suit it.
+
+        Parameters
+        ----------
+        node_of : callable
+            Gives the node to pass for each input.
+
+        Returns
+        -------
+        Node
+            The graph of the result. For its numbers, users call ``eval``.
+        """
         arguments = [resolved(argument, node_of) for argument in self.arguments]
         options = {key: resolved(value, node_of) for key, value in self.options.items()}
         try:
@@ -66,6 +77,12 @@ class Record:
             raise kind(f"{error}, in an expression of {', '.join(map(repr, names))}") from None
 
     def named_inputs(self) -> list[str]:
+        """Return the names of the nearest named expressions from which this was computed.
+
+        Returns
+        -------
+        list of str
+        """
         below = walk(self.inputs, lambda record: () if record.name else record.inputs)
         return [record.name for record in below if record.name]
 

@@ -18,7 +18,6 @@ from priory._graph.ops.reductions import total
 # The logs of the regularised incomplete functions, with SciPy's arguments.
 log_gammainc, log_gammaincc = lifted(incomplete.log_gammainc), lifted(incomplete.log_gammaincc)
 log_betainc = lifted(incomplete.log_betainc)
-gammaincinv, betaincinv = lifted(incomplete.gammaincinv), lifted(incomplete.betaincinv)
 log_bessel_i = lifted(incomplete.log_bessel_i)  # of an order above -1, and of x >= 0
 
 _QUADRATURE_NODES = 32  # for a smooth integrand that spans at most `_NORMAL_REACH` deviations
@@ -26,12 +25,60 @@ _NORMAL_REACH = 9.0  # standard deviations, beyond which a density is below roun
 _LARGEST_H = 1e9  # keeps the interval from shrinking to a point; T underflows long before
 
 
+def gammaincinv(k: Operand, p: Operand, /) -> Expression:
+    """Return the x at which ``gammainc(k, x)`` is `p`: a quantile of the gamma distribution.
+
+    Parameters
+    ----------
+    k : tensor_like
+        The shape, above 0.
+    p : tensor_like
+        The probability.
+
+    Returns
+    -------
+    TensorVariable
+        Of the shape to which the arguments broadcast.
+    """
+    return apply(incomplete.gammaincinv, k, p)
+
+
+def betaincinv(a: Operand, b: Operand, p: Operand, /) -> Expression:
+    """Return the x at which ``betainc(a, b, x)`` is `p`: a quantile of the beta distribution.
+
+    Parameters
+    ----------
+    a, b : tensor_like
+        The shapes, above 0.
+    p : tensor_like
+        The probability.
+
+    Returns
+    -------
+    TensorVariable
+        Of the shape to which the arguments broadcast.
+    """
+    return apply(incomplete.betaincinv, a, b, p)
+
+
 def polygamma_of(n: Node, x: Node) -> Node:
     return el.where(el.equal(n, 0), el.digamma(x), incomplete.polygamma(el.maximum(n, 1), x))
 
 
 def polygamma(n: Operand, x: Operand) -> Expression:
-    """Return the nth derivative of digamma."""
+    """Return the nth derivative of digamma.
+
+    Parameters
+    ----------
+    n : tensor_like of int
+        The order, from 0.
+    x : tensor_like
+
+    Returns
+    -------
+    TensorVariable
+        Of the shape to which the arguments broadcast.
+    """
     return apply(polygamma_of, n, x)
 
 
@@ -66,7 +113,23 @@ def _owens_t(h: Node, a: Node) -> Node:
 
 
 def owens_t(h: Operand, a: Operand) -> Expression:
-    """Return Owen's T function."""
+    """Return Owen's T function (Owen, 1956).
+
+    For positive arguments it is the chance that ``X > h`` and ``0 < Y < a * X``, where X and Y are
+    independent standard normal variables.
+
+    Parameters
+    ----------
+    h : tensor_like
+        The threshold.
+    a : tensor_like
+        The slope.
+
+    Returns
+    -------
+    TensorVariable
+        Of the shape to which the arguments broadcast.
+    """
     return apply(_owens_t, h, a)
 
 

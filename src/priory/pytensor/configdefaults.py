@@ -54,7 +54,20 @@ class Config:
     def change_flags(
         self, flags: Mapping[str, Any] | None = None, /, **more: Any
     ) -> Iterator[None]:
-        """Set flags within a ``with`` block, or within a decorated function."""
+        """Set flags within a ``with`` block, or within a decorated function.
+
+        Parameters
+        ----------
+        flags : dict, optional
+            The new values, by name.
+        **more
+            Further flags, as keywords.
+
+        Yields
+        ------
+        None
+            On leaving the block, the earlier values are put back.
+        """
         changes = {**(flags or {}), **more}
         before = dict(vars(self))
         try:

@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,7 @@ class DisconnectedInputError(ValueError):
 
 
 class DisconnectedType(Unsupported):
-    """Only custom operations need it."""
+    """Not supported, since only custom operations need it."""
 
 
 def _like(x: Node, key: bytes) -> Node:
@@ -101,20 +102,39 @@ def grad(
     return_disconnected: str = "zero",
     null_gradients: str = "raise",
 ) -> Any:
-    """Return the derivative of a scalar by `wrt`, or by each of a list.
+    """Return the derivative of a scalar by `wrt`, or by each of a list, in reverse mode.
 
     Parameters
     ----------
-    cost : expression or None
+    cost : TensorVariable or None
         The scalar. It may be None if there are `known_grads`.
-    wrt : expression, or list of them
+    wrt : TensorVariable or list of them
         Inputs, variables or any step on the way. Other random variables are held fixed.
-    consider_constant : list of expressions, optional
+    consider_constant : list of TensorVariable, optional
         No derivative passes through these.
-    disconnected_inputs : {"raise", "warn", "ignore"}
-        What to do if `cost` does not use one of `wrt`.
+    disconnected_inputs : {"raise", "warn", "ignore"}, default "raise"
+        What to do if one of `wrt` is not used. Unless it raises, that derivative is zero.
+    add_names : bool, default True
+        Accepted and ignored.
     known_grads : dict, optional
         The derivatives by some expressions, to carry further back.
+    return_disconnected : str, default "zero"
+        With anything but "zero", the derivative by what is not used is None.
+    null_gradients : str, default "raise"
+        Accepted and ignored.
+
+    Returns
+    -------
+    TensorVariable or list of them
+        Each of the shape of its `wrt`. The derivative by integers is zero.
+
+    Examples
+    --------
+    >>> from priory import pytensor
+    >>> import priory.pytensor.tensor as pt
+    >>> x = pt.vector("x")
+    >>> pytensor.grad((x**2).sum(), x).eval({x: [1, 2, 3]})
+    array([2., 4., 6.])
     """
     seeds: dict[Expression, Operand] = dict(known_grads or {})
     if cost is not None:
@@ -138,7 +158,33 @@ def jacobian(
     disconnected_inputs: str = "raise",
     vectorize: bool = False,
 ) -> Any:
-    """Return the derivative of each entry by `wrt`, with the axes of `expression` first."""
+    """Return the derivative of each entry of an expression by `wrt`, or by each of a list.
+
+    Parameters
+    ----------
+    expression : TensorVariable
+    wrt : TensorVariable or list of them
+        Inputs, variables or any step on the way. Other random variables are held fixed.
+    consider_constant : list of TensorVariable, optional
+        No derivative passes through these.
+    disconnected_inputs : {"raise", "warn", "ignore"}, default "raise"
+        What to do if one of `wrt` is not used. Unless it raises, that derivative is zero.
+    vectorize : bool, default False
+        Accepted and ignored, since all rows are always found at once.
+
+    Returns
+    -------
+    TensorVariable or list of them
+        Each of shape ``expression.shape + wrt.shape``.
+
+    Examples
+    --------
+    >>> import priory.pytensor.tensor as pt
+    >>> x = pt.vector("x")
+    >>> pt.jacobian(x**2, x).eval({x: [1, 2]})
+    array([[2., 0.],
+           [0., 4.]])
+    """
     results = []
     for x in _listed(wrt):
         (y,), stand_in = _isolated(
@@ -154,7 +200,32 @@ def hessian(
     consider_constant: Sequence[Expression] | None = None,
     disconnected_inputs: str = "raise",
 ) -> Any:
-    """Return the second derivatives of a scalar by a vector, or by each of a list."""
+    """Return the second derivatives of a scalar by `wrt`, or by each of a list.
+
+    Parameters
+    ----------
+    cost : TensorVariable
+        The scalar.
+    wrt : TensorVariable or list of them
+        Inputs, variables or any step on the way. Other random variables are held fixed.
+    consider_constant : list of TensorVariable, optional
+        No derivative passes through these.
+    disconnected_inputs : {"raise", "warn", "ignore"}, default "raise"
+        What to do if one of `wrt` is not used. Unless it raises, that derivative is zero.
+
+    Returns
+    -------
+    TensorVariable or list of them
+        Each of shape ``wrt.shape + wrt.shape``. There are no blocks between the items of a list.
+
+    Examples
+    --------
+    >>> import priory.pytensor.tensor as pt
+    >>> x = pt.vector("x")
+    >>> pt.hessian(x.prod(), x).eval({x: [1, 2]})
+    array([[0., 1.],
+           [1., 0.]])
+    """
     slopes = [(grad(cost, x, consider_constant, disconnected_inputs), x) for x in _listed(wrt)]
     return _as_given(wrt, [jacobian(g, x, consider_constant, "ignore") for g, x in slopes])
 
@@ -166,7 +237,26 @@ def pullback(
     consider_constant: Sequence[Expression] | None = None,
     disconnected_inputs: str = "raise",
 ) -> Any:
-    """Return the product of `cotangents` and the Jacobian of `f`."""
+    """Return the product of `cotangents` and the Jacobian of `f`, without forming the Jacobian.
+
+    Parameters
+    ----------
+    f : TensorVariable or list of them
+        The outputs.
+    wrt : TensorVariable or list of them
+        Inputs, variables or any step on the way. Other random variables are held fixed.
+    cotangents : tensor_like or list of them
+        One for each output, of its shape.
+    consider_constant : list of TensorVariable, optional
+        No derivative passes through these.
+    disconnected_inputs : {"raise", "warn", "ignore"}, default "raise"
+        What to do if one of `wrt` is not used. Unless it raises, that derivative is zero.
+
+    Returns
+    -------
+    TensorVariable or list of them
+        One for each of `wrt`, of its shape.
+    """
     listed = cotangents if isinstance(f, list | tuple) else [cotangents]
     seeds = dict(zip(_listed(f), listed, strict=True))
     return grad(None, wrt, consider_constant, disconnected_inputs, known_grads=seeds)
@@ -175,7 +265,24 @@ def pullback(
 def pushforward(
     f: Tensors, wrt: Tensors, tangents: Any, disconnected_outputs: str = "raise"
 ) -> Any:
-    """Return the product of the Jacobian of `f` and `tangents`."""
+    """Return the product of the Jacobian of `f` and `tangents`, without forming the Jacobian.
+
+    Parameters
+    ----------
+    f : TensorVariable or list of them
+        The outputs.
+    wrt : TensorVariable or list of them
+        Inputs, variables or any step on the way. Other random variables are held fixed.
+    tangents : tensor_like or list of them
+        The direction: one for each of `wrt`, of its shape.
+    disconnected_outputs : str, default "raise"
+        Accepted and ignored. What an output does not use adds zero to it.
+
+    Returns
+    -------
+    TensorVariable or list of them
+        One for each output, of its shape.
+    """
     directions = tangents if isinstance(wrt, list | tuple) else [tangents]
     results = []
     for output in _listed(f):
@@ -188,18 +295,48 @@ def pushforward(
 
 
 def hessian_vector_product(cost: Expression, wrt: Tensors, p: Any, **options: Any) -> Any:
-    """Return the product of the Hessian and `p`, without forming the Hessian."""
+    """Return the product of the Hessian and `p`, without forming the Hessian (Pearlmutter, 1994).
+
+    Parameters
+    ----------
+    cost : TensorVariable
+        The scalar.
+    wrt : TensorVariable or list of them
+        Inputs, variables or any step on the way. Other random variables are held fixed.
+    p : tensor_like or list of them
+        One for each of `wrt`, of its shape.
+    **options
+        Passed on to `grad`, for the first derivative.
+
+    Returns
+    -------
+    TensorVariable or list of them
+        One for each of `wrt`, of its shape.
+    """
     return pullback(grad(cost, wrt, **options), wrt, p, disconnected_inputs="ignore")
 
 
 @recorded
 def zero_grad(x: Node) -> Node:
-    """Return `x`, with no derivative."""
+    """Return `x`, as something through which no derivative passes.
+
+    Parameters
+    ----------
+    x : tensor_like
+
+    Returns
+    -------
+    TensorVariable
+        Of the same shape.
+    """
     return el.stop_gradient(x) if x.dtype == FLOAT else x
 
 
 disconnected_grad = consider_constant = zero_grad
 Lop: Callable[..., Any] = pullback
 Rop: Callable[..., Any] = pushforward
-grad_not_implemented = grad_undefined = verify_grad = refused("a custom Op", NO_CUSTOM_OPS)
+_refused = partial(refused, "a custom Op", NO_CUSTOM_OPS, module=__name__)
+grad_not_implemented = _refused(name="grad_not_implemented", takes=["op", "x_pos", "x"])
+grad_undefined = _refused(name="grad_undefined", takes=["op", "x_pos", "x"])
+verify_grad = _refused(name="verify_grad", takes=["fun", "pt"])
 __getattr__ = missing_from(__name__)

@@ -20,7 +20,30 @@ def _chosen(condition: Node, if_true: Node, if_false: Node) -> Node:
 def ifelse(
     condition: Operand, then_branch: Operand, else_branch: Operand, name: str | None = None
 ) -> Expression | tuple[Expression, ...]:
-    """Return one branch, each an array or a list of arrays. Both are computed."""
+    """Choose between whole arrays. Both are computed, unless the condition is data.
+
+    Parameters
+    ----------
+    condition : tensor_like
+        A scalar. To choose entry by entry, use ``pt.switch``.
+    then_branch, else_branch : tensor_like or list of them
+        A list is several arrays, of which both must have as many. Unless the condition is data, the
+        shapes must match.
+    name : str, optional
+        Accepted and ignored.
+
+    Returns
+    -------
+    TensorVariable or tuple of them
+
+    Examples
+    --------
+    >>> from priory import pytensor
+    >>> import priory.pytensor.tensor as pt
+    >>> x = pt.scalar("x")
+    >>> pytensor.ifelse(x > 0, pt.ones(2), pt.zeros(2)).eval({x: 3})
+    array([1., 1.])
+    """
     firsts, seconds = (x if isinstance(x, Sequence) else [x] for x in (then_branch, else_branch))
     if len(firsts) != len(seconds):
         raise ValueError(f"the branches of ifelse have {len(firsts)} and {len(seconds)} arrays")

@@ -41,6 +41,15 @@ class Print:
 
     A sampler's compiled loop cannot print, so `pm.sample` shows its value at each kept draw, once
     the chains have ended. Nothing is printed from within a step of `scan`.
+
+    Parameters
+    ----------
+    message : str, default ""
+        What each line begins with.
+    attrs : sequence of str, default ("__str__",)
+        The attributes of the array to show, a line each. A method is called.
+    global_fn : callable, optional
+        Called as ``global_fn(printer, value)``, in place of printing.
     """
 
     def __init__(
@@ -77,10 +86,19 @@ def print_draws(
 
 
 def pprint(x: Operand) -> str:
-    """Return the text that `debugprint` prints."""
+    """Return the text that `debugprint` prints.
+
+    Parameters
+    ----------
+    x : tensor_like
+
+    Returns
+    -------
+    str
+    """
     return str(debugprint(as_expression(x), file="str"))
 
 
 pp = pprint
-pydotprint = refused("pydotprint", "use pytensor.dprint")
+pydotprint = refused("pydotprint", "use pytensor.dprint", module=__name__, takes=["fct", "outfile"])
 __getattr__ = missing_from(__name__)

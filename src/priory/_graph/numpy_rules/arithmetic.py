@@ -19,7 +19,10 @@ _ERFINV_CENTRE = 0.5  # below this size, 1 - x is coarser than x, and so loses s
 
 
 def ufunc(*names: str) -> Callable[[Rule], Rule]:
-    """Return a decorator that lets a rule stand for ufuncs; by default, for that of its name."""
+    """Return a decorator that lets a rule stand for ufuncs; by default, for that of its name.
+
+    Each of the rule's parameters must be annotated as a `Node`, or it is passed plain numbers.
+    """
 
     def register(rule: Rule) -> Rule:
         for name in names or [rule.__name__]:

@@ -9,7 +9,35 @@ from priory.pytensor.graph.replace import clone_replace
 
 
 class OpFromGraph:
-    """Calling it writes the `outputs` again, on other `inputs`. Its derivative is the graph's."""
+    """A graph as a function of other expressions.
+
+    Calling it, with a tensor for each input, writes the `outputs` again in terms of those. It
+    returns a list, or a single output alone. Its derivative is that of the graph.
+
+    Parameters
+    ----------
+    inputs : list of TensorVariable
+        What the arguments of a call replace.
+    outputs : list of TensorVariable
+        Expressions of the inputs.
+    inline : bool, default False
+        Accepted and ignored, since the graph is always written out.
+    name : str, optional
+        Kept as an attribute.
+    strict, on_unused_input : optional
+        Accepted and ignored.
+    **options
+        Refused unless they are None. So a gradient cannot be overridden.
+
+    Examples
+    --------
+    >>> from priory import pytensor
+    >>> import priory.pytensor.tensor as pt
+    >>> x = pt.scalar("x")
+    >>> cube = pytensor.OpFromGraph([x], [x**3])
+    >>> cube(2.0).eval()
+    array(8.)
+    """
 
     def __init__(
         self,

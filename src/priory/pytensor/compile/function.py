@@ -16,7 +16,18 @@ from priory.pytensor.graph.replace import Replacements, clone_replace
 
 
 class In:
-    """An input of a function, with a name to call it by, or a default `value`."""
+    """An input of a function, with a name to call it by, or a default value.
+
+    Parameters
+    ----------
+    variable : TensorVariable
+    name : str, optional
+        The keyword for it; by default, the variable's name.
+    value : array_like, optional
+        What is used when a call leaves it out.
+    borrow, mutable, strict, allow_downcast : optional
+        Accepted and ignored.
+    """
 
     def __init__(
         self,
@@ -37,7 +48,14 @@ class In:
 
 
 class Out(NamedTuple):
-    """An output of a function."""
+    """An output of a function.
+
+    Parameters
+    ----------
+    variable : TensorVariable
+    borrow : bool, default False
+        Accepted and ignored, since every result is a new array.
+    """
 
     variable: Expression
     borrow: bool = False
@@ -53,7 +71,23 @@ class _Seeded(Evaluation):
 
 
 class Function:
-    """What `function` returns. It takes its inputs in order, or by name."""
+    """What `function` returns. It takes its inputs in order, or by name.
+
+    Parameters
+    ----------
+    inputs : list of TensorVariable or In
+        Symbolic inputs, or any variables. Other random variables are drawn anew in each call.
+    outputs : tensor_like, or a list or dict of them
+        A call returns their values in the same form.
+    updates : dict or list of pairs, optional
+        The value that each of some shared variables takes after a call.
+    givens : dict or list of pairs, optional
+        Expressions to put in the place of others.
+    rng : int or numpy.random.Generator, optional
+        The seed of its draws.
+    no_default_updates : bool or list of SharedVariable, optional
+        The shared variables whose ``default_update`` is left out; with True, all.
+    """
 
     trust_input = False
 
@@ -90,6 +124,12 @@ class Function:
         self._evaluation.rng = np.random.default_rng(rng)
 
     def unused_inputs(self) -> list[Expression]:
+        """Return the inputs on which no output or update depends.
+
+        Returns
+        -------
+        list of TensorVariable
+        """
         used = set(self._evaluation.order)
         return [x.variable for x in self.inputs if x.variable not in used]
 
@@ -112,6 +152,18 @@ class Function:
         return results[0] if self._is_single else results
 
     def dprint(self, **options: Any) -> Any:
+        """Print how the outputs are computed, as trees.
+
+        Parameters
+        ----------
+        **options
+            Those of ``pytensor.dprint``.
+
+        Returns
+        -------
+        str or None
+            The text, with ``file="str"``.
+        """
         return debugprint(self, **options)
 
 
@@ -153,18 +205,42 @@ def function(
 ) -> Function:
     """Return a function from values of the `inputs` to those of the `outputs`.
 
+    It runs the graph with NumPy, so there is nothing to compile.
+
     Parameters
     ----------
-    inputs : list of expressions
+    inputs : list of TensorVariable or In
         Symbolic inputs, or any variables. Other random variables are drawn anew in each call.
-    outputs : expression, or a list or dict of them
+    outputs : tensor_like, or a list or dict of them, optional
+        A call returns their values in the same form.
+    mode : object, optional
+        Accepted and ignored.
     updates : dict or list of pairs, optional
-        The value that a shared variable takes after each call.
+        The value that each of some shared variables takes after a call.
     givens : dict or list of pairs, optional
         Expressions to put in the place of others.
-    on_unused_input : {"raise", "warn", "ignore"}
+    no_default_updates : bool or list of SharedVariable, optional
+        The shared variables whose ``default_update`` is left out; with True, all.
+    accept_inplace, name, rebuild_strict, allow_input_downcast, profile : optional
+        Accepted and ignored.
+    on_unused_input : {"raise", "warn", "ignore"}, optional
+        What to do if an input is not needed. The default is ``config.on_unused_input``, which
+        starts as "raise".
+    trust_input : bool, default False
+        Accepted and ignored.
 
-    The other arguments concern PyTensor's back ends, and make no difference.
+    Returns
+    -------
+    Function
+
+    Examples
+    --------
+    >>> from priory import pytensor
+    >>> import priory.pytensor.tensor as pt
+    >>> x, y = pt.vector("x"), pt.scalar("y")
+    >>> scaled = pytensor.function([x, y], x * y)
+    >>> scaled([1, 2], y=10)
+    array([10., 20.])
     """
     made = Function(inputs, outputs, updates, givens, no_default_updates=no_default_updates)
     check_inputs_are_used(made, on_unused_input)
@@ -172,6 +248,14 @@ def function(
 
 
 def check_inputs_are_used(made: Function, on_unused_input: str | None) -> None:
+    """Raise ``ValueError``, or warn, if a function has an input that it does not need.
+
+    Parameters
+    ----------
+    made : Function
+    on_unused_input : {"raise", "warn", "ignore"} or None
+        With None, ``config.on_unused_input`` decides.
+    """
     action = on_unused_input or config.on_unused_input
     if action != "ignore" and (unused := made.unused_inputs()):
         message = f"the outputs do not use the input {unused[0]!r}; pass on_unused_input='ignore'"

@@ -1,7 +1,16 @@
 """Python functions as operations. They can be imported, and not used."""
 
+from collections.abc import Callable
+from typing import NoReturn
+
 from priory.pytensor._recording import NO_CUSTOM_OPS, refused
 
-as_op = refused("a custom PyTensor Op (as_op)", NO_CUSTOM_OPS)
-wrap_py = refused("a custom PyTensor Op (wrap_py)", NO_CUSTOM_OPS)
-wrap_jax = refused("a custom PyTensor Op (wrap_jax)", NO_CUSTOM_OPS)
+
+def _decorator(name: str, *takes: str) -> Callable[..., NoReturn]:
+    what = f"a custom PyTensor Op ({name})"
+    return refused(what, NO_CUSTOM_OPS, name=name, module=__name__, takes=takes)
+
+
+as_op = _decorator("as_op", "itypes", "otypes", "infer_shape")
+wrap_py = _decorator("wrap_py", "itypes", "otypes", "infer_shape")
+wrap_jax = _decorator("wrap_jax", "jax_function")

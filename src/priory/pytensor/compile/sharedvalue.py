@@ -22,9 +22,22 @@ def shared(
 ) -> Source:
     """Return a copy of `value` that `set_value` can replace. Every expression of it follows.
 
+    Parameters
+    ----------
+    value : array_like
+        It fixes the dtype and the number of axes. An expression or a random generator is refused.
+    name : str, optional
+    strict, allow_downcast, borrow, shape, broadcastable : optional
+        Accepted and ignored.
+
+    Returns
+    -------
+    SharedVariable
+
     Examples
     --------
-    >>> x = shared([1.0, 2.0])
+    >>> from priory import pytensor
+    >>> x = pytensor.shared([1.0, 2.0])
     >>> total = x.sum()
     >>> x.set_value([1.0, 2.0, 4.0])
     >>> print(total.eval())

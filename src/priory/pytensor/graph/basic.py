@@ -12,10 +12,21 @@ Variable = Expression
 
 
 class Constant(Expression):
-    """Numbers that never change."""
+    """Numbers that never change. Users get one from ``pt.constant`` or ``pt.as_tensor``.
+
+    Parameters
+    ----------
+    function : callable
+        A module-level function that returns a constant node of the graph.
+    arguments : tuple, default ()
+        What it is called with.
+    options : dict, optional
+        The same, by keyword.
+    """
 
     @property
     def data(self) -> Array:
+        """The numbers, as a read-only array."""
         return self.node.value
 
     value = data

@@ -181,27 +181,42 @@ def scan(
     Parameters
     ----------
     fn : callable
-        The step. It takes an entry of each sequence, the earlier values of the carried outputs,
-        and the `non_sequences`, and returns its outputs. A ``.dist()`` that it makes is drawn anew
-        at each step.
-    sequences : array, dict or list of them, optional
-        A dict has ``input`` and ``taps``, the offsets of the entries that a step takes.
-    outputs_info : array, dict, None or list of them, optional
+        The step. It takes an entry of each sequence, the earlier values of the carried outputs, and
+        the `non_sequences`, and returns its outputs, perhaps followed by an `until`. A ``.dist()``
+        that it makes is drawn anew at each step.
+    sequences : tensor_like, dict or list of them, optional
+        Each is stepped along its first axis. A dict has ``input`` and ``taps``, the offsets of the
+        entries that a step takes.
+    outputs_info : tensor_like, dict, None or list of them, optional
         Each output's initial value, or None if it is not carried. A dict has ``initial`` and
         ``taps``; with a tap before -1, ``initial`` has a first axis of the earlier values.
-    non_sequences : array or list of them, optional
-    n_steps : int, optional
-        By default, the length of the shortest sequence.
-    go_backwards : bool
+    non_sequences : tensor_like or list of them, optional
+        Passed whole to every step.
+    n_steps : int or tensor_like, optional
+        It must be data. By default, it is the length of the shortest sequence.
+    truncate_gradient : int, default -1
+        Any other value is refused, since the gradient is always exact.
+    go_backwards : bool, default False
         Whether to take the sequences from their ends.
-    return_list : bool
+    mode, name, profile, allow_gc, strict : optional
+        Accepted and ignored.
+    return_list : bool, default False
         Whether even a single output comes in a list.
-    return_updates : bool
-        Whether to return the outputs with a dict of updates, which is always empty.
+    return_updates : bool, default True
+        Whether to return `updates` too.
+
+    Returns
+    -------
+    outputs : TensorVariable or list of them
+        Each with a first axis for the steps. The initial values are not among them.
+    updates : dict
+        Always empty, since a step cannot update a shared variable.
 
     Examples
     --------
-    >>> sums, _ = scan(lambda x, total: total + x, sequences=np.arange(4), outputs_info=0)
+    >>> from priory import pytensor
+    >>> import priory.pytensor.tensor as pt
+    >>> sums, _ = pytensor.scan(lambda x, total: total + x, pt.arange(4), outputs_info=0)
     >>> sums.eval()
     array([0, 1, 3, 6])
     """

@@ -18,7 +18,39 @@ def map(
     name: str | None = None,
     return_updates: bool = True,
 ) -> Any:
-    """Apply `fn` to each entry of the sequences."""
+    """Apply `fn` to each entry of the sequences.
+
+    Parameters
+    ----------
+    fn : callable
+        It takes an entry of each sequence, and then the `non_sequences`.
+    sequences : tensor_like, dict or list of them
+        Each is stepped along its first axis, as in `scan`.
+    non_sequences : tensor_like or list of them, optional
+        Passed whole to every step.
+    truncate_gradient : int, default -1
+        Any other value is refused.
+    go_backwards : bool, default False
+        Whether to take the sequences from their ends.
+    mode, name : optional
+        Accepted and ignored.
+    return_updates : bool, default True
+        Whether to return `updates` too.
+
+    Returns
+    -------
+    outputs : TensorVariable or list of them
+        Each with a first axis for the entries.
+    updates : dict
+        Always empty.
+
+    Examples
+    --------
+    >>> from priory import pytensor
+    >>> import priory.pytensor.tensor as pt
+    >>> pytensor.map(pt.sum, pt.ones((2, 3)), return_updates=False).eval()
+    array([3., 3.])
+    """
     return scan(
         fn,
         sequences,
@@ -41,7 +73,39 @@ def reduce(
     name: str | None = None,
     return_updates: bool = True,
 ) -> Any:
-    """Return the outputs of the last step alone."""
+    """Run a loop, and return the outputs of its last step alone.
+
+    Parameters
+    ----------
+    fn : callable
+        The step. It takes an entry of each sequence, the carried outputs so far and the
+        `non_sequences`, and returns the next outputs.
+    sequences : tensor_like, dict or list of them
+        Each is stepped along its first axis, as in `scan`.
+    outputs_info : tensor_like, dict, None or list of them
+        Each output's initial value, as in `scan`.
+    non_sequences : tensor_like or list of them, optional
+        Passed whole to every step.
+    go_backwards : bool, default False
+        Whether to take the sequences from their ends.
+    mode, name : optional
+        Accepted and ignored.
+    return_updates : bool, default True
+        Whether to return `updates` too.
+
+    Returns
+    -------
+    outputs : TensorVariable or list of them
+    updates : dict
+        Always empty.
+
+    Examples
+    --------
+    >>> from priory import pytensor
+    >>> import priory.pytensor.tensor as pt
+    >>> pytensor.reduce(pt.add, pt.arange(4), 0, return_updates=False).eval()
+    array(6)
+    """
     outputs, updates = scan(fn, sequences, outputs_info, non_sequences, go_backwards=go_backwards)
     last = [x[-1] for x in outputs] if isinstance(outputs, list) else outputs[-1]
     return (last, updates) if return_updates else last
@@ -56,7 +120,31 @@ def foldl(
     name: str | None = None,
     return_updates: bool = True,
 ) -> Any:
-    """`reduce`, from the first entry to the last."""
+    """`reduce`, from the first entry to the last.
+
+    Parameters
+    ----------
+    fn : callable
+        The step. It takes an entry of each sequence, the carried outputs so far and the
+        `non_sequences`, and returns the next outputs.
+    sequences : tensor_like, dict or list of them
+        Each is stepped along its first axis, as in `scan`.
+    outputs_info : tensor_like, dict, None or list of them
+        Each output's initial value, as in `scan`.
+    non_sequences : tensor_like or list of them, optional
+        Passed whole to every step.
+    mode, name : optional
+        Accepted and ignored.
+    return_updates : bool, default True
+        Whether to return `updates` too.
+
+    Returns
+    -------
+    outputs : TensorVariable or list of them
+        Those of the last step.
+    updates : dict
+        Always empty.
+    """
     return reduce(fn, sequences, outputs_info, non_sequences, False, mode, name, return_updates)
 
 
@@ -69,5 +157,29 @@ def foldr(
     name: str | None = None,
     return_updates: bool = True,
 ) -> Any:
-    """`reduce`, from the last entry to the first."""
+    """`reduce`, from the last entry to the first.
+
+    Parameters
+    ----------
+    fn : callable
+        The step. It takes an entry of each sequence, the carried outputs so far and the
+        `non_sequences`, and returns the next outputs.
+    sequences : tensor_like, dict or list of them
+        Each is stepped along its first axis, as in `scan`.
+    outputs_info : tensor_like, dict, None or list of them
+        Each output's initial value, as in `scan`.
+    non_sequences : tensor_like or list of them, optional
+        Passed whole to every step.
+    mode, name : optional
+        Accepted and ignored.
+    return_updates : bool, default True
+        Whether to return `updates` too.
+
+    Returns
+    -------
+    outputs : TensorVariable or list of them
+        Those of the last step, which takes the first entry.
+    updates : dict
+        Always empty.
+    """
     return reduce(fn, sequences, outputs_info, non_sequences, True, mode, name, return_updates)

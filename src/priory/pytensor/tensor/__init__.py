@@ -1,5 +1,9 @@
 """PyTensor's functions of arrays. They take expressions, arrays or numbers.
 
+In their docstrings, a ``tensor_like`` is any of those, or nested lists of them. *Data* are numbers,
+shared variables such as ``pm.Data``, and expressions of those alone. Every dtype is widened to
+bool, int64 or float64.
+
 Examples
 --------
 >>> import priory.pytensor.tensor as pt

@@ -15,7 +15,29 @@ __all__ = ["vectorize"]
 
 
 def vectorize(func: Callable[..., Any], signature: str | None = None) -> Callable[..., Any]:
-    """As `numpy.vectorize`, for a function of expressions. It is called once."""
+    """Turn a function of one case into a function of a batch of cases.
+
+    Parameters
+    ----------
+    func : callable
+        It takes and returns expressions, and may not make a random variable. It is called once for
+        each batch, on variables that stand for one case.
+    signature : str, optional
+        The axes of one case of each input, such as ``"(m,n),(n)->(m)"``. Only their number is read.
+        By default each case is a scalar.
+
+    Returns
+    -------
+    callable
+        Its inputs may have further axes in front, which broadcast, and lead each result.
+
+    Examples
+    --------
+    >>> import priory.pytensor.tensor as pt
+    >>> spread = pt.vectorize(lambda row: row.max() - row.min(), "(n)->()")
+    >>> spread([[1, 5], [2, 3]]).eval()
+    array([4, 1])
+    """
 
     @wraps(func)
     def function(*inputs: Operand) -> Any:

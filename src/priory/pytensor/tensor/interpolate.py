@@ -23,7 +23,32 @@ def interp(
     right: Operand | None = None,
     period: Operand | None = None,
 ) -> Expression:
-    """As `numpy.interp`. The points `xp` may come in any order."""
+    """Interpolate linearly between the points of a table. Any argument may be random.
+
+    Parameters
+    ----------
+    x : tensor_like
+        Where to interpolate.
+    xp : tensor_like, shape (n,)
+        The positions of the points, in any order.
+    fp : tensor_like, shape (n,)
+        The value at each.
+    left, right : tensor_like, optional
+        The result below the first point and above the last; by default, their values.
+    period : tensor_like, optional
+        The length after which the function repeats, as it does for angles.
+
+    Returns
+    -------
+    TensorVariable
+        Of the shape of `x`.
+
+    Examples
+    --------
+    >>> import priory.pytensor.tensor as pt
+    >>> pt.interp([0.5, 3.0], [0, 1], [10, 20]).eval()
+    array([15., 20.])
+    """
     xp, fp = as_expression(xp), as_expression(fp)
     if period is not None:
         period = abs(as_expression(period))
@@ -60,10 +85,27 @@ def interpolate1d(
     right_pad: Operand | None = None,
     extrapolate: bool = True,
 ) -> Callable[[Operand], Expression]:
-    """Return the function through the points (`x`, `y`).
+    """Return the function through some points.
 
-    `method` is "linear", "nearest", "first", "last" or "mean". Unless it is to `extrapolate`,
-    the function is `left_pad` and `right_pad` outside the points; by default, the end values.
+    Parameters
+    ----------
+    x : tensor_like, shape (n,)
+        The positions of the points, in any order.
+    y : tensor_like, shape (n,)
+        The value at each.
+    method : {"linear", "nearest", "first", "last", "mean"}, default "linear"
+        Between two points it follows their line, or is the value of the nearer, of the left one or
+        of the right one, or their mean.
+    left_pad, right_pad : tensor_like, optional
+        Its values outside the points, unless it is to `extrapolate`; by default, the end values.
+    extrapolate : bool, default True
+        Whether "linear" and "mean" carry their end pieces on. The other methods then keep the end
+        values.
+
+    Returns
+    -------
+    callable
+        From a tensor of positions to a tensor of that shape.
     """
     if method not in _METHODS:
         raise ValueError(f"method must be one of {_METHODS}, got {method!r}")

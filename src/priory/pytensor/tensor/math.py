@@ -2,7 +2,7 @@
 
 import builtins
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 from numpy.lib.array_utils import normalize_axis_tuple
@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike
 
 from priory._graph import special
 from priory._graph.array import Expression, Operand, Rule, apply, as_expression
+from priory._graph.docstrings import COMMON, by_position, described, numpydoc
 from priory._graph.errors import refuse
 from priory._graph.node import FLOAT, INT, Node
 from priory._graph.numpy_rules import aggregates, arithmetic, matrices, shapes, transcendental
@@ -17,7 +18,15 @@ from priory._graph.numpy_rules.einsum import einsum
 from priory._graph.numpy_rules.shapes import Axes
 from priory._graph.ops import elementwise as el
 from priory._graph.ops import movement
-from priory.pytensor._recording import binary, missing_from, named, recorded, unary
+from priory.pytensor._recording import (
+    JOINT_SHAPE,
+    SAME_SHAPE,
+    binary,
+    missing_from,
+    named,
+    recorded,
+    unary,
+)
 
 __all__ = [
     "abs", "add", "all", "allclose", "and_", "any", "arccos", "arccosh", "arcsin", "arcsinh",
@@ -38,129 +47,358 @@ __all__ = [
     "tensordot", "tri_gamma", "true_div", "trunc", "var", "vecdot", "vecmat", "xor",
 ]  # fmt: skip
 
+_unary = partial(unary, module=__name__)
+_binary = partial(binary, module=__name__)
 
-def _variadic(rule: Rule, what: str) -> Callable[..., Expression]:
-    def function(*xs: Operand, name: str | None = None) -> Expression:
+
+def _variadic(name: str, rule: Rule, what: str) -> Callable[..., Expression]:
+    def function(*xs: "Operand", name: str | None = None) -> Expression:
         return named(reduce(lambda a, b: apply(rule, a, b), xs[1:], as_expression(xs[0])), name)
 
-    function.__doc__ = f"Return the {what} of any number of arrays, entry by entry."
-    return function
+    summary = f"Return the {what} of one or more arrays, entry by entry."
+    doc = numpydoc(summary, ["*xs : tensor_like", COMMON["name"]], JOINT_SHAPE)
+    return described(function, name, __name__, doc)
 
 
-def _of_a(name: str) -> Callable[..., Expression]:
+def _of_a(ufunc: str, summary: str, name: str = "") -> Callable[..., Expression]:
     """As `unary`, where PyTensor calls the array `a`."""
 
-    def function(a: Operand) -> Expression:
-        return apply(arithmetic.UFUNCS[name], a)
+    def function(a: "Operand") -> Expression:
+        return apply(arithmetic.UFUNCS[ufunc], a)
 
-    function.__name__, function.__doc__ = name, f"As `numpy.{name}`."
-    return function
+    doc = numpydoc(summary, ["a : tensor_like"], SAME_SHAPE)
+    return described(function, name or ufunc, __name__, doc)
 
 
-def _of_data(name: str) -> Callable[..., Expression]:
+def _of_data(name: str, takes: Sequence[str], summary: str) -> Callable[..., Expression]:
+    """Return a function of scipy.special that has no operation in the graph."""
+
     def function(*arguments: Operand) -> Expression:
         return apply(transcendental.of_data, name, arguments)
 
-    function.__doc__ = f"As `scipy.special.{name}`, of data alone."
-    return function
+    entry = f"{', '.join(takes)} : tensor_like\nNumbers or data. Anything random is refused."
+    doc = numpydoc(summary, [entry], JOINT_SHAPE)
+    return described(function, name, __name__, doc, by_position(takes))
 
 
-add, mul = _variadic(arithmetic.add, "sum"), _variadic(arithmetic.multiply, "product")
-largest, smallest = _variadic(el.maximum, "largest"), _variadic(el.minimum, "smallest")
-logaddexp = _variadic(el.logaddexp, "log of the summed exponentials")
-sub, true_div, mod = map(binary, ("subtract", "divide", "remainder"))
-maximum, minimum, arctan2 = map(binary, ("maximum", "minimum", "arctan2"))
-int_div = floor_div = binary("floor_divide")
-pow = binary("power")
-lt, le, eq = less, less_equal, equal = tuple(map(binary, ("less", "less_equal", "equal")))
-gt, ge = greater, greater_equal = binary("greater"), binary("greater_equal")
-neq = not_equal = binary("not_equal")
-and_, or_, xor = bitwise_and, bitwise_or, bitwise_xor = tuple(
-    map(binary, ("bitwise_and", "bitwise_or", "bitwise_xor"))
+# Arithmetic
+
+add = _variadic("add", arithmetic.add, "sum")
+mul = _variadic("mul", arithmetic.multiply, "product")
+largest = _variadic("largest", el.maximum, "largest")
+smallest = _variadic("smallest", el.minimum, "smallest")
+logaddexp = _variadic("logaddexp", el.logaddexp, "log of the summed exponentials")
+sub = _binary("subtract", "Return ``a - b``.", name="sub")
+true_div = _binary("divide", "Return ``a / b``, as floats.", name="true_div")
+int_div = floor_div = _binary("floor_divide", "Return ``a / b``, rounded down.", name="floor_div")
+mod = _binary("remainder", "Return ``a % b``, which has the sign of `b`.", name="mod")
+pow = _binary("power", "Return ``a ** b``.", name="pow")
+maximum = _binary(
+    "maximum",
+    "Return the larger of each pair of entries. At a tie, `a` takes the derivative.",
+    example=">>> maximum([-1.0, 2.0], 0).eval()\narray([0., 2.])",
 )
-invert = bitwise_not = unary("invert")
-abs, neg, reciprocal, sqrt = map(unary, ("absolute", "negative", "reciprocal", "sqrt"))
-sign, sgn = unary("sign"), _of_a("sign")
-sqr = square = unary("square")
-real = conj = conjugate = unary("positive")
-imag = unary(shapes.zeros_like)
-round_half_to_even = unary(arithmetic.round_by)
-round_half_away_from_zero = unary(arithmetic.round_half_away_from_zero)
-isnan, isinf, isfinite = map(_of_a, ("isnan", "isinf", "isfinite"))
-isposinf, isneginf = unary(arithmetic.isposinf), unary(arithmetic.isneginf)
-exp, exp2, expm1 = map(unary, ("exp", "exp2", "expm1"))
-log, log1p, log2, log10 = map(unary, ("log", "log1p", "log2", "log10"))
-sin, cos, tan, sinh, cosh, tanh = map(unary, ("sin", "cos", "tan", "sinh", "cosh", "tanh"))
-arcsin, arccos, arctan = map(unary, ("arcsin", "arccos", "arctan"))
-arcsinh, arccosh, arctanh = map(unary, ("arcsinh", "arccosh", "arctanh"))
-deg2rad, rad2deg = _of_a("deg2rad"), _of_a("rad2deg")
-sigmoid = expit = unary("expit")
-softplus = log1pexp = unary(el.softplus)
-log1mexp = unary(arithmetic.log1mexp)
-erf, erfc, erfcx, erfinv, erfcinv = map(unary, ("erf", "erfc", "erfcx", "erfinv", "erfcinv"))
-gamma, gammaln, tri_gamma = unary("gamma"), unary("gammaln"), unary(el.trigamma)
-psi = digamma = unary("psi")
-polygamma, owens_t = special.polygamma, special.owens_t
-gammainc, gammaincc = binary(transcendental.gammainc), binary(transcendental.gammaincc)
-gammaincinv, betaincinv = special.gammaincinv, special.betaincinv
-gammainccinv = binary(transcendental.gammainccinv)
-i0, i1 = unary(transcendental.i0), unary(transcendental.i1)
-ive, kve = binary(transcendental.ive), binary(transcendental.kve)
-j0, j1, jv, hyp2f1 = map(_of_data, ("j0", "j1", "jv", "hyp2f1"))
+minimum = _binary(
+    "minimum", "Return the smaller of each pair of entries. At a tie, `a` takes the derivative."
+)
+abs = _unary("absolute", "Return each entry without its sign.", name="abs")
+neg = _unary("negative", "Return ``-x``.", name="neg")
+reciprocal = _unary("reciprocal", "Return ``1 / x``, as floats.")
+sqr = square = _unary("square", "Return ``x * x``.")
+sqrt = _unary("sqrt", "Return the square root of each entry, which is NaN below 0.")
+sign = _unary("sign", "Return -1, 0 or 1, as each entry is negative, zero or positive.")
+sgn = _of_a("sign", "Return -1, 0 or 1, as each entry is negative, zero or positive.", "sgn")
+real = conj = conjugate = _unary("positive", "Return `x`, since every tensor is real.", name="conj")
+imag = _unary(shapes.zeros_like, "Return zeros, since every tensor is real.", name="imag")
+round_half_to_even = _unary(
+    arithmetic.round_by,
+    "Round to the nearest whole number, and a half to the even one.",
+    name="round_half_to_even",
+)
+round_half_away_from_zero = _unary(
+    arithmetic.round_half_away_from_zero,
+    "Round to the nearest whole number, and a half to the one further from 0.",
+)
+
+# Tests and bits
+
+lt = less = _binary("less", "Return ``a < b``, as booleans.")
+le = less_equal = _binary("less_equal", "Return ``a <= b``, as booleans.")
+gt = greater = _binary("greater", "Return ``a > b``, as booleans.")
+ge = greater_equal = _binary("greater_equal", "Return ``a >= b``, as booleans.")
+eq = equal = _binary(
+    "equal",
+    "Return whether each pair of entries is equal.",
+    example=">>> eq([0, 1, 2], 1).eval()\narray([False,  True, False])",
+)
+neq = not_equal = _binary("not_equal", "Return whether each pair of entries differs.")
+and_ = bitwise_and = _binary("bitwise_and", "Return ``a & b``: bitwise for integers, else logical.")
+or_ = bitwise_or = _binary("bitwise_or", "Return ``a | b``: bitwise for integers, else logical.")
+xor = bitwise_xor = _binary("bitwise_xor", "Return ``a ^ b``: bitwise for integers, else logical.")
+invert = bitwise_not = _unary("invert", "Return ``~x``: bitwise for integers, else logical.")
+isnan = _of_a("isnan", "Return whether each entry is NaN.")
+isinf = _of_a("isinf", "Return whether each entry is infinite, of either sign.")
+isfinite = _of_a("isfinite", "Return whether each entry is neither infinite nor NaN.")
+isposinf = _unary(arithmetic.isposinf, "Return whether each entry is ``inf``.")
+isneginf = _unary(arithmetic.isneginf, "Return whether each entry is ``-inf``.")
+
+# Elementary functions
+
+exp = _unary(
+    "exp",
+    "Return the exponential of each entry.",
+    example=">>> exp([0, 1]).eval()\narray([1.        , 2.71828183])",
+)
+exp2 = _unary("exp2", "Return ``2 ** x``, as floats.")
+expm1 = _unary("expm1", "Return ``exp(x) - 1``, with all of its digits near 0.")
+log = _unary(
+    "log",
+    "Return the natural log of each entry, which is ``-inf`` at 0 and NaN below.",
+    example=">>> log([0, 1]).eval()\narray([-inf,   0.])",
+)
+log1p = _unary("log1p", "Return ``log(1 + x)``, with all of its digits near 0.")
+log2 = _unary("log2", "Return the log of each entry, to base 2.")
+log10 = _unary("log10", "Return the log of each entry, to base 10.")
+sin = _unary("sin", "Return the sine of angles in radians.")
+cos = _unary("cos", "Return the cosine of angles in radians.")
+tan = _unary("tan", "Return the tangent of angles in radians.")
+arcsin = _unary("arcsin", "Return the angle, from -pi/2 to pi/2, whose sine is `x`.")
+arccos = _unary("arccos", "Return the angle, from 0 to pi, whose cosine is `x`.")
+arctan = _unary("arctan", "Return the angle, from -pi/2 to pi/2, whose tangent is `x`.")
+arctan2 = _binary("arctan2", "Return the angle, from -pi to pi, of the point ``(b, a)``.")
+sinh = _unary("sinh", "Return the hyperbolic sine of each entry.")
+cosh = _unary("cosh", "Return the hyperbolic cosine of each entry.")
+tanh = _unary("tanh", "Return the hyperbolic tangent of each entry.")
+arcsinh = _unary("arcsinh", "Return the inverse of `sinh`.")
+arccosh = _unary("arccosh", "Return the inverse of `cosh`, which is NaN below 1.")
+arctanh = _unary("arctanh", "Return the inverse of `tanh`, which is NaN beyond -1 and 1.")
+deg2rad = _of_a("deg2rad", "Convert angles from degrees to radians.")
+rad2deg = _of_a("rad2deg", "Convert angles from radians to degrees.")
+
+# Special functions
+
+sigmoid = expit = _unary(
+    "expit",
+    "Return the logistic function ``1 / (1 + exp(-x))``, without overflow.",
+    name="sigmoid",
+    example=">>> sigmoid([-1000, 0, 1000]).eval()\narray([0. , 0.5, 1. ])",
+)
+softplus = log1pexp = _unary(el.softplus, "Return ``log(1 + exp(x))``, without overflow.")
+log1mexp = _unary(
+    arithmetic.log1mexp, "Return ``log(1 - exp(x))`` for `x` below 0, as Mächler (2012) does."
+)
+erf = _unary("erf", "Return the error function of each entry.")
+erfc = _unary("erfc", "Return ``1 - erf(x)``, with all of its digits for large `x`.")
+erfcx = _unary("erfcx", "Return ``exp(x ** 2) * erfc(x)``, without underflow for large `x`.")
+erfinv = _unary("erfinv", "Return the inverse of `erf`, for `x` from -1 to 1.")
+erfcinv = _unary("erfcinv", "Return the inverse of `erfc`, for `x` from 0 to 2.")
+gamma = _unary("gamma", "Return the gamma function, which is ``(x - 1)!`` at whole numbers.")
+gammaln = _unary("gammaln", "Return ``log(abs(gamma(x)))``, without overflow.")
+psi = digamma = _unary("psi", "Return the derivative of `gammaln`.", name="digamma")
+tri_gamma = _unary(el.trigamma, "Return the second derivative of `gammaln`.", name="tri_gamma")
+gammainc = _binary(
+    "gammainc", "Return the regularised lower incomplete gamma function of shape `a`, at `b`."
+)
+gammaincc = _binary("gammaincc", "Return ``1 - gammainc(a, b)``, with its digits in the tail.")
+gammainccinv = _binary("gammainccinv", "Return the x at which ``gammaincc(a, x)`` is `b`.")
+i0 = _unary("i0", "Return the modified Bessel function of the first kind, of order 0.")
+i1 = _unary("i1", "Return the modified Bessel function of the first kind, of order 1.")
+ive = _binary("ive", "Return ``iv(a, b) * exp(-abs(b))``, without overflow.")
+kve = _binary("kve", "Return ``kv(a, b) * exp(b)``, without underflow.")
+j0 = _of_data("j0", ["x"], "Return the Bessel function of the first kind, of order 0.")
+j1 = _of_data("j1", ["x"], "Return the Bessel function of the first kind, of order 1.")
+jv = _of_data("jv", ["v", "x"], "Return the Bessel function of the first kind, of order `v`.")
+hyp2f1 = _of_data("hyp2f1", ["a", "b", "c", "z"], "Return Gauss's hypergeometric function at `z`.")
+polygamma = special.polygamma
+owens_t = special.owens_t
+gammaincinv = special.gammaincinv
+betaincinv = special.betaincinv
 
 
 def switch(
     condition: Operand, if_true: Operand, if_false: Operand, *, name: str | None = None
 ) -> Expression:
-    """Choose entry by entry. A branch that is not taken cannot spoil the value or its gradient."""
+    """Choose entry by entry. A branch that is not taken cannot spoil the value or its gradient.
+
+    Parameters
+    ----------
+    condition : tensor_like
+        Any entry but zero counts as true.
+    if_true, if_false : tensor_like
+    name : str, optional
+        A name for the result.
+
+    Returns
+    -------
+    TensorVariable
+        Of the shape to which the arguments broadcast.
+
+    Examples
+    --------
+    >>> import priory.pytensor.tensor as pt
+    >>> x = pt.as_tensor([-1.0, 4.0])
+    >>> pt.switch(x > 0, pt.sqrt(x), 0).eval()
+    array([0., 2.])
+    """
     return named(apply(arithmetic.where, condition, if_true, if_false), name)
 
 
 @recorded
 def floor(x: Node) -> Node:
-    """Round down, to a float."""
+    """Round down, to a float.
+
+    Parameters
+    ----------
+    x : tensor_like
+
+    Returns
+    -------
+    TensorVariable
+        Of the same shape.
+    """
     return el.floor(x)
 
 
 @recorded
 def ceil(x: Node) -> Node:
-    """Round up, to a float."""
+    """Round up, to a float.
+
+    Parameters
+    ----------
+    x : tensor_like
+
+    Returns
+    -------
+    TensorVariable
+        Of the same shape.
+    """
     return -el.floor(-x)
 
 
 @recorded
 def trunc(x: Node) -> Node:
-    """Round towards zero, to a float."""
+    """Round towards zero, to a float.
+
+    Parameters
+    ----------
+    x : tensor_like
+
+    Returns
+    -------
+    TensorVariable
+        Of the same shape.
+    """
     return arithmetic.trunc(el.cast(x, FLOAT))
 
 
 def clip(x: Operand, low: Operand, high: Operand) -> Expression:
-    """Bring each entry within bounds."""
+    """Bring each entry within bounds.
+
+    Parameters
+    ----------
+    x : tensor_like
+    low, high : tensor_like
+        The bounds. Where they cross, `high` prevails.
+
+    Returns
+    -------
+    TensorVariable
+        Of the shape to which the arguments broadcast.
+
+    Examples
+    --------
+    >>> import priory.pytensor.tensor as pt
+    >>> pt.clip([-2, 0.5, 2], 0, 1).eval()
+    array([0. , 0.5, 1. ])
+    """
     return minimum(maximum(x, low), high)
 
 
 def power(x: Operand, y: Operand) -> Expression:
-    """Return ``x ** y``."""
+    """Return ``x ** y``.
+
+    Parameters
+    ----------
+    x : tensor_like
+        The base.
+    y : tensor_like
+        The exponent. A negative one gives floats, even of integers.
+
+    Returns
+    -------
+    TensorVariable
+        Of the shape to which the arguments broadcast.
+    """
     return pow(x, y)
 
 
 def divmod(x: Operand, y: Operand) -> tuple[Expression, Expression]:
-    """Return ``x // y`` and ``x % y``."""
+    """Return ``x // y`` and ``x % y``.
+
+    Parameters
+    ----------
+    x, y : tensor_like
+
+    Returns
+    -------
+    quotient, remainder : TensorVariable
+        Of the shape to which the arguments broadcast.
+    """
     return floor_div(x, y), mod(x, y)
 
 
 def ceil_intdiv(a: Operand, b: Operand) -> Expression:
-    """Return the quotient of integers, rounded up."""
+    """Return ``a / b`` for integers, rounded up.
+
+    Parameters
+    ----------
+    a, b : tensor_like of int
+
+    Returns
+    -------
+    TensorVariable
+        Of the shape to which the arguments broadcast.
+    """
     return -floor_div(neg(a), b)
 
 
 def round(a: Operand, mode: str | None = None) -> Expression:
-    """Round to a whole number: "half_to_even", or else "half_away_from_zero"."""
+    """Round to the nearest whole number. The dtype stays.
+
+    Parameters
+    ----------
+    a : tensor_like
+    mode : {"half_to_even", "half_away_from_zero"}, optional
+        Where a half goes; by default, to the even number.
+
+    Returns
+    -------
+    TensorVariable
+        Of the same shape.
+
+    Examples
+    --------
+    >>> import priory.pytensor.tensor as pt
+    >>> pt.round([0.5, 1.5, 1.7]).eval()
+    array([0., 2., 2.])
+    """
     return apply(arithmetic.round_by, a, mode)
 
 
 def iround(a: Operand, mode: str | None = None) -> Expression:
-    """As `round`, giving integers."""
+    """Round to the nearest whole number, as an integer.
+
+    Parameters
+    ----------
+    a : tensor_like
+    mode : {"half_to_even", "half_away_from_zero"}, optional
+        Where a half goes; by default, to the even number.
+
+    Returns
+    -------
+    TensorVariable
+        Of the same shape.
+    """
     return round(a, mode).astype(INT)
 
 
@@ -168,7 +406,24 @@ def iround(a: Operand, mode: str | None = None) -> Expression:
 def isclose(
     a: Node, b: Node, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
 ) -> Node:
-    """As `numpy.isclose`."""
+    """Return whether each entry of `a` is within a tolerance of that of `b`.
+
+    Parameters
+    ----------
+    a, b : tensor_like
+        An infinity is close only to itself.
+    rtol : float, default 1e-5
+        The tolerance, as a share of ``abs(b)``.
+    atol : float, default 1e-8
+        A fixed tolerance, which is added to that.
+    equal_nan : bool, default False
+        Whether NaN is close to NaN.
+
+    Returns
+    -------
+    TensorVariable
+        Of the shape to which the arguments broadcast.
+    """
     is_near = arithmetic.isclose(a, b, rtol, atol)
     are_nan = el.logical_and(arithmetic.isnan(a), arithmetic.isnan(b))
     return el.logical_or(is_near, are_nan) if equal_nan else is_near
@@ -177,49 +432,168 @@ def isclose(
 def allclose(
     a: Operand, b: Operand, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
 ) -> Expression:
-    """As `numpy.allclose`."""
+    """Return whether every entry of `a` is within a tolerance of that of `b`.
+
+    Parameters
+    ----------
+    a, b : tensor_like
+    rtol : float, default 1e-5
+        The tolerance, as a share of ``abs(b)``.
+    atol : float, default 1e-8
+        A fixed tolerance, which is added to that.
+    equal_nan : bool, default False
+        Whether NaN is close to NaN.
+
+    Returns
+    -------
+    TensorVariable, shape ()
+        A boolean.
+    """
     return isclose(a, b, rtol, atol, equal_nan).all()
 
 
 def nan_to_num(
     x: Operand, nan: Operand = 0.0, posinf: Operand | None = None, neginf: Operand | None = None
 ) -> Expression:
-    """As `numpy.nan_to_num`."""
+    """Put finite numbers in the place of NaN and the infinities.
+
+    Parameters
+    ----------
+    x : tensor_like
+    nan : tensor_like, default 0.0
+        What replaces NaN.
+    posinf, neginf : tensor_like, optional
+        What replaces each infinity; by default, the largest float of its sign.
+
+    Returns
+    -------
+    TensorVariable
+        Of the same shape.
+    """
     return apply(arithmetic.nan_to_num, x, nan=nan, posinf=posinf, neginf=neginf)
 
 
 def betainc(a: Operand, b: Operand, x: Operand) -> Expression:
-    """Return the regularised incomplete beta function."""
+    """Return the regularised incomplete beta function: the cdf of the beta distribution.
+
+    Parameters
+    ----------
+    a, b : tensor_like
+        The shapes, above 0.
+    x : tensor_like
+        The upper limit of the integral, from 0 to 1.
+
+    Returns
+    -------
+    TensorVariable
+        Of the shape to which the arguments broadcast.
+    """
     return apply(transcendental.betainc, a, b, x)
 
 
 def gammal(k: Operand, x: Operand) -> Expression:
-    """Return the lower incomplete gamma function."""
+    """Return the lower incomplete gamma function, ``gammainc(k, x) * gamma(k)``.
+
+    Parameters
+    ----------
+    k : tensor_like
+        The shape, above 0.
+    x : tensor_like
+        The upper limit of the integral.
+
+    Returns
+    -------
+    TensorVariable
+        Of the shape to which the arguments broadcast.
+    """
     return gammainc(k, x) * gamma(k)
 
 
 def gammau(k: Operand, x: Operand) -> Expression:
-    """Return the upper incomplete gamma function."""
+    """Return the upper incomplete gamma function, ``gammaincc(k, x) * gamma(k)``.
+
+    Parameters
+    ----------
+    k : tensor_like
+        The shape, above 0.
+    x : tensor_like
+        The lower limit of the integral.
+
+    Returns
+    -------
+    TensorVariable
+        Of the shape to which the arguments broadcast.
+    """
     return gammaincc(k, x) * gamma(k)
 
 
 def chi2sf(x: Operand, k: Operand) -> Expression:
-    """Return the chance that a chi-squared variable of `k` degrees of freedom exceeds `x`."""
+    """Return the chance that a chi-squared variable exceeds `x`.
+
+    Parameters
+    ----------
+    x : tensor_like
+    k : tensor_like
+        Its degrees of freedom.
+
+    Returns
+    -------
+    TensorVariable
+        Of the shape to which the arguments broadcast.
+    """
     return gammaincc(true_div(k, 2), true_div(x, 2))
 
 
 def iv(v: Operand, x: Operand) -> Expression:
-    """Return the modified Bessel function of the first kind."""
+    """Return the modified Bessel function of the first kind.
+
+    Parameters
+    ----------
+    v : tensor_like
+        The order. There is no derivative by it.
+    x : tensor_like
+        It may be negative only if the order is whole.
+
+    Returns
+    -------
+    TensorVariable
+        Of the shape to which the arguments broadcast.
+    """
     return apply(transcendental.iv, v, x)
 
 
 def kv(v: Operand, x: Operand) -> Expression:
-    """Return the modified Bessel function of the second kind."""
+    """Return the modified Bessel function of the second kind.
+
+    Parameters
+    ----------
+    v : tensor_like
+        The order.
+    x : tensor_like
+        The result is infinite at 0, and NaN below.
+
+    Returns
+    -------
+    TensorVariable
+        Of the shape to which the arguments broadcast.
+    """
     return apply(transcendental.kv, v, x)
 
 
 def kn(n: Operand, x: Operand) -> Expression:
-    """As `kv`."""
+    """Return the modified Bessel function of the second kind, as `kv` does.
+
+    Parameters
+    ----------
+    n : tensor_like
+        The order, which here need not be whole.
+    x : tensor_like
+
+    Returns
+    -------
+    TensorVariable
+        Of the shape to which the arguments broadcast.
+    """
     return kv(n, x)
 
 
@@ -233,7 +607,31 @@ def sum(
     keepdims: bool = False,
     acc_dtype: DTypeLike | None = None,
 ) -> Expression:
-    """As `numpy.sum`."""
+    """Add up the entries. Booleans count as 0 and 1.
+
+    Parameters
+    ----------
+    input : tensor_like
+    axis : int or tuple of int, optional
+        The axes to reduce; by default, all of them.
+    dtype : dtype, optional
+        What the entries are converted to first.
+    keepdims : bool, default False
+        Whether each reduced axis stays, with length 1.
+    acc_dtype : dtype, optional
+        Accepted and ignored.
+
+    Returns
+    -------
+    TensorVariable
+        Without the reduced axes, unless they are kept.
+
+    Examples
+    --------
+    >>> import priory.pytensor.tensor as pt
+    >>> pt.sum([[1, 2], [3, 4]], axis=0).eval()
+    array([4, 6])
+    """
     return as_expression(input).sum(axis, dtype, keepdims)
 
 
@@ -245,7 +643,25 @@ def prod(
     acc_dtype: DTypeLike | None = None,
     no_zeros_in_input: bool = False,
 ) -> Expression:
-    """As `numpy.prod`."""
+    """Multiply the entries together. The gradient is right even where some are zero.
+
+    Parameters
+    ----------
+    input : tensor_like
+    axis : int or tuple of int, optional
+        The axes to reduce; by default, all of them.
+    dtype : dtype, optional
+        What the entries are converted to first.
+    keepdims : bool, default False
+        Whether each reduced axis stays, with length 1.
+    acc_dtype, no_zeros_in_input : optional
+        Accepted and ignored.
+
+    Returns
+    -------
+    TensorVariable
+        Without the reduced axes, unless they are kept.
+    """
     return as_expression(input).prod(axis, dtype, keepdims)
 
 
@@ -256,7 +672,31 @@ def mean(
     keepdims: bool = False,
     acc_dtype: DTypeLike | None = None,
 ) -> Expression:
-    """As `numpy.mean`."""
+    """Return the mean of the entries, as floats.
+
+    Parameters
+    ----------
+    input : tensor_like
+    axis : int or tuple of int, optional
+        The axes to reduce; by default, all of them.
+    dtype : dtype, optional
+        What the entries are converted to first.
+    keepdims : bool, default False
+        Whether each reduced axis stays, with length 1.
+    acc_dtype : dtype, optional
+        Accepted and ignored.
+
+    Returns
+    -------
+    TensorVariable
+        Without the reduced axes, unless they are kept.
+
+    Examples
+    --------
+    >>> import priory.pytensor.tensor as pt
+    >>> pt.mean([[1, 2], [3, 4]], axis=1).eval()
+    array([1.5, 3.5])
+    """
     return as_expression(input).mean(axis, dtype, keepdims)
 
 
@@ -267,7 +707,25 @@ def var(
     keepdims: bool = False,
     corrected: bool = False,
 ) -> Expression:
-    """As `numpy.var`."""
+    """Return the variance of the entries.
+
+    Parameters
+    ----------
+    input : tensor_like
+    axis : int or tuple of int, optional
+        The axes to reduce; by default, all of them.
+    ddof : int, default 0
+        The sum of squares is divided by the number of entries less this.
+    keepdims : bool, default False
+        Whether each reduced axis stays, with length 1.
+    corrected : bool, default False
+        Accepted and ignored.
+
+    Returns
+    -------
+    TensorVariable
+        Without the reduced axes, unless they are kept.
+    """
     return as_expression(input).var(axis, ddof, keepdims)
 
 
@@ -278,7 +736,31 @@ def std(
     keepdims: bool = False,
     corrected: bool = False,
 ) -> Expression:
-    """As `numpy.std`."""
+    """Return the standard deviation of the entries.
+
+    Parameters
+    ----------
+    input : tensor_like
+    axis : int or tuple of int, optional
+        The axes to reduce; by default, all of them.
+    ddof : int, default 0
+        The sum of squares is divided by the number of entries less this.
+    keepdims : bool, default False
+        Whether each reduced axis stays, with length 1.
+    corrected : bool, default False
+        Accepted and ignored.
+
+    Returns
+    -------
+    TensorVariable
+        Without the reduced axes, unless they are kept.
+
+    Examples
+    --------
+    >>> import priory.pytensor.tensor as pt
+    >>> pt.std([1, 3, 5], ddof=1).eval()
+    array(2.)
+    """
     return as_expression(input).std(axis, ddof, keepdims)
 
 
@@ -294,14 +776,52 @@ def _extreme(
 def max(
     x: Operand, axis: Axes | None = None, keepdims: bool = False, initial: Operand | None = None
 ) -> Expression:
-    """As `numpy.max`."""
+    """Return the largest entry. Entries that tie share the derivative.
+
+    Parameters
+    ----------
+    x : tensor_like
+    axis : int or tuple of int, optional
+        The axes to reduce; by default, all of them.
+    keepdims : bool, default False
+        Whether each reduced axis stays, with length 1.
+    initial : tensor_like, optional
+        A value that competes with the entries, and is the result if there are none.
+
+    Returns
+    -------
+    TensorVariable
+        Without the reduced axes, unless they are kept.
+
+    Examples
+    --------
+    >>> import priory.pytensor.tensor as pt
+    >>> pt.max([[1, 5], [3, 2]], axis=1).eval()
+    array([5, 3])
+    """
     return apply(_extreme, x, axis, keepdims, initial, True)
 
 
 def min(
     x: Operand, axis: Axes | None = None, keepdims: bool = False, initial: Operand | None = None
 ) -> Expression:
-    """As `numpy.min`."""
+    """Return the smallest entry. Entries that tie share the derivative.
+
+    Parameters
+    ----------
+    x : tensor_like
+    axis : int or tuple of int, optional
+        The axes to reduce; by default, all of them.
+    keepdims : bool, default False
+        Whether each reduced axis stays, with length 1.
+    initial : tensor_like, optional
+        A value that competes with the entries, and is the result if there are none.
+
+    Returns
+    -------
+    TensorVariable
+        Without the reduced axes, unless they are kept.
+    """
     return apply(_extreme, x, axis, keepdims, initial, False)
 
 
@@ -314,41 +834,149 @@ def _with_axes_last(x: Node, axis: Axes | None) -> Node:
 
 @recorded
 def argmax(x: Node, axis: Axes | None = None, keepdims: bool = False) -> Node:
-    """As `numpy.argmax`. Several axes count as one."""
+    """Return the first position of the largest entry, or of a NaN.
+
+    Parameters
+    ----------
+    x : tensor_like
+    axis : int or tuple of int, optional
+        The axes to search; by default, all. Several count as one that is flattened.
+    keepdims : bool, default False
+        Whether each reduced axis stays, with length 1.
+
+    Returns
+    -------
+    TensorVariable
+        Without the reduced axes, unless they are kept.
+
+    Examples
+    --------
+    >>> import priory.pytensor.tensor as pt
+    >>> pt.argmax([1, 5, 5]).eval()
+    array(1)
+    """
     positions = aggregates.argmax(_with_axes_last(x, axis), -1)
     return movement.reshape(positions, aggregates.max(x, axis, keepdims).shape)
 
 
 @recorded
 def argmin(x: Node, axis: Axes | None = None, keepdims: bool = False) -> Node:
-    """As `numpy.argmin`. Several axes count as one."""
+    """Return the first position of the smallest entry, or of a NaN.
+
+    Parameters
+    ----------
+    x : tensor_like
+    axis : int or tuple of int, optional
+        The axes to search; by default, all. Several count as one that is flattened.
+    keepdims : bool, default False
+        Whether each reduced axis stays, with length 1.
+
+    Returns
+    -------
+    TensorVariable
+        Without the reduced axes, unless they are kept.
+    """
     return argmax.rule(-x, axis, keepdims)
 
 
 def max_and_argmax(
     a: Operand, axis: Axes | None = None, keepdims: bool = False
 ) -> list[Expression]:
-    """Return both `max` and `argmax`."""
+    """Return both `max` and `argmax`.
+
+    Parameters
+    ----------
+    a : tensor_like
+    axis : int or tuple of int, optional
+        The axes to reduce; by default, all of them.
+    keepdims : bool, default False
+        Whether each reduced axis stays, with length 1.
+
+    Returns
+    -------
+    list of TensorVariable
+        The largest entries, and their positions.
+    """
     return [max(a, axis, keepdims), argmax(a, axis, keepdims)]
 
 
 def all(x: Operand, axis: Axes | None = None, keepdims: bool = False) -> Expression:
-    """As `numpy.all`."""
+    """Return whether no entry is zero or false.
+
+    Parameters
+    ----------
+    x : tensor_like
+    axis : int or tuple of int, optional
+        The axes to reduce; by default, all of them.
+    keepdims : bool, default False
+        Whether each reduced axis stays, with length 1.
+
+    Returns
+    -------
+    TensorVariable
+        Without the reduced axes, unless they are kept.
+    """
     return apply(aggregates.all, x, axis, keepdims)
 
 
 def any(x: Operand, axis: Axes | None = None, keepdims: bool = False) -> Expression:
-    """As `numpy.any`."""
+    """Return whether some entry is not zero or false.
+
+    Parameters
+    ----------
+    x : tensor_like
+    axis : int or tuple of int, optional
+        The axes to reduce; by default, all of them.
+    keepdims : bool, default False
+        Whether each reduced axis stays, with length 1.
+
+    Returns
+    -------
+    TensorVariable
+        Without the reduced axes, unless they are kept.
+    """
     return apply(aggregates.any, x, axis, keepdims)
 
 
 def ptp(a: Operand, axis: Axes | None = None) -> Expression:
-    """As `numpy.ptp`."""
+    """Return the largest entry less the smallest.
+
+    Parameters
+    ----------
+    a : tensor_like
+    axis : int or tuple of int, optional
+        The axes to reduce; by default, all of them.
+
+    Returns
+    -------
+    TensorVariable
+        Without the reduced axes.
+    """
     return apply(aggregates.ptp, a, axis)
 
 
 def logsumexp(x: Operand, axis: Axes | None = None, keepdims: bool = False) -> Expression:
-    """Return ``log(sum(exp(x), axis))``, without overflow."""
+    """Return ``log(sum(exp(x), axis))``, without overflow.
+
+    Parameters
+    ----------
+    x : tensor_like
+    axis : int or tuple of int, optional
+        The axes to reduce; by default, all of them.
+    keepdims : bool, default False
+        Whether each reduced axis stays, with length 1.
+
+    Returns
+    -------
+    TensorVariable
+        Without the reduced axes, unless they are kept.
+
+    Examples
+    --------
+    >>> import priory.pytensor.tensor as pt
+    >>> pt.logsumexp([1000.0, 1000.0]).eval()
+    array(1000.69314718)
+    """
     return apply(aggregates.logsumexp, x, axis, keepdims)
 
 
@@ -360,7 +988,19 @@ def _middle(ordered: Node) -> Node:
 
 
 def median(x: Operand, axis: Axes | None = None) -> Expression:
-    """As `numpy.median`."""
+    """Return the middle entry in order of size, or the mean of the middle two.
+
+    Parameters
+    ----------
+    x : tensor_like
+    axis : int or tuple of int, optional
+        The axes to reduce; by default, all of them.
+
+    Returns
+    -------
+    TensorVariable
+        Floats, without the reduced axes.
+    """
     return apply(_middle, apply(_with_axes_last, x, axis).sort())
 
 
@@ -374,7 +1014,28 @@ def cov(
     fweights: None = None,
     aweights: None = None,
 ) -> Node:
-    """As `numpy.cov`, without weights."""
+    """Return the sample covariances of some variables.
+
+    Parameters
+    ----------
+    m : tensor_like, shape (variables, observations)
+        A vector is one variable.
+    y : tensor_like, optional
+        More variables, laid out as `m` is.
+    rowvar : bool, default True
+        Whether each row is a variable, or each column.
+    bias : bool, default False
+        Whether to divide by the number of observations, and not by one less.
+    ddof : int, optional
+        What to take from that number before dividing. It overrides `bias`.
+    fweights, aweights : None
+        Weights are refused.
+
+    Returns
+    -------
+    TensorVariable, shape (variables, variables)
+        A scalar, for one variable.
+    """
     weights = {"fweights": fweights, "aweights": aweights}
     refuse("cov", [key for key, value in weights.items() if value is not None])
     parts = [x if rowvar else shapes.transpose(x) for x in (m, y) if x is not None]
@@ -389,39 +1050,127 @@ def cov(
 
 
 def dot(l: Operand, r: Operand) -> Expression:  # noqa: E741
-    """As `numpy.dot`."""
+    """Return the product of vectors or matrices. A scalar just multiplies.
+
+    Parameters
+    ----------
+    l : tensor_like
+        Its last axis is summed over.
+    r : tensor_like
+        Its only axis, or its last but one, is summed over.
+
+    Returns
+    -------
+    TensorVariable
+        The other axes of `l`, and then those of `r`. For batches that broadcast, use `matmul`.
+
+    Examples
+    --------
+    >>> import priory.pytensor.tensor as pt
+    >>> pt.dot([[1, 2], [3, 4]], [1, 10]).eval()
+    array([21, 43])
+    """
     return apply(matrices.dot, l, r)
 
 
 def dense_dot(a: Operand, b: Operand) -> Expression:
-    """As `dot`."""
+    """Return the product of vectors or matrices, as `dot` does.
+
+    Parameters
+    ----------
+    a, b : tensor_like
+
+    Returns
+    -------
+    TensorVariable
+        The axes of `a` that are not summed over, and then those of `b`.
+    """
     return dot(a, b)
 
 
 def matmul(x1: Operand, x2: Operand, dtype: DTypeLike | None = None) -> Expression:
-    """As `numpy.matmul`."""
+    """Return ``x1 @ x2``. Axes before the last two are a batch, and broadcast.
+
+    Parameters
+    ----------
+    x1 : tensor_like, shape (..., m, k) or (k,)
+    x2 : tensor_like, shape (..., k, n) or (k,)
+    dtype : dtype, optional
+        What the result is converted to.
+
+    Returns
+    -------
+    TensorVariable, shape (..., m, n)
+        Without m or n, where that argument is a vector.
+    """
     product = apply(matrices.matmul, x1, x2)
     return product if dtype is None else product.astype(dtype)
 
 
 def vecdot(x1: Operand, x2: Operand, dtype: DTypeLike | None = None) -> Expression:
-    """Multiply batches of vectors."""
+    """Return the inner product of each pair in batches of vectors.
+
+    Parameters
+    ----------
+    x1, x2 : tensor_like, shape (..., k)
+    dtype : dtype, optional
+        What the result is converted to.
+
+    Returns
+    -------
+    TensorVariable, shape (...)
+    """
     return matvec(as_expression(x1)[..., None, :], x2, dtype)[..., 0]
 
 
 def matvec(x1: Operand, x2: Operand, dtype: DTypeLike | None = None) -> Expression:
-    """Multiply a batch of matrices by a batch of vectors."""
+    """Multiply a batch of matrices by a batch of vectors.
+
+    Parameters
+    ----------
+    x1 : tensor_like, shape (..., m, k)
+    x2 : tensor_like, shape (..., k)
+    dtype : dtype, optional
+        What the result is converted to.
+
+    Returns
+    -------
+    TensorVariable, shape (..., m)
+    """
     return matmul(x1, as_expression(x2)[..., None], dtype)[..., 0]
 
 
 def vecmat(x1: Operand, x2: Operand, dtype: DTypeLike | None = None) -> Expression:
-    """Multiply a batch of vectors by a batch of matrices."""
+    """Multiply a batch of vectors by a batch of matrices.
+
+    Parameters
+    ----------
+    x1 : tensor_like, shape (..., k)
+    x2 : tensor_like, shape (..., k, n)
+    dtype : dtype, optional
+        What the result is converted to.
+
+    Returns
+    -------
+    TensorVariable, shape (..., n)
+    """
     return matmul(as_expression(x1)[..., None, :], x2, dtype)[..., 0, :]
 
 
 @recorded
 def batched_dot(a: Node, b: Node) -> Node:
-    """Return `dot` of each pair along the first axes."""
+    """Return `dot` of each pair along the first axes.
+
+    Parameters
+    ----------
+    a, b : tensor_like
+        Their first axes have one length.
+
+    Returns
+    -------
+    TensorVariable
+        That axis, and then those of one product.
+    """
     left, right = "ijklmn"[: a.ndim - 1], "opqrst"[: b.ndim - 1]
     if left and right:
         right = right.replace(right[-builtins.min(2, len(right))], left[-1])
@@ -430,12 +1179,42 @@ def batched_dot(a: Node, b: Node) -> Node:
 
 
 def outer(x: Operand, y: Operand) -> Expression:
-    """As `numpy.outer`."""
+    """Return the product of every entry of `x` with every entry of `y`.
+
+    Parameters
+    ----------
+    x, y : tensor_like
+        Each is flattened first.
+
+    Returns
+    -------
+    TensorVariable, shape (x.size, y.size)
+
+    Examples
+    --------
+    >>> import priory.pytensor.tensor as pt
+    >>> pt.outer([1, 2], [1, 10]).eval()
+    array([[ 1, 10],
+           [ 2, 20]])
+    """
     return apply(matrices.outer, x, y)
 
 
 def tensordot(a: Operand, b: Operand, axes: int | Sequence[Any] = 2) -> Expression:
-    """As `numpy.tensordot`."""
+    """Multiply two arrays, and sum over pairs of their axes.
+
+    Parameters
+    ----------
+    a, b : tensor_like
+    axes : int or pair of sequences of int, default 2
+        The axes of `a`, and the matching ones of `b`. A number n pairs the last n of `a` with the
+        first n of `b`.
+
+    Returns
+    -------
+    TensorVariable
+        The other axes of `a`, and then those of `b`.
+    """
     return apply(matrices.tensordot, a, b, axes)
 
 

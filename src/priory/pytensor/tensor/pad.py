@@ -27,7 +27,40 @@ def pad(
     stat_length: Any = None,
     reflect_type: str | None = None,
 ) -> Node:
-    """As `numpy.pad`, without the mode "median" and odd reflection."""
+    """Return an array with more entries before and after each axis.
+
+    Widths, values and lengths are each one number, a pair (before, after), or a pair for each axis.
+
+    Parameters
+    ----------
+    x : tensor_like
+    pad_width : int or array_like of int
+        How many entries to add.
+    mode : str, default "constant"
+        What they are. "constant" and "edge" repeat a value or the end entry, and "linear_ramp" goes
+        evenly from that entry to a value. "maximum", "minimum" and "mean" repeat a statistic.
+        "wrap" carries on from the other end. "reflect" and "symmetric" mirror the array, without
+        and with the end entry. Other modes are refused.
+    constant_values : tensor_like, optional
+        The values for "constant"; by default, 0.
+    end_values : tensor_like, optional
+        The outermost values for "linear_ramp"; by default, 0.
+    stat_length : int or array_like of int, optional
+        How many entries at each end give the statistic; by default, all.
+    reflect_type : str, optional
+        Only "even" is supported.
+
+    Returns
+    -------
+    TensorVariable
+        Each axis is longer by its two widths.
+
+    Examples
+    --------
+    >>> import priory.pytensor.tensor as pt
+    >>> pt.pad([1, 2], (1, 2), mode="edge").eval()
+    array([1, 1, 2, 2, 2])
+    """
     if reflect_type not in (None, "even"):
         raise UnsupportedError(f"pad with reflect_type={reflect_type!r}")
     if mode not in ("constant", "linear_ramp", *_STATISTICS):

@@ -20,37 +20,113 @@ __all__ = [
 
 
 def shape(x: Operand) -> tuple[int, ...]:
-    """Return the lengths."""
+    """Return the length of each axis.
+
+    Parameters
+    ----------
+    x : tensor_like
+
+    Returns
+    -------
+    tuple of int
+        In an expression, those that come from data follow `set_data`. Those of a symbolic input are
+        expressions themselves.
+    """
     return as_expression(x).shape
 
 
 @recorded
 def reshape(x: Node, newshape: Lengths, *, ndim: int | None = None) -> Node:
-    """As `numpy.reshape`."""
+    """Return the same entries in another shape, with the last index changing fastest.
+
+    Parameters
+    ----------
+    x : tensor_like
+    newshape : int or sequence of int
+        One length may be -1, for whatever is left.
+    ndim : int, optional
+        Accepted and ignored.
+
+    Returns
+    -------
+    TensorVariable
+
+    Examples
+    --------
+    >>> import priory.pytensor.tensor as pt
+    >>> pt.reshape(pt.arange(4), (2, -1)).eval()
+    array([[0, 1],
+           [2, 3]])
+    """
     return shapes.reshape(x, newshape)
 
 
 @recorded
 def shape_padleft(t: Node, n_ones: int = 1) -> Node:
-    """Add axes of length 1 in front."""
+    """Add axes of length 1 in front.
+
+    Parameters
+    ----------
+    t : tensor_like
+    n_ones : int, default 1
+        How many to add.
+
+    Returns
+    -------
+    TensorVariable
+    """
     return movement.reshape(t, (1,) * n_ones + t.shape)
 
 
 @recorded
 def shape_padright(t: Node, n_ones: int = 1) -> Node:
-    """Add axes of length 1 at the end."""
+    """Add axes of length 1 at the end.
+
+    Parameters
+    ----------
+    t : tensor_like
+    n_ones : int, default 1
+        How many to add.
+
+    Returns
+    -------
+    TensorVariable
+    """
     return movement.reshape(t, t.shape + (1,) * n_ones)
 
 
 @recorded
 def shape_padaxis(t: Node, axis: int) -> Node:
-    """Add an axis of length 1."""
+    """Add an axis of length 1.
+
+    Parameters
+    ----------
+    t : tensor_like
+    axis : int
+        Where it is in the result.
+
+    Returns
+    -------
+    TensorVariable
+    """
     return shapes.expand_dims(t, axis)
 
 
 @recorded
 def specify_shape(x: Node, shape: Any) -> Node:
-    """Return `x`, having checked its lengths against those of `shape` that are not None."""
+    """Return `x`, having checked its shape. One that differs raises ``ValueError``.
+
+    Parameters
+    ----------
+    x : tensor_like
+    shape : int or sequence of int or None
+        The length of each axis, or None where any will do.
+
+    Returns
+    -------
+    TensorVariable
+        Of the same shape.
+    """
     stated = tuple(shape) if hasattr(shape, "__len__") else (shape,)
     if len(stated) != x.ndim or any(
         n not in (None, m) for n, m in zip(stated, x.shape, strict=True)
@@ -66,13 +142,38 @@ def _with_unit_axes(x: Node, axes: Sequence[int]) -> Node:
 
 
 def specify_broadcastable(x: Operand, *axes: int) -> Expression:
-    """Return `x`, having checked that the `axes` have length 1."""
+    """Return `x`, having checked that some axes have length 1.
+
+    Parameters
+    ----------
+    x : tensor_like
+    *axes : int
+        If one has another length, ``ValueError`` is raised.
+
+    Returns
+    -------
+    TensorVariable
+        Of the same shape.
+    """
     return apply(_with_unit_axes, x, axes)
 
 
 @recorded
 def join_dims(x: Node, start_axis: int = 0, n_axes: int | None = None) -> Node:
-    """Make one axis of `n_axes` that follow each other; by default, of all from `start_axis`."""
+    """Make one axis of several that follow each other.
+
+    Parameters
+    ----------
+    x : tensor_like
+    start_axis : int, default 0
+        The first of them.
+    n_axes : int, optional
+        How many there are; by default, all from that one on.
+
+    Returns
+    -------
+    TensorVariable
+    """
     start = start_axis + x.ndim if start_axis < 0 else start_axis
     stop = x.ndim if n_axes is None else start + n_axes
     if not 0 <= start <= stop <= x.ndim:
@@ -82,7 +183,20 @@ def join_dims(x: Node, start_axis: int = 0, n_axes: int | None = None) -> Node:
 
 @recorded
 def split_dims(x: Node, shape: Any, axis: int = 0) -> Node:
-    """Make several axes of one."""
+    """Make several axes of one.
+
+    Parameters
+    ----------
+    x : tensor_like
+    shape : int or sequence of int
+        Their lengths, whose product is that of the axis. One may be -1.
+    axis : int, default 0
+        The axis to split.
+
+    Returns
+    -------
+    TensorVariable
+    """
     axis = normalize_axis_index(axis, x.ndim)
     lengths = tuple(shape) if hasattr(shape, "__len__") else (shape,)
     return shapes.reshape(x, (*x.shape[:axis], *lengths, *x.shape[axis + 1 :]))

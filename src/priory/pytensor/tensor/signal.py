@@ -11,7 +11,26 @@ from priory.pytensor._recording import missing_from, recorded
 
 @recorded
 def convolve1d(in1: Node, in2: Node, mode: str = "full") -> Node:
-    """Convolve along the last axes. `mode` is "full", "valid", or "same" as the first array."""
+    """Convolve along the last axes, by direct sums. Earlier axes broadcast.
+
+    Parameters
+    ----------
+    in1 : tensor_like, shape (..., m)
+    in2 : tensor_like, shape (..., n)
+    mode : {"full", "valid", "same"}, default "full"
+        Which shifts to keep: all m + n - 1 at which the two overlap, the ``abs(m - n) + 1`` at
+        which one lies within the other, or the middle m.
+
+    Returns
+    -------
+    TensorVariable, shape (..., shifts)
+
+    Examples
+    --------
+    >>> import priory.pytensor.tensor as pt
+    >>> pt.signal.convolve1d([1, 2, 3], [1, 1], mode="valid").eval()
+    array([3, 5])
+    """
     if mode not in ("full", "valid", "same"):
         raise ValueError(f"mode must be 'full', 'valid' or 'same', got {mode!r}")
     m, n = in1.shape[-1], in2.shape[-1]

@@ -5,9 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import DTypeLike
 
+from priory._graph.docstrings import described, numpydoc
 from priory._graph.inputs import Input, TensorType
 
 Lengths = Sequence[int | None]
+
+_NAME = "name : str, optional\nBy which `eval` and a function can be given its value."
 
 
 def tensor(
@@ -17,12 +20,47 @@ def tensor(
     shape: Lengths | None = None,
     broadcastable: Sequence[bool] | None = None,
 ) -> Input:
-    """Return an input of a `shape`, which has None for each length that is not yet known."""
+    """Return a symbolic input: an array whose value is given later.
+
+    Parameters
+    ----------
+    name : str, optional
+        By which `eval` and a function can be given its value.
+    dtype : dtype, optional
+        Widened to bool, int64 or float64; by default, float64.
+    shape : sequence of int or None, optional
+        The lengths, with None for each that is not yet known. This or `broadcastable` is needed.
+    broadcastable : sequence of bool, optional
+        In place of `shape`: True for a length of 1, and False for an unknown one.
+
+    Returns
+    -------
+    TensorVariable
+
+    Examples
+    --------
+    >>> import priory.pytensor.tensor as pt
+    >>> X = pt.tensor("X", shape=(None, 2))
+    >>> X.sum(axis=1).eval({X: [[1, 2], [3, 4]]})
+    array([3., 7.])
+    """
     return TensorType(dtype or float, shape, broadcastable=broadcastable)(name)
 
 
 def scalar(name: str | None = None, *, dtype: DTypeLike | None = None) -> Input:
-    """Return an input with no axes."""
+    """Return a symbolic input with no axes.
+
+    Parameters
+    ----------
+    name : str, optional
+        By which `eval` and a function can be given its value.
+    dtype : dtype, optional
+        Widened to bool, int64 or float64; by default, float64.
+
+    Returns
+    -------
+    TensorVariable, shape ()
+    """
     return tensor(name, dtype=dtype, shape=())
 
 
@@ -37,19 +75,45 @@ def _maker(kind: str) -> Callable[..., Input]:
         pairs = zip(shape, default, strict=True)
         return tensor(name, dtype=dtype, shape=[fixed or n for n, fixed in pairs])
 
-    make.__name__, make.__doc__ = kind, f"Return an input of shape {default}."
-    return make
+    parameters = [
+        _NAME,
+        "dtype : dtype, optional\nWidened to bool, int64 or float64; by default, float64.",
+        f"shape : sequence of int or None, default {default}\n"
+        "The lengths, with None for each that is not yet known.",
+    ]
+    doc = numpydoc(f"Return a symbolic input of shape ``{default}``.", parameters, "TensorVariable")
+    return described(make, kind, __name__, doc)
 
 
-def _several(make: Callable[..., Input]) -> Callable[..., Any]:
+def _typed(name: str, dtype: str, shape: Lengths) -> TensorType:
+    """Return a type that passes for a function, such as `dvector`."""
+    declared = TensorType(dtype, shape)
+    summary = f"Return a symbolic input of dtype {declared.dtype} and shape ``{shape}``."
+    if declared.dtype != dtype:
+        summary += f"\n\nIts name asks for {dtype}, which is widened."
+    return described(declared, name, __name__, numpydoc(summary, [_NAME], "TensorVariable"))
+
+
+def _plural(name: str) -> str:
+    return name.replace("matrix", "matrices") if name.endswith("matrix") else f"{name}s"
+
+
+def _several(singular: str, make: Callable[..., Input]) -> Callable[..., Any]:
     def several(*names: Any) -> Any:
-        """Return an input for each name, or for each letter of one name, or a number of them."""
         if len(names) == 1:
             names = (None,) * names[0] if isinstance(names[0], int) else tuple(names[0])
         inputs = [make(name) for name in names]
         return inputs[0] if len(inputs) == 1 else inputs
 
-    return several
+    doc = numpydoc(
+        f"Return several symbolic inputs, each as `{singular}` makes it.",
+        [
+            "*names : str or int\nA name for each. A lone string gives an input for each of its "
+            "letters,\nand a lone int that many inputs with no name."
+        ],
+        "list of TensorVariable\nA single input comes without the list.",
+    )
+    return described(several, _plural(singular), __name__, doc)
 
 
 _SHAPES: dict[str, Lengths] = {
@@ -65,14 +129,12 @@ _MAKERS: dict[str, Callable[..., Input]] = {
     **{kind: _maker(kind) for kind in _SHAPES},
     "scalar": scalar,
     **{
-        letter + kind: TensorType(dtype, shape)
+        letter + kind: _typed(letter + kind, dtype, shape)
         for letter, dtype in _DTYPES.items()
         for kind, shape in _SHAPES.items()
     },
 }
-_PLURALS = {
-    f"{name}s".replace("matrixs", "matrices"): _several(make) for name, make in _MAKERS.items()
-}
+_PLURALS = {_plural(name): _several(name, make) for name, make in _MAKERS.items()}
 globals().update(_MAKERS | _PLURALS)
 __all__ = ["TensorType", "scalar", "tensor"]
 if not TYPE_CHECKING:

@@ -2,38 +2,55 @@
 
 from collections.abc import Callable
 from inspect import Parameter, Signature
-from typing import Any
+from typing import Any, NamedTuple
 
 from priory._graph.array import Expression, as_expression
+from priory._graph.docstrings import COMMON, described, numpydoc
 from priory._graph.errors import UnsupportedError
 
-_REQUIRED = Parameter.empty
-# The distribution, and for each of NumPy's parameters its default and PyMC's name for it.
-_DRAWS: dict[str, tuple[str, dict[str, tuple[Any, str]]]] = {
-    "normal": ("Normal", {"loc": (0.0, "mu"), "scale": (1.0, "sigma")}),
-    "standard_normal": ("Normal", {}),
-    "lognormal": ("LogNormal", {"mean": (0.0, "mu"), "sigma": (1.0, "sigma")}),
-    "uniform": ("Uniform", {"low": (0.0, "lower"), "high": (1.0, "upper")}),
-    "laplace": ("Laplace", {"loc": (0.0, "mu"), "scale": (1.0, "b")}),
-    "logistic": ("Logistic", {"loc": (0.0, "mu"), "scale": (1.0, "s")}),
-    "cauchy": ("Cauchy", {"loc": (0.0, "alpha"), "scale": (1.0, "beta")}),
-    "exponential": ("Exponential", {"scale": (1.0, "1/lam")}),
-    "beta": ("Beta", {"alpha": (_REQUIRED, "alpha"), "beta": (_REQUIRED, "beta")}),
-    "bernoulli": ("Bernoulli", {"p": (_REQUIRED, "p")}),
-    "binomial": ("Binomial", {"n": (_REQUIRED, "n"), "p": (_REQUIRED, "p")}),
-    "poisson": ("Poisson", {"lam": (1.0, "mu")}),
-    "categorical": ("Categorical", {"p": (_REQUIRED, "p")}),
-    "multinomial": ("Multinomial", {"n": (_REQUIRED, "n"), "p": (_REQUIRED, "p")}),
-    "dirichlet": ("Dirichlet", {"alphas": (_REQUIRED, "a")}),
-    "multivariate_normal": ("MvNormal", {"mean": (_REQUIRED, "mu"), "cov": (_REQUIRED, "cov")}),
+
+class _Argument(NamedTuple):
+    name: str  # NumPy's
+    in_pymc: str
+    default: Any = Parameter.empty
+    is_reciprocal: bool = False  # whether PyMC's is 1 over it
+
+    def entry(self, kind: str) -> str:
+        default = "" if self.default is Parameter.empty else f", default {self.default}"
+        role = "The reciprocal of" if self.is_reciprocal else "Passed on as"
+        return f"{self.name} : tensor_like{default}\n{role} ``{self.in_pymc}`` of ``pm.{kind}``."
+
+
+def _location_and_scale(location: str, scale: str) -> list[_Argument]:
+    return [_Argument("loc", location, 0.0), _Argument("scale", scale, 1.0)]
+
+
+_DRAWS: dict[str, tuple[str, list[_Argument]]] = {
+    "normal": ("Normal", _location_and_scale("mu", "sigma")),
+    "standard_normal": ("Normal", []),
+    "lognormal": ("LogNormal", [_Argument("mean", "mu", 0.0), _Argument("sigma", "sigma", 1.0)]),
+    "uniform": ("Uniform", [_Argument("low", "lower", 0.0), _Argument("high", "upper", 1.0)]),
+    "laplace": ("Laplace", _location_and_scale("mu", "b")),
+    "logistic": ("Logistic", _location_and_scale("mu", "s")),
+    "cauchy": ("Cauchy", _location_and_scale("alpha", "beta")),
+    "exponential": ("Exponential", [_Argument("scale", "lam", 1.0, is_reciprocal=True)]),
+    "beta": ("Beta", [_Argument("alpha", "alpha"), _Argument("beta", "beta")]),
+    "bernoulli": ("Bernoulli", [_Argument("p", "p")]),
+    "binomial": ("Binomial", [_Argument("n", "n"), _Argument("p", "p")]),
+    "poisson": ("Poisson", [_Argument("lam", "mu", 1.0)]),
+    "categorical": ("Categorical", [_Argument("p", "p")]),
+    "multinomial": ("Multinomial", [_Argument("n", "n"), _Argument("p", "p")]),
+    "dirichlet": ("Dirichlet", [_Argument("alphas", "a")]),
+    "multivariate_normal": ("MvNormal", [_Argument("mean", "mu"), _Argument("cov", "cov")]),
 }
+_SIZE = (
+    "size : int or tuple of int, optional\n"
+    "The shape of a batch of independent draws; by default, that of the parameters."
+)
 
 
-def __getattr__(name: str) -> Callable[..., Expression]:
-    if name not in _DRAWS:
-        raise UnsupportedError(f"pytensor.tensor.random.{name}", "use a distribution's .dist()")
-    kind, own = _DRAWS[name]
-    defaults = {key: default for key, (default, _) in own.items()} | {"size": None, "name": None}
+def _drawing(name: str, kind: str, own: list[_Argument]) -> Callable[..., Expression]:
+    defaults = {each.name: each.default for each in own} | {"size": None, "name": None}
     signature = Signature(
         [Parameter(key, Parameter.POSITIONAL_OR_KEYWORD, default=x) for key, x in defaults.items()]
     )
@@ -44,11 +61,23 @@ def __getattr__(name: str) -> Callable[..., Expression]:
         bound = signature.bind(*arguments, **options)
         bound.apply_defaults()
         parameters = {}
-        for key, (_, theirs) in own.items():
-            value = as_expression(bound.arguments[key])
-            parameters[theirs.removeprefix("1/")] = 1 / value if "/" in theirs else value
+        for each in own:
+            value = as_expression(bound.arguments[each.name])
+            parameters[each.in_pymc] = 1 / value if each.is_reciprocal else value
         drawn: Expression = getattr(pymc, kind).dist(**parameters, size=bound.arguments["size"])
         drawn.name = bound.arguments["name"]
         return drawn
 
-    return draw
+    doc = numpydoc(
+        f"Return a random variable that belongs to no model, as ``pm.{kind}.dist`` does.",
+        [*(each.entry(kind) for each in own), _SIZE, COMMON["name"]],
+        "TensorVariable\nIts shape is that of the batch, and then that of one draw.",
+    )
+    return described(draw, name, __name__, doc, signature)
+
+
+globals().update({name: _drawing(name, kind, own) for name, (kind, own) in _DRAWS.items()})
+
+
+def __getattr__(name: str) -> Callable[..., Expression]:
+    raise UnsupportedError(f"pytensor.tensor.random.{name}", "use a distribution's .dist()")
