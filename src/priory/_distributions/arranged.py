@@ -89,7 +89,8 @@ class Selected(_Entrywise):
 
     def __init__(self, inner: Distribution, shape: Shape, positions: Node) -> None:
         super().__init__([inner])
-        self.shape, self.positions = shape, positions
+        self.shape = shape
+        self.positions = positions
 
     def _scored(self, score: Score, x: Expression) -> Expression:
         values, lead = _filled(x, self.positions.shape)
@@ -107,12 +108,14 @@ class Joined(_Entrywise):
 
     def __init__(self, parts: Sequence[Distribution], keys: Sequence[Key], shape: Shape) -> None:
         super().__init__(parts)
-        self.keys, self.shape = keys, shape
+        self.keys = keys
+        self.shape = shape
 
     def _scored(self, score: Score, x: Expression) -> Expression:
         values, lead = _filled(x, self.shape)
         n_axes = len(self.event)
-        scores, keys = [], [whole_key(lead) + key for key in self.keys]
+        scores = []
+        keys = [whole_key(lead) + key for key in self.keys]
         for part, key in zip(self.parts, keys, strict=True):
             own = part_of(values, key)
             found = cast(score(part, as_expression(own)).node, FLOAT)
@@ -139,9 +142,12 @@ class Accumulated(Law):
         self, inner: Distribution, shape: Shape, factor: Expression, axis: int, reverse: bool
     ) -> None:
         super().__init__(inner)
-        self.shape, self.factor, self.reverse = shape, factor, reverse
+        self.shape = shape
+        self.factor = factor
+        self.reverse = reverse
         self.axis = axis - len(shape)
-        self.has_atoms, self.is_joint = has_atoms(inner), True
+        self.has_atoms = has_atoms(inner)
+        self.is_joint = True
 
     def log_density(self, x: Expression) -> Expression:
         values, _ = _filled(x, self.shape)
@@ -159,7 +165,8 @@ class Largest(Law):
 
     def __init__(self, inner: Distribution, shape: Shape, axes: Sequence[int]) -> None:
         super().__init__(inner)
-        self.shape, self.axes = shape, tuple(axis - len(shape) for axis in axes)
+        self.shape = shape
+        self.axes = tuple(axis - len(shape) for axis in axes)
 
     def _each(self, score: Callable[[Expression], Expression], x: Expression) -> Expression:
         padding = max(0, len(self.shape) - len(self.axes) - x.ndim)

@@ -73,11 +73,12 @@ def _without_zero_sum(x: Node, axis: int) -> Node:
 class ZeroSumTransform(Bijection):
     """For an array that adds up to zero along some axes: one that is shorter by 1 along each.
 
-    The map is a Householder reflection, and so keeps lengths and volumes.
+    The map is a reflection (Householder, 1958), and so keeps lengths and volumes.
 
     Parameters
     ----------
     zerosum_axes : sequence of int
+        The axes along which the sums are zero.
     """
 
     name = "zerosum"
@@ -88,12 +89,38 @@ class ZeroSumTransform(Bijection):
 
     @staticmethod
     def extend_axis(array: Operand, axis: int) -> Expression:
-        """Do `backward` along one axis."""
+        """Do `backward` along one axis.
+
+        Parameters
+        ----------
+        array : tensor_like
+            Any real numbers.
+        axis : int
+            The axis to lengthen.
+
+        Returns
+        -------
+        Expression
+            Longer by 1 along `axis`, where it adds up to zero.
+        """
         return apply(_with_zero_sum, as_real(array), axis)
 
     @staticmethod
     def extend_axis_rev(array: Operand, axis: int) -> Expression:
-        """Do `forward` along one axis."""
+        """Do `forward` along one axis.
+
+        Parameters
+        ----------
+        array : tensor_like
+            It adds up to zero along `axis`.
+        axis : int
+            The axis to shorten.
+
+        Returns
+        -------
+        Expression
+            Shorter by 1 along `axis`.
+        """
         return apply(_without_zero_sum, as_real(array), axis)
 
     def forward(self, value: Operand, *inputs: Any) -> Expression:
@@ -111,7 +138,13 @@ class ZeroSumTransform(Bijection):
 
 
 class CholeskyCovPacked(Bijection):
-    """For a packed Cholesky factor of `n` rows: the same, with the log of its diagonal."""
+    """For a Cholesky factor that is packed row by row: the same, with the log of its diagonal.
+
+    Parameters
+    ----------
+    n : int
+        The number of rows of the matrix.
+    """
 
     name = "cholesky-cov-packed"
     ndim_supp = 1
@@ -126,7 +159,7 @@ class CholeskyCovPacked(Bijection):
         return where(packed_diagonal(self.n), exp(value), value)
 
     def log_jac_det(self, value: Operand, *inputs: Any) -> Expression:
-        return (as_real(value) * packed_diagonal(self.n)).sum(axis=-1)
+        return where(packed_diagonal(self.n), as_real(value), 0.0).sum(axis=-1)
 
 
 class CholeskyCovTransform(CholeskyCovPacked):
@@ -142,14 +175,23 @@ class CholeskyCovTransform(CholeskyCovPacked):
         return factor @ factor.mT
 
     def log_jac_det(self, value: Operand, *inputs: Any) -> Expression:
-        """Muirhead (1982), "Aspects of multivariate statistical theory", theorem 2.1.9."""
+        """Return the log of the volume by which `backward` stretches.
+
+        The Jacobian of ``L @ L.T`` is theorem 2.1.9 of Muirhead (1982).
+        """
         rows, columns = np.tril_indices(self.n)
         powers = np.where(rows == columns, self.n + 1.0 - rows, 0.0)
         return (as_real(value) * powers).sum(axis=-1) + self.n * math.log(2)
 
 
 class CholeskyCorrTransform(Bijection):
-    """For the factor of a correlation matrix of `n` rows: each row over its diagonal entry."""
+    """For the Cholesky factor of a correlation matrix: each row over its diagonal entry.
+
+    Parameters
+    ----------
+    n : int
+        The number of rows, at least 2. The unconstrained point has ``n * (n - 1) / 2`` entries.
+    """
 
     name = "cholesky_corr"
     ndim_supp = 1
@@ -172,11 +214,23 @@ class CholeskyCorrTransform(Bijection):
         return _spread(as_real(value), self.n, *self._places(), 0.0)
 
     def log_diagonal(self, value: Operand) -> Expression:
-        """Return the log of the diagonal of `backward`."""
+        """Return the log of the diagonal of `backward`.
+
+        Parameters
+        ----------
+        value : tensor_like of shape (..., n * (n - 1) / 2)
+            A point on the unconstrained scale.
+
+        Returns
+        -------
+        Expression of shape (..., n)
+            The first entry is always 0.
+        """
         return -0.5 * log1p(square(self._ratios(value)).sum(axis=-1))
 
     def forward(self, value: Operand, *inputs: Any) -> Expression:
-        factor, (rows, columns) = as_real(value), self._places()
+        factor = as_real(value)
+        rows, columns = self._places()
         return factor[..., rows, columns] / factor[..., rows, rows]
 
     def backward(self, value: Operand, *inputs: Any) -> Expression:
@@ -184,7 +238,7 @@ class CholeskyCorrTransform(Bijection):
         return (ratios + np.eye(self.n)) / sqrt(1 + square(ratios).sum(axis=-1))[..., None]
 
     def log_jac_det(self, value: Operand, *inputs: Any) -> Expression:
-        """Volume is measured in the entries below the diagonal."""
+        """Return the log of the volume by which `backward` stretches, below the diagonal."""
         return (self.log_diagonal(value) * (np.arange(self.n) + 2.0)).sum(axis=-1)
 
 

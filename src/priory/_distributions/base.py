@@ -126,7 +126,7 @@ class Distribution:
         return where(is_defined, self.inner_quantile(share), as_expression(constant(np.nan)))
 
     def support_point(self) -> Expression:
-        """Return a typical value, which broadcasts to any shape that the distribution takes."""
+        """Return a point well inside the support, which broadcasts to the shape of any draw."""
         raise NotImplementedError
 
     def location_and_scale(self) -> tuple[Expression, Expression, bool] | None:

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from priory._distributions.docstrings import inherit_docstrings
 from priory._distributions.transforms import Ends
 from priory._graph.array import Expression, Operand, apply, as_expression
 from priory._graph.errors import UnsupportedError
@@ -53,20 +54,75 @@ class Bijection:
     name = "transformed"
     ndim_supp: int | None = 0
 
+    def __init_subclass__(cls, **options: object) -> None:
+        super().__init_subclass__(**options)
+        inherit_docstrings(cls)
+
     def forward(self, value: Operand, *inputs: Any) -> Expression:
-        """Return the unconstrained point that stands for a value of the support."""
+        """Return the unconstrained point that stands for a value of the support.
+
+        Parameters
+        ----------
+        value : tensor_like
+            A value of the support.
+        *inputs
+            What a model passes: two Nones, and then the parameters of the variable's distribution.
+
+        Returns
+        -------
+        Expression
+            It has fewer entries than `value` if those are bound by a constraint, such as a sum.
+        """
         raise UnsupportedError(f"a transform with no forward method ({type(self).__name__})")
 
     def backward(self, value: Operand, *inputs: Any) -> Expression:
-        """Return the value of the support that an unconstrained point stands for."""
+        """Return the value of the support that an unconstrained point stands for.
+
+        Parameters
+        ----------
+        value : tensor_like
+            A point on the unconstrained scale.
+        *inputs
+            What a model passes: two Nones, and then the parameters of the variable's distribution.
+
+        Returns
+        -------
+        Expression
+            The value that `forward` takes to this point.
+        """
         raise UnsupportedError(f"a transform with no backward method ({type(self).__name__})")
 
     def log_jac_det(self, value: Operand, *inputs: Any) -> Expression:
-        """Return the log of the volume by which `backward` stretches, for each event."""
+        """Return the log of the volume by which `backward` stretches.
+
+        Parameters
+        ----------
+        value : tensor_like
+            A point on the unconstrained scale.
+        *inputs
+            What a model passes: two Nones, and then the parameters of the variable's distribution.
+
+        Returns
+        -------
+        Expression
+            The log of the absolute determinant of the Jacobian. It has the shape of `value`,
+            without the axes that the map mixes.
+        """
         raise UnsupportedError(f"a transform with no log_jac_det method ({type(self).__name__})")
 
     def substituted(self, new: Callable[[Any], Any]) -> Self:
-        """Return a copy in which `new` has replaced each expression, such as a bound."""
+        """Return a copy in which each expression, such as a bound, has been replaced.
+
+        Parameters
+        ----------
+        new : callable
+            Returns the replacement of an expression, or of a structure that holds some.
+
+        Returns
+        -------
+        Transform
+            Of the same class.
+        """
         other = copy.copy(self)
         vars(other).update(new(vars(self)))
         return other
@@ -140,10 +196,22 @@ class Interval(Bijection):
     name = "interval"
 
     def __init__(self, lower: Operand | None = None, upper: Operand | None = None) -> None:
-        self.lower, self.upper = lower, upper
+        self.lower = lower
+        self.upper = upper
 
     def bounds(self, *inputs: Any) -> tuple[Operand | None, Operand | None]:
-        """Return the ends, of which None is open."""
+        """Return the ends of the interval.
+
+        Parameters
+        ----------
+        *inputs
+            What a model passes: two Nones, and then the parameters of the variable's distribution.
+
+        Returns
+        -------
+        lower, upper : tensor_like or None
+            None is an open end.
+        """
         return self.lower, self.upper
 
     def _ends(self, inputs: Sequence[Any]) -> tuple[Expression, Expression]:
@@ -176,7 +244,7 @@ class Circular(Bijection):
 
 
 class Simplex(Bijection):
-    """For shares that add up to 1: their centred logarithms, without the last."""
+    """For shares that add up to 1: their centred log-ratios (Aitchison, 1982), without the last."""
 
     name = "simplex"
     ndim_supp = 1
@@ -229,7 +297,8 @@ class Ordered(Bijection):
     ndim_supp = 1
 
     def __init__(self, positive: bool = False, ascending: bool = True) -> None:
-        self.positive, self.ascending = positive, ascending
+        self.positive = positive
+        self.ascending = ascending
 
     def _turned(self, x: Expression) -> Expression:
         return x if self.ascending else x[..., ::-1]
@@ -250,7 +319,13 @@ class Ordered(Bijection):
 
 
 class Chain(Bijection):
-    """Several transforms, whose `forward` maps are applied in order."""
+    """Several transforms, whose `forward` maps are applied in order.
+
+    Parameters
+    ----------
+    transform_list : sequence of Transform
+        The first acts on the support, and the last gives the unconstrained point.
+    """
 
     name = "chain"
 

@@ -20,7 +20,7 @@ from priory._graph.node import Shape
 
 
 class Censored(Bounded):
-    """Each bound has the probability of the whole tail beyond it."""
+    """Each bound has the probability of the whole tail beyond it (Tobin, 1958)."""
 
     has_atoms = True
 

@@ -141,7 +141,8 @@ class LKJFactor(Distribution):
     """The Cholesky factor of an LKJ matrix. The density is of the entries below the diagonal."""
 
     def __init__(self, eta: Operand, n: int) -> None:
-        self.eta, self.n = as_real(eta), n
+        self.eta = as_real(eta)
+        self.n = n
 
     @property
     def parameters(self) -> tuple[Expression, ...]:
@@ -195,7 +196,8 @@ class LKJCholeskyCov(Distribution):
     """The packed factor of a covariance: an LKJ factor, with each row times its own scale."""
 
     def __init__(self, eta: Operand, n: int, scales: Distribution) -> None:
-        self.eta, self.n = as_real(eta), n
+        self.eta = as_real(eta)
+        self.n = n
         self.scales = Entries("sd_dist", scales, zeros(n))
 
     @property
@@ -260,7 +262,9 @@ class Wishart(Distribution):
         return [self.nu > self.n - 1, is_factor(self.factor)]
 
     def log_density(self, x: Expression) -> Expression:
-        nu, n, root = self.nu, self.n, _cholesky(x)
+        nu = self.nu
+        n = self.n
+        root = _cholesky(x)
         trace = square(solve_triangular(self.factor, root, lower=True)).sum(axis=(-2, -1))
         log_gamma = gammaln((nu[..., None] - np.arange(n)) / 2).sum(axis=-1)
         log_gamma = log_gamma + n * (n - 1) / 4 * math.log(math.pi)

@@ -81,7 +81,10 @@ class Custom(Distribution):
         size: tuple[Any, ...] | None,
         is_discrete: bool,
     ) -> None:
-        self.label, self.functions, self.layout, self.size = label, functions, layout, size
+        self.label = label
+        self.functions = functions
+        self.layout = layout
+        self.size = size
         self.arguments = tuple(arguments)
         self.is_discrete = is_discrete  # type: ignore[misc]
         # What the functions have reached by themselves, and what stands for it in a copy.

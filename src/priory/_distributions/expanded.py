@@ -15,7 +15,8 @@ class Expanded(Distribution):
     """Independent copies of `inner`. The last parameter is zeros, in the batch's shape."""
 
     def __init__(self, inner: Distribution, zeros: Expression) -> None:
-        self.inner, self.zeros = inner, zeros
+        self.inner = inner
+        self.zeros = zeros
 
     @property
     def is_discrete(self) -> bool:  # type: ignore[override]

@@ -25,13 +25,15 @@ from priory._graph.functions import (
 from priory._graph.ops import elementwise as el
 from priory._graph.special import log_betainc
 
-LOG_2, LOG_PI = math.log(2), math.log(math.pi)
+LOG_2 = math.log(2)
+LOG_PI = math.log(math.pi)
 LOG_ROOT_2PI = (LOG_2 + LOG_PI) / 2
 ROOT_HALF = math.sqrt(0.5)
 NEGLIGIBLE = -37.0  # the log of a number that is lost when it is added to 1
 _UNDERFLOW = -700.0  # the log of about the smallest float
 _STIRLING_FROM = 1e6  # above this, a difference of log gammas loses more than Stirling's form
 _N_NODES = 32  # of Gauss's rule: exact to rounding for a density that falls by exp(NEGLIGIBLE)
+_NEWTON_STEPS = 2  # the start has seven digits, and each step doubles them
 
 erfcx, logaddexp, ndtri = map(lifted, (el.erfcx, el.logaddexp, el.ndtri))
 Tails = tuple[Expression, Expression]  # the logs of a cdf and of a survival function
@@ -102,7 +104,7 @@ def log_normal_mass(low: Expression, high: Expression) -> Expression:
 def normal_quantile_of_log(log_share: Expression) -> Expression:
     """Invert `log_ndtr` for a share up to a half, by Newton's method where the share underflows."""
     z = -sqrt(-2 * log_share - log(-4 * math.pi * log_share))
-    for _ in range(2):  # the start has seven digits
+    for _ in range(_NEWTON_STEPS):
         z = z - (log_ndtr(z) - log_share) * erfcx(-z * ROOT_HALF) * math.sqrt(math.pi / 2)
     is_tiny = (log_share < _UNDERFLOW) & (log_share > -np.inf)
     return where(is_tiny, z, ndtri(exp(log_share)))
@@ -118,7 +120,10 @@ def _gauss_rule() -> tuple[Floats, Floats]:
 def log_integral(
     log_integrand: Callable[[Expression], Expression], low: Expression, width: Expression
 ) -> Expression:
-    """Integrate a smooth function. The limits must have as many axes as any array in it."""
+    """Integrate a smooth function, by Gauss-Legendre quadrature.
+
+    The limits must have as many axes as any array in it.
+    """
     shape = (_N_NODES, *[1] * max(low.ndim, width.ndim))
     nodes, log_weights = (x.reshape(shape) for x in _gauss_rule())
     return logsumexp(log_integrand(low + width * nodes) + log_weights, axis=0) + log(width)

@@ -51,7 +51,8 @@ class Law(Distribution):
     event: Shape = ()
 
     def __init__(self, inner: Distribution) -> None:
-        self.inner, self.event = inner, inner.event_shape
+        self.inner = inner
+        self.event = inner.event_shape
         self.is_discrete = inner.is_discrete  # type: ignore[misc]
         self.is_joint = is_joint(inner)
 
@@ -164,7 +165,8 @@ class Monotone(Law):
 
     def __init__(self, inner: Distribution, change: Map, forward: Function) -> None:
         super().__init__(inner)
-        self.change, self.forward = change, forward
+        self.change = change
+        self.forward = forward
 
     def _by_direction(
         self, rising: Callable[[], Expression], falling: Callable[[], Expression]
@@ -177,8 +179,10 @@ class Monotone(Law):
         return where(is_rising, rising(), falling())
 
     def log_density(self, x: Expression) -> Expression:
-        change, before = self.change, self.change.inverse(x)
-        log_prob, tests = self.inner.log_prob(before), list(change.checks)
+        change = self.change
+        before = self.change.inverse(x)
+        log_prob = self.inner.log_prob(before)
+        tests = list(change.checks)
         if change.low > -math.inf:
             tests.append(change.low < x)
         if change.high < math.inf:
@@ -191,9 +195,10 @@ class Monotone(Law):
         return restricted(log_prob + log_slope, tests)
 
     def _tail(self, y: Expression, is_lower: bool) -> Expression:
-        change, x = self.change, self.change.inverse(y)
-        tails = self.inner.log_cdf, self.inner.log_survival
-        same, other = tails if is_lower else tails[::-1]
+        change = self.change
+        x = self.change.inverse(y)
+        same = self.inner.log_cdf if is_lower else self.inner.log_survival
+        other = self.inner.log_survival if is_lower else self.inner.log_cdf
         before = -floor(-x) - 1 if self.is_discrete else x
         inside = self._by_direction(lambda: same(x), lambda: other(before))
         first, last = (-np.inf, 0.0) if is_lower else (0.0, -np.inf)
@@ -253,7 +258,8 @@ class Reciprocal(Law):
 
     def inner_quantile(self, share: Expression) -> Expression:
         negative = exp(self.inner.log_cdf(0))
-        return 1 / self.inner.quantile(negative - share + (share >= negative))
+        level = negative - share  # the negative results come first, and the positive wrap round
+        return 1 / self.inner.quantile(where(share < negative, level, level + 1))
 
 
 class Rounded(Law):
@@ -282,7 +288,8 @@ class Exceeds(Law):
 
     def __init__(self, inner: Distribution, threshold: Expression, outcome: int) -> None:
         super().__init__(inner)
-        self.threshold, self.outcome = threshold, outcome
+        self.threshold = threshold
+        self.outcome = outcome
         self.is_discrete = True  # type: ignore[misc]
 
     @property

@@ -52,7 +52,7 @@ class _Mixture(Distribution):
         raise NotImplementedError
 
     def _mean_point(self, weights: Expression) -> Expression:
-        """Return the weighted sum of the components' typical points."""
+        """Return the weighted sum of the components' support points."""
         raise NotImplementedError
 
     def _ends(self) -> tuple[Expression, Expression]:
@@ -115,7 +115,8 @@ class _Mixture(Distribution):
         except NoDensityError:
             return point
         is_heaviest = self.weights.argmax(axis=-1)[..., None] == arange(self.weights.shape[-1])
-        return where(is_possible[..., *self._event_axes], point, self._mean_point(is_heaviest))
+        of_heaviest = self._mean_point(where(is_heaviest, 1.0, 0.0))
+        return where(is_possible[..., *self._event_axes], point, of_heaviest)
 
     @property
     def _event_axes(self) -> tuple[None, ...]:
@@ -126,7 +127,8 @@ class Mixture(_Mixture):
     """The last axis of the components' batch runs over them."""
 
     def __init__(self, weights: Operand, components: Distribution) -> None:
-        self.weights, self.components = as_real(weights), components
+        self.weights = as_real(weights)
+        self.components = components
 
     @property
     def kinds(self) -> Sequence[Distribution]:
@@ -140,7 +142,8 @@ class Mixture(_Mixture):
         return [shape[:-1] for shape in (shapes[0], *self.components.batch_shapes_for(shapes[1:]))]
 
     def event_shape_for(self, shapes: Sequence[Shape]) -> Shape:
-        weights, batches = shapes[0], self.components.batch_shapes_for(shapes[1:])
+        weights = shapes[0]
+        batches = self.components.batch_shapes_for(shapes[1:])
         if not weights:
             raise ValueError("the weights need a last axis, with an entry for each component")
         for batch in batches:
@@ -169,7 +172,8 @@ class Mixture(_Mixture):
 
     def random(self, rng: Generator, size: Shape, *parameters: Array) -> Array:
         weights, *others = parameters
-        rows, chosen = np.indices(size, sparse=True), draw_categories(rng, size, weights)
+        rows = np.indices(size, sparse=True)
+        chosen = draw_categories(rng, size, weights)
         own = [
             x.squeeze(len(size))
             if x.shape[len(size)] == 1
@@ -188,7 +192,8 @@ class ListMixture(_Mixture):
                 "the components must be all discrete or all continuous; for a point mass among "
                 "densities, give DiracDelta a float, or use a hurdle distribution"
             )
-        self.weights, self.components = as_real(weights), tuple(components)
+        self.weights = as_real(weights)
+        self.components = tuple(components)
 
     @property
     def kinds(self) -> Sequence[Distribution]:

@@ -12,7 +12,7 @@ from numpy.random import Generator
 
 from priory._base.types import Array
 from priory._distributions.base import Distribution, as_real
-from priory._distributions.continuous import LOG_ROOT_2PI
+from priory._distributions.logs import LOG_ROOT_2PI
 from priory._distributions.supports import Simplex, Support, is_fixed_at_one
 from priory._graph.array import Expression, Operand, apply
 from priory._graph.functions import gammaln, log, log1p, times, where, zeros_like
@@ -227,7 +227,8 @@ class MvStudentT(Distribution):
     core_ndims = (0, 1, 2)
 
     def __init__(self, nu: Operand, normal: MvNormal) -> None:
-        self.nu, self.normal = as_real(nu), normal
+        self.nu = as_real(nu)
+        self.normal = normal
 
     @property
     def parameters(self) -> tuple[Expression, ...]:
@@ -240,7 +241,8 @@ class MvStudentT(Distribution):
         return [self.nu > 0, *self.normal.checks()]
 
     def log_density(self, x: Expression) -> Expression:
-        nu, length = self.nu, last_length(self.normal.matrix)
+        nu = self.nu
+        length = last_length(self.normal.matrix)
         distances, log_scale, exists = self.normal.distances_and_log_scale(x)
         power = (nu + length) / 2
         log_norm = gammaln(power) - gammaln(nu / 2) - length / 2 * log(math.pi * nu) - log_scale
@@ -255,7 +257,10 @@ class MvStudentT(Distribution):
 
 
 def draw_shares(rng: Generator, size: Shape, a: Array) -> Array:
-    """Gamma(a) is Gamma(a + 1) U**(1 / a). In logs, a tiny `a` cannot make every share 0."""
+    """Gamma(a) is Gamma(a + 1) U**(1 / a) (Marsaglia and Tsang, 2000).
+
+    In logs, a tiny `a` cannot make every share 0.
+    """
     shape = (*size, a.shape[-1])
     logs = np.log(rng.gamma(a + 1, size=shape)) - rng.standard_exponential(shape) / a
     weights = np.exp(logs - logs.max(axis=-1, keepdims=True))

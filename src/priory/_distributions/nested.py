@@ -31,7 +31,9 @@ class Entries(Distribution):
     """
 
     def __init__(self, name: str, inner: Distribution, zeros: Expression) -> None:
-        self.name, self.inner, self.zeros = name, inner, zeros
+        self.name = name
+        self.inner = inner
+        self.zeros = zeros
         if len(inner.event_shape) > 1:
             raise ValueError(f"{name} must be of scalars or vectors, not of {inner.event_shape}")
         self.is_scalar = not inner.event_shape

@@ -92,7 +92,9 @@ class Ordinal(Discrete):
 
     def log_probabilities(self) -> Expression:
         """Return the log of each category's chance, along a new last axis, as `random` draws."""
-        edges, eta, sigma = apply(_edges, sort(self.cutpoints)), self.eta, self.sigma
+        edges = apply(_edges, sort(self.cutpoints))
+        eta = self.eta
+        sigma = self.sigma
         return self._log_between(edges[..., :-1], edges[..., 1:], eta[..., None], sigma[..., None])
 
     def log_density(self, x: Expression) -> Expression:
@@ -121,7 +123,8 @@ class Ordinal(Discrete):
     def random(
         self, rng: Generator, size: Shape, eta: Array, cutpoints: Array, sigma: Array
     ) -> Array:
-        latent, passed = eta + sigma * self.noise(rng, size), np.zeros(size, INT)
+        latent = eta + sigma * self.noise(rng, size)
+        passed = np.zeros(size, INT)
         for cutpoint in np.moveaxis(cutpoints, -1, 0):
             passed += latent > cutpoint
         return passed

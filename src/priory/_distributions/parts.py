@@ -74,9 +74,13 @@ class Entries(Distribution):
         others: Expression,
         has_density: bool,
     ) -> None:
-        self.inner, self.whole, self.others = inner, whole, others
-        self.mask, self.has_density = mask, has_density
-        self.count, self.event_ndim = int(mask.sum()), len(inner.event_shape)
+        self.inner = inner
+        self.whole = whole
+        self.others = others
+        self.mask = mask
+        self.has_density = has_density
+        self.count = int(mask.sum())
+        self.event_ndim = len(inner.event_shape)
 
     @property
     def is_discrete(self) -> bool:  # type: ignore[override]

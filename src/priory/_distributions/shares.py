@@ -90,7 +90,8 @@ class Multinomial(Distribution):
         n = self.n[..., None]
         mean = n * (self.weights / self.weights.sum(axis=-1, keepdims=True))
         is_largest = arange(last_length(mean)) == mean.argmax(axis=-1)[..., None]
-        counts = mean.round() + is_largest * (n - mean.round().sum(axis=-1, keepdims=True))
+        lacking = n - mean.round().sum(axis=-1, keepdims=True)
+        counts = mean.round() + where(is_largest, lacking, 0.0)
         evenly = apply(_gaps, apply(_padded, mean.cumsum(axis=-1).round(), 1, 0, 0.0))
         return where((counts >= 0).all(axis=-1, keepdims=True), counts, evenly)
 
@@ -107,7 +108,8 @@ class DirichletMultinomial(Multinomial):
         return [self._is_count(), (self.weights > 0).all(axis=-1)]
 
     def log_density(self, x: Expression) -> Expression:
-        a, whole = self.weights, self.weights.sum(axis=-1)
+        a = self.weights
+        whole = self.weights.sum(axis=-1)
         rising = (gammaln(x + a) - gammaln(a)).sum(axis=-1)
         return rising - (gammaln(self.n + whole) - gammaln(whole)) + self._log_orderings(x)
 
@@ -124,7 +126,7 @@ class WholeStick(Simplex):
 
 @dataclass(eq=False)
 class StickBreakingWeights(Distribution):
-    """Each break takes a Beta(1, alpha) share of what is left (Ishwaran and James 2001).
+    """Each break takes a Beta(1, alpha) share of what is left (Ishwaran and James, 2001).
 
     `pieces` is zeros, one for each weight.
     """
@@ -150,7 +152,8 @@ class StickBreakingWeights(Distribution):
         return n_breaks * log(self.alpha) + log_last - log(left).sum(axis=-1)
 
     def support_point(self) -> Expression:
-        alpha, turns = self.alpha[..., None], arange(last_length(self.pieces))
+        alpha = self.alpha[..., None]
+        turns = arange(last_length(self.pieces))
         left = (alpha / (1 + alpha)) ** turns
         return where(turns == turns[-1], left, left / (1 + alpha))
 

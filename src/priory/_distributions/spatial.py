@@ -1,4 +1,4 @@
-"""Conditional autoregressions on a graph of neighbours (Besag 1974; Besag and Kooperberg 1995).
+"""Conditional autoregressions among neighbours (Besag, 1974; Besag and Kooperberg, 1995).
 
 The densities sum over the edges, and leave out the same constants as PyMC's.
 """
@@ -14,7 +14,7 @@ from numpy.random import Generator
 
 from priory._base.types import Array
 from priory._distributions.base import Distribution
-from priory._distributions.continuous import LOG_ROOT_2PI
+from priory._distributions.logs import LOG_ROOT_2PI
 from priory._distributions.multivariate import check_square, last_length
 from priory._graph.array import Expression, Operand, apply
 from priory._graph.errors import UnsupportedError
@@ -86,7 +86,8 @@ class CAR(Distribution):
 
     def log_density(self, x: Expression) -> Expression:
         """The determinant is from W's eigenvalues, as in Jin, Carlin and Banerjee (2005)."""
-        alpha, residuals = self.alpha, x - self.mu
+        alpha = self.alpha
+        residuals = x - self.mu
         sizes = (self.W.sum(axis=0) * square(residuals)).sum(axis=-1)
         squares = (1 - alpha) * sizes + alpha * apply(_roughness, residuals, self.W)
         log_determinant = log1p(-alpha[..., None] * apply(_eigenvalues, self.W)).sum(axis=-1)

@@ -16,7 +16,7 @@ from priory._base.types import Array
 from priory._distributions import bijections
 from priory._distributions.array_bijections import ZeroSumTransform, diagonal_of
 from priory._distributions.base import Distribution, as_real, restricted
-from priory._distributions.continuous import LOG_ROOT_2PI
+from priory._distributions.logs import LOG_ROOT_2PI
 from priory._distributions.multivariate import (
     check_square,
     is_factor,
@@ -91,7 +91,8 @@ class ZeroSumNormal(Distribution):
         return [self._batch_sigma() > 0]
 
     def log_density(self, x: Expression) -> Expression:
-        sigma, freedom = self._batch_sigma(), apply(_degrees_of_freedom, x, self.zeros.ndim)
+        sigma = self._batch_sigma()
+        freedom = apply(_degrees_of_freedom, x, self.zeros.ndim)
         squares = square(x * (1 / self.sigma)).sum(axis=self.axes)
         return -0.5 * squares - freedom * (log(sigma) + LOG_ROOT_2PI)
 
@@ -166,7 +167,9 @@ class KroneckerNormal(Distribution):
     """The covariance is the Kronecker product of `covariances`, plus sigma**2 on the diagonal."""
 
     def __init__(self, mu: Operand, sigma: Operand, covariances: Sequence[Expression]) -> None:
-        self.mu, self.sigma, self.covariances = as_real(mu), as_real(sigma), tuple(covariances)
+        self.mu = as_real(mu)
+        self.sigma = as_real(sigma)
+        self.covariances = tuple(covariances)
 
     @property
     def parameters(self) -> tuple[Expression, ...]:

@@ -105,8 +105,10 @@ class Simplex(Support):
         return transforms.Simplex(shape)
 
 
-REAL, NONNEGATIVE = Support(), Interval(0)
-POSITIVE, COUNTS = Interval(0, includes_low=False), Integers(0)
+REAL = Support()
+NONNEGATIVE = Interval(0)
+POSITIVE = Interval(0, includes_low=False)
+COUNTS = Integers(0)
 
 
 def _if_known(test: Node) -> Node:

@@ -13,7 +13,7 @@ from numpy.random import Generator
 
 from priory._base.types import Array
 from priory._distributions.base import Distribution, as_real, restricted
-from priory._distributions.continuous import LOG_ROOT_2PI
+from priory._distributions.logs import LOG_ROOT_2PI
 from priory._distributions.nested import Entries, split_after, supported_density
 from priory._graph.array import Expression, Operand, apply, as_expression
 from priory._graph.functions import log, sqrt, square, where, zeros
@@ -40,7 +40,9 @@ class RandomWalk(Distribution):
     """A first value, and then independent steps. Time is the axis before those of a step."""
 
     def __init__(self, first: Distribution, step: Distribution, times: Expression) -> None:
-        self.first, self.step, self.times = first, step, times
+        self.first = first
+        self.step = step
+        self.times = times
 
     @property
     def is_discrete(self) -> bool:
@@ -56,7 +58,8 @@ class RandomWalk(Distribution):
 
     def event_shape_for(self, shapes: Sequence[Shape]) -> Shape:
         of_first, of_step = split_after(self.first, shapes[:-1])
-        first, step = self.first.event_shape_for(of_first), self.step.event_shape_for(of_step)
+        first = self.first.event_shape_for(of_first)
+        step = self.step.event_shape_for(of_step)
         if first != step:
             raise ValueError(f"an event of init_dist has shape {first}, and one of a step {step}")
         return *_length(shapes[-1]), *step
@@ -73,18 +76,18 @@ class RandomWalk(Distribution):
         return supported_density(self.first, series[0]) + steps.sum(axis=0)
 
     def support_point(self) -> Expression:
-        event = (None,) * len(self.step.event_shape)
-        first, step = (
-            (inner.support_point() + zeros(inner.event_shape))[
-                ..., None, *[slice(None)] * len(event)
-            ]
-            for inner in (self.first, self.step)
-        )
-        n_steps = (self.times + 1).cumsum() - 1
-        return first + n_steps[:, *event] * step
+        event_ndim = len(self.step.event_shape)
+
+        def with_time_axis(inner: Distribution) -> Expression:
+            point = inner.support_point() + zeros(inner.event_shape)
+            return point[..., None, *[slice(None)] * event_ndim]
+
+        n_steps = ((self.times + 1).cumsum() - 1)[:, *[None] * event_ndim]
+        return with_time_axis(self.first) + n_steps * with_time_axis(self.step)
 
     def random(self, rng: Generator, size: Shape, *parameters: Array) -> Array:
-        time, n_steps = len(size), parameters[-1].shape[-1] - 1
+        time = len(size)
+        n_steps = parameters[-1].shape[-1] - 1
         of_first, of_step = split_after(self.first, parameters[:-1])
         first = self.first.random(rng, size, *of_first)
         steps = self.step.random(rng, (*size, n_steps), *(np.expand_dims(x, time) for x in of_step))
@@ -102,7 +105,10 @@ class AR(Distribution):
         first: Distribution,
         times: Expression,
     ) -> None:
-        self.level, self.rho, self.sigma, self.times = as_real(level), rho, as_real(sigma), times
+        self.level = as_real(level)
+        self.rho = rho
+        self.sigma = as_real(sigma)
+        self.times = times
         self.order = rho.node.shape[-1]
         self.first = Entries("init_dist", first, zeros(self.order))
 
@@ -124,7 +130,8 @@ class AR(Distribution):
         return [self.sigma > 0, *self.first.checks()]
 
     def log_density(self, x: Expression) -> Expression:
-        order, mean = self.order, self.level[..., None]
+        order = self.order
+        mean = self.level[..., None]
         for lag in range(1, order + 1):
             mean = mean + self.rho[..., lag - 1, None] * x[..., order - lag : -lag]
         later = _normal_terms(x[..., order:] - mean, self.sigma[..., None])
@@ -180,7 +187,8 @@ class GARCH11(Distribution):
 
     def random(self, rng: Generator, size: Shape, *parameters: Array) -> Array:
         omega, alpha, beta, initial_vol, times = parameters
-        series, variance = rng.standard_normal((times.shape[-1], *size)), initial_vol**2
+        series = rng.standard_normal((times.shape[-1], *size))
+        variance = initial_vol**2
         for t in range(len(series)):
             if np.any(variance < 0):
                 raise ValueError("omega, alpha_1 and beta_1 make its variance negative")
@@ -194,7 +202,7 @@ def _stand_in(shape: Shape = ()) -> Expression:
 
 
 class EulerMaruyama(Distribution):
-    """Steps of dx = f dt + g dW (Maruyama 1955), where ``f, g = sde(x, *arguments)``.
+    """Steps of dx = f dt + g dW (Maruyama, 1955), where ``f, g = sde(x, *arguments)``.
 
     `sde` is called once, on stand-ins for scalars, and what it recorded serves any shape. The
     variables and data that it reads from outside become further arguments.
@@ -210,7 +218,9 @@ class EulerMaruyama(Distribution):
     ) -> None:
         if first.event_shape:
             raise ValueError(f"init_dist must be of scalars, not of shape {first.event_shape}")
-        self.dt, self.first, self.times = as_real(dt), first, times
+        self.dt = as_real(dt)
+        self.first = first
+        self.times = times
         stand_ins = [_stand_in() for _ in range(1 + len(arguments))]
         returned = sde(*stand_ins)
         if not isinstance(returned, tuple | list) or len(returned) != 2:
@@ -247,7 +257,8 @@ class EulerMaruyama(Distribution):
         return drift, diffusion
 
     def log_density(self, x: Expression) -> Expression:
-        before, dt = x[..., :-1], self.dt[..., None]
+        before = x[..., :-1]
+        dt = self.dt[..., None]
         drift, diffusion = self._drift_and_diffusion(
             before, *(a[..., None] for a in self.arguments)
         )

@@ -55,8 +55,10 @@ class Transform:
 
 
 def _either(condition: Array, if_true: Node, if_false: Node) -> Node:
-    if condition.all() or not condition.any():
-        return if_true if condition.all() else if_false
+    if condition.all():
+        return if_true
+    if not condition.any():
+        return if_false
     return el.where(condition, if_true, if_false)
 
 
@@ -118,10 +120,8 @@ class Ends:
 
     def transform_of_parts(self, shape: Shape) -> "Interval":
         has_low, has_high = self.has_low, self.has_high
-        low, high = (
-            np.where(has_low | has_high, 0, -np.inf),
-            np.where(has_low & has_high, 1, np.inf),
-        )
+        low = np.where(has_low | has_high, 0, -np.inf)
+        high = np.where(has_low & has_high, 1, np.inf)
         return Interval(shape, low, high)
 
 
@@ -153,7 +153,7 @@ class Interval(Transform):
 
 
 class Simplex(Transform):
-    """The isometric log-ratio transform; `SimplexRows` describes it."""
+    """The isometric log-ratio transform (Egozcue and others, 2003); `SimplexRows` describes it."""
 
     def __init__(self, shape: Shape) -> None:
         self.shape = shape
@@ -168,12 +168,14 @@ class Simplex(Transform):
 
     @property
     def bounds(self) -> Bounds:
-        size, length = math.prod(self.shape), self.shape[-1]
+        size = math.prod(self.shape)
+        length = self.shape[-1]
         rows = SimplexRows(0, size // length, length)
         return Bounds(np.zeros(size), np.full(size, np.inf), (rows,))
 
     def _log_shares(self, free: Node) -> Node:
-        root, whole = math.sqrt(self.shape[-1]), total(free, [-1], keepdims=True)
+        root = math.sqrt(self.shape[-1])
+        whole = total(free, [-1], keepdims=True)
         centred = concatenate([free - whole * (1 / (root * (1 + root))), whole * (-1 / root)], -1)
         return log_softmax(centred, -1)
 

@@ -19,7 +19,8 @@ from priory._graph.node import Shape, constant
 from priory._graph.substitute import Substitution
 
 # The share of accepted trials below which a quantile function is the quicker, and bisection.
-_LEAST_FOR_QUANTILE, _LEAST_FOR_BISECTION = 0.1, 0.02
+_LEAST_FOR_QUANTILE = 0.1
+_LEAST_FOR_BISECTION = 0.02
 _FEWEST_TRIALS = 2048  # in a round; fewer would take as long
 _LEAST_MASS = 1e-5  # between the bounds, for which a cdf near 1 still resolves 1e11 points
 _CHUNK = 2**18  # entries inverted at once, since every step of a cdf is kept until it is done
@@ -61,7 +62,9 @@ def _bisected(
 
     The test is given a mask of the entries that are still open, and a point for each of those.
     """
-    low, high, step = low.copy(), high.copy(), 1.0
+    low = low.copy()
+    high = high.copy()
+    step = 1.0
     for _ in range(_MOST_STEPS):
         no_low, no_high = np.isinf(low), np.isinf(high)
         from_high = np.where(no_high, 0.0, high - step)
@@ -91,9 +94,12 @@ def _by_bisection(
 
     def is_reached(mask: Array, x: Array) -> Array:
         own = _with_values(inner, on_entries(mask, parameters))
-        by_survival = is_upper[mask].any() and _numbers(own.log_survival(x)) <= level[mask]
-        by_cdf = is_upper[mask].all() or _numbers(own.log_cdf(x)) >= level[mask]
-        return np.where(is_upper[mask], by_survival, by_cdf)
+        if not is_upper[mask].any():
+            return _numbers(own.log_cdf(x)) >= level[mask]
+        by_survival = _numbers(own.log_survival(x)) <= level[mask]
+        if is_upper[mask].all():
+            return by_survival
+        return np.where(is_upper[mask], by_survival, _numbers(own.log_cdf(x)) >= level[mask])
 
     least, greatest = map(_numbers, fixed.support.ends())
     low = np.maximum(low, least - 1 if fixed.is_discrete else least)
@@ -103,14 +109,16 @@ def _by_bisection(
 
 def _inverted(inner: Distribution, shares: Array, parameters: Sequence[Array]) -> Array:
     *others, lower, upper = parameters
-    fixed, low = _with_values(inner, others), lower
+    fixed = _with_values(inner, others)
+    low = lower
     if inner.is_discrete:
         lower, upper = np.ceil(lower), np.floor(upper)
         low = lower - 1
     mass = _numbers(log_mass(fixed, as_real(low), as_real(upper)))
     if not np.all(mass > -np.inf):
         raise TruncationError("the distribution has no probability between lower and upper")
-    draws, is_left = np.empty(shares.shape), np.ones(shares.shape, bool)
+    draws = np.empty(shares.shape)
+    is_left = np.ones(shares.shape, bool)
     if _has_quantile(inner):
         levels = np.exp(_numbers(fixed.log_cdf(low))) + shares * np.exp(mass)
         draws[...] = np.clip(_numbers(fixed.quantile(np.minimum(levels, 1))), lower, upper)
@@ -147,10 +155,12 @@ def draw_between(
 ) -> Array:
     """Return draws of `inner`, from its parameters and then the lower and upper bounds."""
     first, is_kept = _tried(inner, rng, size, parameters)
-    draws, waiting = first.flatten(), np.flatnonzero(~is_kept)
+    draws = first.flatten()
+    waiting = np.flatnonzero(~is_kept)
     parameters = on_entries(~is_kept, parameters)
     least = _LEAST_FOR_QUANTILE if _has_quantile(inner) else _LEAST_FOR_BISECTION
-    accepted, may_invert = 1.0, True
+    accepted = 1.0
+    may_invert = True
     for step in range(1, max_n_steps + 1):
         if not (count := waiting.size):
             break
@@ -170,6 +180,8 @@ def draw_between(
         trials, is_inside = _tried(inner, rng, (1, count * copies), repeated)
         is_inside = is_inside.reshape(count, copies)
         draws[waiting] = trials.reshape(count, copies)[np.arange(count), is_inside.argmax(axis=1)]
-        is_left, accepted = is_inside.sum(axis=1) == 0, is_inside.mean()
-        waiting, parameters = waiting[is_left], on_entries(is_left[None], parameters)
+        is_left = ~is_inside.any(axis=1)
+        accepted = is_inside.mean()
+        waiting = waiting[is_left]
+        parameters = on_entries(is_left[None], parameters)
     return draws.reshape(size)

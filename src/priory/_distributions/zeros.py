@@ -21,12 +21,15 @@ from priory._graph.array import Expression, Operand
 from priory._graph.functions import log, log1p, where
 from priory._graph.node import Shape
 
+_INNER_COUNT = 2  # the support point of positive counts: 1 from their end, as for any truncation
+
 
 class _WithZeros(Modified):
     """With probability `psi` a value comes from `inner`, which has no negative ones."""
 
     def __init__(self, psi: Operand, inner: Distribution) -> None:
-        self.psi, self.inner = as_real(psi), inner
+        self.psi = as_real(psi)
+        self.inner = inner
 
     @property
     def own_parameters(self) -> tuple[Expression, ...]:
@@ -101,7 +104,7 @@ class Hurdle(_WithZeros):
         point = self.inner.support_point()
         if not self.is_discrete:
             return self.psi * point
-        return (self.psi * where(point >= 1, point, 2)).round()
+        return (self.psi * where(point >= 1, point, _INNER_COUNT)).round()
 
     def random(self, rng: Generator, size: Shape, *parameters: Array) -> Array:
         *others, psi = parameters
@@ -109,6 +112,7 @@ class Hurdle(_WithZeros):
         if not self.is_discrete:
             return np.where(is_positive, self.inner.random(rng, size, *others), 0.0)
         bounded = *on_entries(is_positive, others), np.ones((1, 1)), np.full((1, 1), np.inf)
-        draws, own_size = np.zeros(size, int), (1, int(is_positive.sum()))
+        draws = np.zeros(size, int)
+        own_size = (1, int(is_positive.sum()))
         draws[is_positive] = draw_between(self.inner, rng, own_size, bounded, self.max_n_steps)[0]
         return draws

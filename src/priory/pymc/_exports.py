@@ -3,6 +3,8 @@
 A script that fits a regression then never loads the code for time series, tensors or ADVI.
 """
 
+# The one place that names a distribution, under its module in `pymc.distributions`. That module's
+# `__all__`, the package's and `priory.pymc`'s all come from here.
 _DISTRIBUTIONS = {
     "continuous": """
         AsymmetricLaplace Beta Cauchy ChiSquared Continuous Distribution ExGaussian Exponential Flat
@@ -96,3 +98,8 @@ WAYS_ROUND = {
     "vectorize_over_posterior": "add a Deterministic, and call pm.compute_deterministics",
     "SymbolicRandomVariable": "use pm.CustomDist",
 }
+
+
+def distributions_in(module: str) -> list[str]:
+    """Return the `__all__` of a module of `pymc.distributions`, from its full name."""
+    return [name for name, home in DISTRIBUTIONS.items() if home == module]

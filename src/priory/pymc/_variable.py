@@ -17,6 +17,7 @@ from priory._base.validation import as_finite, first, place
 from priory._distributions.base import Distribution, as_real, restricted
 from priory._distributions.bijections import Chain
 from priory._distributions.composed import NoDensityError
+from priory._distributions.docstrings import SUMMARY, inherit_parameters, sections_of
 from priory._distributions.supports import Simplex
 from priory._graph.array import Expression, Operand, as_expression, setting
 from priory._graph.errors import UnsupportedError, refuse
@@ -36,6 +37,13 @@ from priory.pymc._declaration import Declaration
 from priory.pymc._dimensions import as_dims
 from priory.pymc._imputation import has_gaps, impute
 from priory.pymc._random import Lengths, RandomVariable, as_lengths
+from priory.pymc.distributions._signatures import (
+    LENGTHS,
+    document_class,
+    document_dist,
+    document_distribution_from,
+    named_parameters,
+)
 
 if TYPE_CHECKING:
     from priory.pymc._model import Model
@@ -43,14 +51,22 @@ if TYPE_CHECKING:
 # By how much observed shares, rounded to whole percents, may miss a sum of 1.
 _ROUNDED_SHARES = 0.02
 # A subclass that defined one of these would silently keep its parent's distribution.
-_NO_HOOKS = ("parameters", "log_density", "support", "typical", "random", "logp", "rv_op")
-_LENGTHS = ("shape", "size")
+_NO_HOOKS = ("parameters", "log_density", "support", "support_point", "random", "logp", "rv_op")
+# Besides `shape` and `size`, the shared keywords that a `Declaration` keeps as they are given.
+_KEPT_KEYWORDS = ("dims", "observed", "initval", "transform", "default_transform", "total_size")
 UNSET: Any = Ellipsis  # for a transform, where None means to have none
 
 
 @cache
 def _keywords(function: Callable[..., Distribution]) -> Mapping[str, inspect.Parameter]:
     return inspect.signature(function).parameters
+
+
+def _plain_lengths(lengths: Lengths) -> Lengths:
+    """Return numbers and expressions, without the mark that makes them follow the data."""
+    if lengths is None:
+        return None
+    return tuple(length.record if type(length) is Known else length for length in lengths)
 
 
 def _lengths_of_dims(model: Model, label: str, dims: Any, is_observed: bool) -> Lengths:
@@ -63,31 +79,61 @@ def _lengths_of_dims(model: Model, label: str, dims: Any, is_observed: bool) -> 
 
 
 class Variable(RandomVariable):
-    """A subclass gives `distribution_from`, and the variable takes its arguments after the name.
+    """The base of the distributions, each of which adds a random variable to a model.
 
-    If `distribution_from` has a parameter `shape`, as a random walk's must, it is given the
-    lengths (numbers or expressions) that `shape`, `dims` or the observations state, or else None.
-    Likewise one named `size` is given what `size` states.
+    A subclass gives `distribution_from`, and the variable takes its arguments after the name. For a
+    distribution of your own, use `CustomDist`.
+
+    Parameters
+    ----------
+    *args
+        The distribution's parameters.
+
+    Other Parameters
+    ----------------
+    **options
+        The distribution's parameters, by name.
     """
 
     coordinates: Coordinates  # of a free variable alone
     scale: Scale | None = None  # PyMC's transform, if the variable is free and has one
 
     @staticmethod
-    def distribution_from(*args: Any, **options: Any) -> Distribution:
-        """Take PyMC's arguments."""
+    def distribution_from(
+        *args: Any, shape: Lengths = None, size: Lengths = None, **options: Any
+    ) -> Distribution:
+        """Return the nameless distribution that PyMC's arguments describe.
+
+        Each subclass defines it, with `shape` and `size` only if it needs them, as a random walk
+        needs its length.
+
+        Parameters
+        ----------
+        *args
+            The distribution's parameters.
+        shape : tuple, optional
+            The lengths (numbers or expressions) that `shape`, `dims` or the observations state.
+        size : tuple, optional
+            The lengths that `size` states.
+        **options
+            The distribution's parameters, by name.
+
+        Returns
+        -------
+        Distribution
+            Its density, support and way of drawing, which no model holds.
+        """
         raise NotImplementedError
 
     def __init_subclass__(cls) -> None:
-        """Show the distribution's own arguments in the signature."""
+        """Show the distribution's own arguments in the signatures and docstrings."""
         for hook in _NO_HOOKS:
             if hook in vars(cls):
                 raise UnsupportedError(f"defining {cls.__name__}.{hook}", "use pm.CustomDist")
-        _, name, _, *shared, _ = inspect.signature(Variable.__init__).parameters.values()
-        own = [x for x in _keywords(cls.distribution_from).values() if x.name not in _LENGTHS]
-        ordered = sorted((name, *own, *shared), key=lambda x: x.kind)
-        plain = [x.replace(annotation=x.empty) for x in ordered]
-        cls.__signature__ = inspect.Signature(plain)  # type: ignore[attr-defined]
+        if "distribution_from" in vars(cls):
+            _document(cls)
+        else:
+            inherit_parameters(cls)
 
     def __new__(cls, *args: Any, observed: Any = None, **options: Any) -> Any:
         """Where observations are missing, the result is a Deterministic that joins two parts."""
@@ -123,11 +169,14 @@ class Variable(RandomVariable):
         """Return what a call of the class asks for."""
         model = current_model(model, repr(name))
         model._check_name(model.name_for(name))
-        shape, size, testval = (options.pop(key, None) for key in ("shape", "size", "testval"))
-        general = {key: options.pop(key) for key in Declaration._fields[4:] if key in options}
+        shape = options.pop("shape", None)
+        size = options.pop("size", None)
+        testval = options.pop("testval", None)
+        general = {key: options.pop(key) for key in _KEPT_KEYWORDS if key in options}
         if general.get("initval") is None:
             general["initval"] = testval
-        dims, observed = general.get("dims"), general.get("observed")
+        dims = general.get("dims")
+        observed = general.get("observed")
         is_size = shape is None and size is not None
         lengths = as_lengths(size if is_size else shape)
         if lengths is None:
@@ -135,21 +184,26 @@ class Variable(RandomVariable):
         stated = None if is_size else lengths
         if stated is None and observed is not None and "shape" in _keywords(cls.distribution_from):
             stated = as_lengths(np.shape(observed))
-        label, sized = f"{cls.__name__} {name!r}", lengths if is_size else None
-        distribution = cls._distribution(label, args, options, stated, sized)
+        label = f"{cls.__name__} {name!r}"
+        distribution = cls._distribution(label, args, options, stated, lengths if is_size else None)
         return model, name, Declaration(cls.__name__, distribution, lengths, is_size, **general)
 
     @classmethod
     def _distribution(
-        cls, label: str, args: tuple[Any, ...], options: dict[str, Any], *stated: Lengths
+        cls,
+        label: str,
+        args: tuple[Any, ...],
+        options: dict[str, Any],
+        shape: Lengths,
+        size: Lengths,
     ) -> Distribution:
         accepted = _keywords(cls.distribution_from)
         if not any(x.kind is x.VAR_KEYWORD for x in accepted.values()):
             refuse(label, [key for key in options if key not in accepted])
-        for key, lengths in zip(_LENGTHS, stated, strict=True):
-            if key in accepted:
-                plain = lengths and tuple(n.record if type(n) is Known else n for n in lengths)
-                options = options | {key: plain}
+        if "shape" in accepted:
+            options = options | {"shape": _plain_lengths(shape)}
+        if "size" in accepted:
+            options = options | {"size": _plain_lengths(size)}
         try:
             distribution = cls.distribution_from(*args, **options)
             _ = distribution.event_shape
@@ -163,10 +217,17 @@ class Variable(RandomVariable):
 
         Parameters
         ----------
-        *args, **options
-            The distribution's own, as for the class.
+        *args
+            The distribution's parameters, as for the class.
         shape, size : int or tuple of int, optional
-            The shape of a draw, or that shape without the axes of one event.
+            The shape of a draw, or that shape without the axes of one event. Pass at most one.
+        **options
+            The distribution's parameters, by name.
+
+        Returns
+        -------
+        RandomVariable
+            For `draw`, `logp` and the like, or as a part of another distribution.
 
         Examples
         --------
@@ -176,7 +237,8 @@ class Variable(RandomVariable):
         """
         if shape is not None and size is not None:
             raise ValueError(f"{cls.__name__}.dist was given both shape and size; pass one")
-        for key in options.keys() & {"dims", "observed", "initval", "transform"}:
+        if misplaced := options.keys() & {"dims", "observed", "initval", "transform"}:
+            key = min(misplaced)
             raise TypeError(f"{cls.__name__}.dist takes no {key}=; only a model's variable does")
         label = f"{cls.__name__}.dist"
         distribution = cls._distribution(label, args, options, as_lengths(shape), as_lengths(size))
@@ -185,14 +247,31 @@ class Variable(RandomVariable):
 
     @classmethod
     def declared(cls, model: Model, name: str, declaration: Declaration) -> Self:
-        """Add a variable to a model, from a distribution that has already been made."""
+        """Add a variable to a model, from a distribution that has already been made.
+
+        Parameters
+        ----------
+        model : Model
+            The model that gains the variable.
+        name : str
+            The variable's name, without the model's prefix.
+        declaration : Declaration
+            The distribution, and the keywords that all distributions share.
+
+        Returns
+        -------
+        Variable
+            An instance of this class.
+        """
         variable = object.__new__(cls)
         variable._declare(model, name, declaration)
         return variable
 
     def _declare(self, model: Model, name: str, declaration: Declaration) -> None:
         name = model.name_for(name)
-        self.model, self.name, self.dims = model, name, declaration.dims
+        self.model = model
+        self.name = name
+        self.dims = declaration.dims
         kind, distribution, lengths, is_size, *_ = declaration
         self._describe(kind, repr(name), distribution, lengths, is_size)
         self.support = distribution.support
@@ -223,7 +302,18 @@ class Variable(RandomVariable):
         return f"{self.name}_{self.scale.bijection.name}__" if self.scale else str(self.name)
 
     def substituted(self, new: Callable[[Any], Any]) -> Record:
-        """Outside its model, a variable with other parameters is a new draw."""
+        """Return a new draw, in no model, whose parameters have been replaced.
+
+        Parameters
+        ----------
+        new : callable
+            Returns the replacement of an expression, or of a structure that holds some.
+
+        Returns
+        -------
+        RandomVariable
+            It has no name. For an observed variable, it has the shape of the observations.
+        """
         lengths = new(self.lengths if self.observed is None else as_lengths(self.observed.shape))
         is_size = self.is_size and self.observed is None
         return RandomVariable(self.kind, new(self.distribution), lengths, is_size)
@@ -231,7 +321,8 @@ class Variable(RandomVariable):
     def _become_unknown(self, name: str, declaration: Declaration) -> None:
         if declaration.total_size is not None:
             raise ValueError(f"{self.label} has total_size=, which is for observed variables")
-        first_map, second_map = declaration.default_transform, declaration.transform
+        first_map = declaration.default_transform
+        second_map = declaration.transform
         if second_map is None and first_map is UNSET:  # how PyMC once turned a transform off
             first_map = None
         is_default = first_map is UNSET and second_map is UNSET
@@ -275,7 +366,8 @@ class Variable(RandomVariable):
     def _become_observed(self, observed: Expression) -> None:
         self.key = self.name
         self._take_value(observed)
-        shapes, own = self.shapes(lambda x: x.node), observed.node.shape
+        shapes = self.shapes(lambda x: x.node)
+        own = observed.node.shape
         stated = self.stated_shape(shapes, lambda x: x.node)
         if stated not in (None, own):
             raise ValueError(f"{self.label} has shape {stated}, and its observations {own}")
@@ -323,6 +415,7 @@ class Variable(RandomVariable):
         if sizes is None:
             return terms
         sizes = list(sizes) if isinstance(sizes, list | tuple) else [sizes]
+        # Sizes before an ellipsis are of the first axes, and those after it of the last.
         cut = sizes.index(Ellipsis) if Ellipsis in sizes else len(sizes)
         axes = [*range(cut), *range(cut + 1 - len(sizes), 0)]
         for axis, size in zip(axes, (n for n in sizes if n is not Ellipsis), strict=True):
@@ -331,13 +424,30 @@ class Variable(RandomVariable):
         return terms
 
     def log_prob(self) -> Expression:
-        """Return the log density of each event, on the user's scale; -inf if it is impossible."""
+        """Return the log density at the variable's value or observations, on the user's scale.
+
+        Returns
+        -------
+        Expression
+            A term for each event, which is -inf if that is impossible. The terms are scaled up to
+            any `total_size`.
+        """
         return self._weighted(restricted(self.log_density, [*self.checks, *self.support_tests]))
 
     def factor(self, jacobian: bool) -> Factor:
         """Return the terms of the log density for today's data.
 
-        With `jacobian`, they are a density of what the target's vector holds for the variable.
+        Parameters
+        ----------
+        jacobian : bool
+            Whether they are a density of what the target's vector holds for the variable, and not
+            of its value.
+
+        Returns
+        -------
+        Factor
+            The terms with every test of the support, and without those that the variable's
+            coordinates make needless.
         """
         self._check_data()
         log_prob = self.log_prob()
@@ -351,3 +461,36 @@ class Variable(RandomVariable):
         if not jacobian or (stretch := coordinates.log_jacobian()) is None:
             return Factor(*nodes)
         return Factor(*(total(node) + total(stretch.node) for node in nodes))
+
+
+SHARED_KEYWORDS = [x for x in named_parameters(Variable.__init__) if x.kind is x.KEYWORD_ONLY]
+_OF_DIST = sections_of(Variable.dist.__doc__)
+_OF_DISTRIBUTION_FROM = sections_of(Variable.distribution_from.__doc__)
+
+
+def _own_parameters(kind: type[Variable]) -> list[inspect.Parameter]:
+    return [x for x in _keywords(kind.distribution_from).values() if x.name not in LENGTHS]
+
+
+def _document(kind: type[Variable]) -> None:
+    """Give a class, its `distribution_from` and a `dist` of its own their real parameters."""
+    accepted = _keywords(kind.distribution_from)
+    own = _own_parameters(kind)
+    own_text = sections_of(kind.__doc__).get("Parameters", "")
+    document_class(kind, own, SHARED_KEYWORDS)
+    returns = _OF_DISTRIBUTION_FROM.get("Returns", "")
+    document_distribution_from(kind.distribution_from, accepted, own_text, returns)
+    if "dist" in vars(kind):
+        return
+
+    def dist(cls: type[Variable], *args: Any, **options: Any) -> Any:
+        return vars(Variable)["dist"].__func__(cls, *args, **options)
+
+    dist.__module__ = kind.__module__
+    dist.__qualname__ = f"{kind.__qualname__}.dist"
+    sections = {heading: _OF_DIST.get(heading, "") for heading in (SUMMARY, "Returns")}
+    document_dist(dist, own, sections | {"Parameters": own_text})
+    kind.dist = classmethod(dist)  # type: ignore[assignment, method-assign]
+
+
+document_class(Variable, _own_parameters(Variable), SHARED_KEYWORDS)

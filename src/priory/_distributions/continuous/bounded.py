@@ -119,7 +119,8 @@ class Triangular(TwoTailed):
         )
 
     def inner_quantile(self, share: Expression) -> Expression:
-        width, left = self.upper - self.lower, self.peak - self.lower
+        width = self.upper - self.lower
+        left = self.peak - self.lower
         rising = self.lower + sqrt(share * width * left)
         falling = self.upper - sqrt((1 - share) * width * (self.upper - self.peak))
         return where(share * width < left, rising, falling)
@@ -162,7 +163,9 @@ class TruncatedNormal(TwoTailed, LocationScale):
         return Normal(self.mu, self.sigma).log_density(x) - self._log_mass()
 
     def log_tails(self, x: Expression) -> Tails:
-        (a, b), z, whole = self._standard_ends(), self.standardised(x), self._log_mass()
+        a, b = self._standard_ends()
+        z = self.standardised(x)
+        whole = self._log_mass()
         return log_normal_mass(a, z) - whole, log_normal_mass(z, b) - whole
 
     def inner_quantile(self, share: Expression) -> Expression:
@@ -287,7 +290,10 @@ class VonMises(TwoTailed):
         """Integrate between two angles from the mode, half a turn at a time."""
         parts = []
         for mode, side in ((-2 * math.pi, 1), (0, -1), (0, 1), (2 * math.pi, -1)):
-            near, far = (side * (x - mode) for x in (start, end)[::side])
+            if side > 0:
+                near, far = start - mode, end - mode
+            else:
+                near, far = mode - end, mode - start
             near, far = maximum(near, 0), minimum(far, math.pi)
             last = maximum(apply(el.cos, near) + NEGLIGIBLE / self.kappa, -1)
             far = minimum(far, apply(el.stop_gradient, apply(el.arccos, last)))

@@ -33,7 +33,8 @@ def _segment_of(edges: Floats, x: Expression) -> Expression:
     """Return the last segment that starts at or before `x`, or else the first, by bisection."""
     n_steps = (edges.size - 2).bit_length()
     padding = np.full(2**n_steps - (edges.size - 1), np.inf)
-    starts, index = as_expression(np.append(edges[:-1], padding)), zeros_like(x).astype(INT)
+    starts = as_expression(np.append(edges[:-1], padding))
+    index = zeros_like(x).astype(INT)
     for step in reversed(range(n_steps)):
         index = where(starts[index + 2**step] <= x, index + 2**step, index)
     return minimum(index, edges.size - 2)
@@ -45,7 +46,8 @@ class Interpolated(TwoTailed):
     def __init__(self, points: Floats, heights: Floats) -> None:
         widths = np.diff(points)
         masses = widths * (heights[:-1] + heights[1:]) / 2
-        self.points, self.heights = points, heights / masses.sum()
+        self.points = points
+        self.heights = heights / masses.sum()
         self.slopes = np.diff(self.heights) / widths
         self.below = np.append(0, masses.cumsum()) / masses.sum()
         self.above = np.append(masses[::-1].cumsum()[::-1], 0) / masses.sum()
@@ -56,10 +58,9 @@ class Interpolated(TwoTailed):
 
     def _around(self, x: Expression) -> tuple[Expression, Expression, Expression, Expression]:
         """Return the segment of `x`, the distances to its two ends, and the density."""
-        index, points, heights = (
-            _segment_of(self.points, x),
-            *map(as_real, (self.points, self.heights)),
-        )
+        index = _segment_of(self.points, x)
+        points = as_real(self.points)
+        heights = as_real(self.heights)
         behind, ahead = x - points[index], points[index + 1] - x
         height = (ahead * heights[index] + behind * heights[index + 1]) / (behind + ahead)
         return index, behind, ahead, height

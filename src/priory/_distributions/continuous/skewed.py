@@ -178,9 +178,11 @@ class SkewNormal(TwoTailed, LocationScale):
 
     def log_tails(self, x: Expression) -> Tails:
         """Owen's T function would cancel in the light tail, so that one is integrated."""
-        z, leans_right = self.standardised(x), self.alpha >= 0
+        z = self.standardised(x)
+        leans_right = self.alpha >= 0
         is_left = z < 0
-        size, slant = where(is_left, -z, z), where(leans_right, self.alpha, -self.alpha)
+        size = where(is_left, -z, z)
+        slant = where(leans_right, self.alpha, -self.alpha)
         width = tail_width(size * (1 + square(slant)), 1 + square(slant) * (2 / math.pi))
         light = log_integral(lambda t: _standard_skew_normal(t, -slant), size, width)
         heavy = log_difference(log_ndtr(-size) + LOG_2, light)
@@ -217,7 +219,9 @@ class SkewStudentT(TwoTailed, LocationScale):
         return 2 * apply(el.arcsinh, self.standardised(x) / sqrt(self.a + self.b))
 
     def log_density(self, x: Expression) -> Expression:
-        a, b, u = self.a, self.b, self._logit(x)
+        a = self.a
+        b = self.b
+        u = self._logit(x)
         constant = 2 * LOG_2 - log_beta(a, b) - 0.5 * log(a + b) - log(self.sigma)
         return constant - (a + 0.5) * softplus(-u) - (b + 0.5) * softplus(u)
 

@@ -255,6 +255,7 @@ class Half(TwoTailed):
 def normal_size_quantile(within: Expression, beyond: Expression) -> Expression:
     """Return the size of a standard normal that has these shares, which add up to 1, each side."""
     first = within * math.sqrt(math.pi / 2)
+    # The first three terms of the Maclaurin series of sqrt(2) erfinv(within).
     series = first * (1 + square(first) * (1 / 6 + square(first) * (7 / 120)))
     return where(within < _SERIES_BELOW, series, -ndtri(beyond / 2))
 

@@ -115,7 +115,8 @@ def _last_category(p: Node) -> Node:
 def draw_categories(rng: Generator, size: Shape, p: Array) -> Array:
     """Return positions along the last axis of `p`, whose other axes broadcast to `size`."""
     cumulative = np.moveaxis(np.cumsum(p, axis=-1), -1, 0)
-    level, drawn = rng.random(size) * cumulative[-1], np.zeros(size, INT)
+    level = rng.random(size) * cumulative[-1]
+    drawn = np.zeros(size, INT)
     for edge in cumulative[:-1]:
         drawn += level >= edge
     return drawn

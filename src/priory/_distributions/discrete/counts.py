@@ -77,13 +77,16 @@ class NegativeBinomial(TwoTailed, Poisson):
         return [*super().checks(), self.alpha > 0]
 
     def log_density(self, x: Expression) -> Expression:
-        alpha, log_mu = minimum(self.alpha, _POISSON_FROM), log(self.mu)
+        alpha = minimum(self.alpha, _POISSON_FROM)
+        log_mu = log(self.mu)
         log_decay = (x + alpha) * softplus(log_mu - log(alpha))
         return times(x, log_mu) - log_decay + log_rising_ratio(alpha, x) - gammaln(x + 1)
 
     def log_tails(self, x: Expression) -> Tails:
-        alpha, limit = minimum(self.alpha, _POISSON_TAILS_FROM), Poisson(self.mu)
-        total, is_finite = alpha + self.mu, self.alpha < _POISSON_TAILS_FROM
+        alpha = minimum(self.alpha, _POISSON_TAILS_FROM)
+        limit = Poisson(self.mu)
+        total = alpha + self.mu
+        is_finite = self.alpha < _POISSON_TAILS_FROM
         lower, upper = log_beta_tails(alpha, x + 1, alpha / total, self.mu / total)
         return (
             where(is_finite, lower, limit.inner_log_cdf(x)),

@@ -152,7 +152,9 @@ class BetaBinomial(_Summed):
 
     def log_density(self, x: Expression) -> Expression:
         """A binomial's, and a correction that stays exact as it vanishes."""
-        n, alpha, beta = self.n, self.alpha, self.beta
+        n = self.n
+        alpha = self.alpha
+        beta = self.beta
         binomial = log_choose(n, x) - x * log1p(beta / alpha) - (n - x) * log1p(alpha / beta)
         rising = log_rising_ratio(alpha, x) + log_rising_ratio(beta, n - x)
         return binomial + rising - log_rising_ratio(alpha + beta, n)

@@ -27,6 +27,7 @@ def required(name: str, value: Option) -> Expression:
 
 
 def scale_from(**given: Option) -> Expression:
+    """Return a scale, by default 1, from itself or from a precision `tau` or `lam`."""
     name, value = one_of(1.0, **given)
     return 1 / sqrt(value) if name in ("tau", "lam") else value
 
@@ -35,8 +36,10 @@ def pair_from(
     shapes: tuple[Option, Option], moments: tuple[Option, Option], names: str
 ) -> tuple[bool, Expression, Expression]:
     """Return whether it is the moments that were passed, and the pair that was."""
-    passed = [[as_real(x) for x in pair if x is not None] for pair in (shapes, moments)]
-    if sorted(map(len, passed)) != [0, 2]:
-        raise ValueError(f"pass either {names}")
-    first, second = passed[0] or passed[1]
-    return bool(passed[1]), first, second
+    given_shapes = [as_real(x) for x in shapes if x is not None]
+    given_moments = [as_real(x) for x in moments if x is not None]
+    if len(given_shapes) == 2 and not given_moments:
+        return False, given_shapes[0], given_shapes[1]
+    if len(given_moments) == 2 and not given_shapes:
+        return True, given_moments[0], given_moments[1]
+    raise ValueError(f"pass either {names}")

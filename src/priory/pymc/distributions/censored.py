@@ -1,7 +1,9 @@
 """PyMC's names and arguments for censored distributions."""
 
 # Each distribution has arguments of its own.
-# mypy: disable-error-code="override"
+# mypy: disable-error-code="override", no-implicit-reexport
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,22 +11,35 @@ from priory._distributions import censored
 from priory._distributions.base import Distribution
 from priory._graph.array import Expression
 from priory._graph.errors import UnsupportedError
+from priory.pymc._exports import distributions_in
 from priory.pymc._random import Lengths
 from priory.pymc._variable import Variable
 from priory.pymc.distributions._arguments import Option
 from priory.pymc.distributions._components import component_of
 
-__all__ = ["Censored"]
+if not TYPE_CHECKING:  # a type checker exports what the module defines
+    __all__ = distributions_in(__name__)
 
 
 class Censored(Variable):
     """A draw of `dist`, recorded as `lower` if it is less, and as `upper` if it is more.
 
+    Support: ``lower <= x <= upper``. Probability at each bound, and density between them::
+
+        if x == lower:
+            f(x) = cdf(dist, lower)
+        elif x == upper:
+            f(x) = 1 - cdf(dist, upper)
+        else:
+            f(x) = pdf(dist, x)
+
+    For counts, `upper` also keeps the probability that `dist` gives it.
+
     Parameters
     ----------
-    name : str
-    dist : a scalar distribution, from ``.dist()``
-    lower, upper : array_like or None
+    dist : random variable
+        A distribution of scalars that has a cdf, made by ``.dist()``.
+    lower, upper : tensor_like, optional
         None or an infinite entry is no bound. For counts they must be whole numbers.
 
     Examples

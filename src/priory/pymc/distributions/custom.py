@@ -1,11 +1,11 @@
 """PyMC's names and arguments for distributions that the user defines."""
 
 # Each distribution has arguments of its own.
-# mypy: disable-error-code="override"
+# mypy: disable-error-code="override", no-implicit-reexport
 
 import re
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
@@ -14,13 +14,15 @@ from priory._distributions.custom import Custom, Functions, Layout, UserFunction
 from priory._graph.array import Expression, Operand, as_expression
 from priory._graph.errors import UnsupportedError
 from priory._graph.node import Shape
+from priory.pymc._exports import distributions_in
 from priory.pymc._imputation import has_gaps
 from priory.pymc._model import Model
 from priory.pymc._variable import Declaration, Variable
 from priory.pymc.exceptions import BlockModelAccessError
 from priory.pymc.logprob._generated import Generated, Recipe
 
-__all__ = ["CustomDist", "DensityDist", "Simulator"]
+if not TYPE_CHECKING:  # a type checker exports what the module defines
+    __all__ = distributions_in(__name__)
 
 _Axes = list[str]  # the names of an array's core axes
 _GROUP = r"\([\w,]*\)"
@@ -92,27 +94,37 @@ def _traced(dist: UserFunction, arguments: Sequence[Expression], size: Shape | N
 class CustomDist(Variable):
     """A distribution that is defined by functions. Give `dist`, or else `logp`, `random` or both.
 
+    Support: wherever the log density is above ``-inf``. No transform is chosen for it, so pass
+    `transform` if it has an edge. Density, unless it is derived from `dist`::
+
+        f(x) = exp(logp(x, *dist_params))
+
     Parameters
     ----------
-    name : str
-    *dist_params : array_like
+    *dist_params : tensor_like
         Passed on to each function.
-    dist : callable
+    dist : callable, optional
         ``dist(*dist_params, size)`` returns an expression of ``.dist()`` draws. Its density, cdf
-        and typical point are derived, unless they are given too.
-    random : callable
+        and support point are derived, unless they are given too.
+    random : callable, optional
         ``random(*dist_params, rng, size)`` returns one draw, with NumPy.
-    logp, logcdf : callable
-        ``logp(value, *dist_params)`` returns an expression.
-    support_point : callable
-        ``support_point(rv, size, *dist_params)`` returns where a sampler starts; by default zero.
-        `moment` is its older name.
-    signature : str
-        The core axes of the arguments and of an event, such as ``"(n),()->(n)"``. `ndims_params`
-        and `ndim_supp` give only their numbers. By default all are scalars.
-    dtype : str
-        An integer type makes the variable discrete.
-    class_name : str
+    logp, logcdf : callable, optional
+        ``logp(value, *dist_params)`` returns the log density as an expression, and `logcdf`
+        likewise the log of the cdf.
+    support_point : callable, optional
+        ``support_point(rv, size, *dist_params)`` returns where a sampler starts. With neither this
+        nor `dist`, that is zero.
+    moment : callable, optional
+        An older name for `support_point`.
+    ndim_supp : int, default 0
+        The number of axes of one event.
+    ndims_params : sequence of int, optional
+        How many last axes of each parameter describe one event; by default none.
+    signature : str, optional
+        Those axes by name, such as ``"(n),()->(n)"``, in place of `ndims_params` and `ndim_supp`.
+    dtype : str, default "floatX"
+        An integer type makes the variable discrete. With `dist`, the expression decides.
+    class_name : str, optional
         What it is called when a model is printed.
 
     Examples
@@ -204,9 +216,20 @@ class CustomDist(Variable):
 
 
 class DensityDist(CustomDist):
-    """The older name of `CustomDist`."""
+    """The older name of `CustomDist`, which describes the density and the support."""
 
 
-def Simulator(*args: object, **options: object) -> NoReturn:
-    """Refuse PyMC's likelihood for approximate Bayesian computation."""
+def Simulator(name: object = None, fn: object = None, *args: object, **options: object) -> NoReturn:
+    """Refuse PyMC's likelihood for approximate Bayesian computation.
+
+    Parameters
+    ----------
+    name, fn, *args, **options
+        None is read. Write the likelihood with `CustomDist` instead.
+
+    Raises
+    ------
+    UnsupportedError
+        Always.
+    """
     raise UnsupportedError("pm.Simulator", "write the likelihood, with pm.CustomDist(logp=)")

@@ -28,13 +28,19 @@ def check_parameters(
 
     Parameters
     ----------
-    expr : array_like
+    expr : tensor_like
         A log density.
-    *conditions : array_like of bool
-    msg : str
+    *conditions : tensor_like of bool
+        Tests of the parameters, of any shapes.
+    msg : str, optional
         The text of the `ParameterValueError` that is raised at once if plain numbers fail.
-    can_be_replaced_by_ninf : bool
+    can_be_replaced_by_ninf : bool, default True
         If False, a failure gives NaN in place of -inf.
+
+    Returns
+    -------
+    Expression
+        In the shape of `expr`.
 
     Examples
     --------
@@ -54,75 +60,243 @@ def check_parameters(
 
 
 def check_icdf_parameters(expr: Operand, *conditions: Operand, msg: str = "") -> Expression:
-    """As `check_parameters`, for a quantile: a failure gives NaN."""
+    """Return `expr` if every entry of every condition holds, and otherwise NaN throughout.
+
+    Parameters
+    ----------
+    expr : tensor_like
+        Quantiles.
+    *conditions : tensor_like of bool
+        Tests of the parameters, of any shapes.
+    msg : str, optional
+        The text of the `ParameterValueError` that is raised at once if plain numbers fail.
+
+    Returns
+    -------
+    Expression
+        In the shape of `expr`.
+    """
     return check_parameters(expr, *conditions, msg=msg, can_be_replaced_by_ninf=False)
 
 
 def check_icdf_value(expr: Operand, value: Operand) -> Expression:
-    """Return `expr` where `value` is from 0 to 1, and NaN elsewhere."""
+    """Return `expr` where `value` is from 0 to 1, and NaN elsewhere.
+
+    Parameters
+    ----------
+    expr : tensor_like
+        Quantiles.
+    value : tensor_like
+        The probabilities at which they were taken.
+
+    Returns
+    -------
+    Expression
+        Entry by entry, in the shape to which the arguments broadcast.
+    """
     share = as_real(value)
     return where((share >= 0) & (share <= 1), expr, as_expression(constant(np.nan)))
 
 
 def logpow(x: Operand, m: Operand) -> Expression:
-    """Return ``m * log(x)``. At an `x` of 0, that is 0 if `m` is 0 and otherwise -inf."""
+    """Return ``m * log(x)``. At an `x` of 0, that is 0 if `m` is 0 and otherwise -inf.
+
+    Parameters
+    ----------
+    x, m : tensor_like
+        The base, which is not negative, and the exponent.
+
+    Returns
+    -------
+    Expression
+        Entry by entry, in the shape to which the arguments broadcast.
+    """
     x, m = as_real(x), as_real(m)
     return where((log(x) == -np.inf) & (m < 0), -np.inf, times(m, log(x)))
 
 
 def factln(n: Operand) -> Expression:
-    """Return the log of the factorial."""
+    """Return the log of the factorial, ``gammaln(n + 1)``.
+
+    Parameters
+    ----------
+    n : tensor_like
+        It need not be whole.
+
+    Returns
+    -------
+    Expression
+        Entry by entry, in the shape of the argument.
+    """
     return gammaln(as_real(n) + 1)
 
 
 def binomln(n: Operand, k: Operand) -> Expression:
-    """Return the log of the number of ways to choose `k` from `n`."""
+    """Return the log of the number of ways to choose `k` from `n`.
+
+    Parameters
+    ----------
+    n, k : tensor_like
+        Neither need be whole.
+
+    Returns
+    -------
+    Expression
+        Entry by entry, in the shape to which the arguments broadcast.
+    """
     return logs.log_choose(as_real(n), as_real(k))
 
 
 def betaln(x: Operand, y: Operand) -> Expression:
-    """Return the log of the beta function."""
+    """Return the log of the beta function, ``gamma(x) * gamma(y) / gamma(x + y)``.
+
+    Parameters
+    ----------
+    x, y : tensor_like
+        Positive numbers.
+
+    Returns
+    -------
+    Expression
+        Entry by entry, in the shape to which the arguments broadcast.
+    """
     return logs.log_beta(as_real(x), as_real(y))
 
 
 def multigammaln(a: Operand, p: int) -> Expression:
-    """Return the log of the multivariate gamma function of dimension `p`."""
+    """Return the log of the multivariate gamma function, which normalises a Wishart.
+
+    Parameters
+    ----------
+    a : tensor_like
+        Numbers above ``(p - 1) / 2``.
+    p : int
+        The dimension.
+
+    Returns
+    -------
+    Expression
+        In the shape of `a`.
+    """
     terms = gammaln(as_real(a)[..., None] - np.arange(p) / 2)
     return terms.sum(axis=-1) + p * (p - 1) / 4 * math.log(math.pi)
 
 
 def zvalue(value: Operand, sigma: Operand, mu: Operand) -> Expression:
-    """Return how many times `sigma` the value is above `mu`."""
+    """Return the standard score, ``(value - mu) / sigma``.
+
+    Parameters
+    ----------
+    value, sigma, mu : tensor_like
+        The point, the scale and the location, in that order.
+
+    Returns
+    -------
+    Expression
+        Entry by entry, in the shape to which the arguments broadcast.
+    """
     return (as_real(value) - as_real(mu)) / as_real(sigma)
 
 
 def std_cdf(x: Operand) -> Expression:
-    """Return the standard normal cdf."""
+    """Return the standard normal cdf.
+
+    Parameters
+    ----------
+    x : tensor_like
+        Any real numbers.
+
+    Returns
+    -------
+    Expression
+        Entry by entry, in the shape of the argument.
+    """
     return apply(el.ndtr, x)
 
 
 def normal_lcdf(mu: Operand, sigma: Operand, x: Operand) -> Expression:
-    """Return the log of the chance that a normal variable is below `x`."""
+    """Return the log of the chance that a normal variable is below `x`.
+
+    Parameters
+    ----------
+    mu, sigma : tensor_like
+        The variable's mean and standard deviation.
+    x : tensor_like
+        The bound, which may be far out in either tail.
+
+    Returns
+    -------
+    Expression
+        Entry by entry, in the shape to which the arguments broadcast.
+    """
     return log_ndtr(zvalue(x, sigma, mu))
 
 
 def normal_lccdf(mu: Operand, sigma: Operand, x: Operand) -> Expression:
-    """Return the log of the chance that a normal variable is above `x`."""
+    """Return the log of the chance that a normal variable is above `x`.
+
+    Parameters
+    ----------
+    mu, sigma : tensor_like
+        The variable's mean and standard deviation.
+    x : tensor_like
+        The bound, which may be far out in either tail.
+
+    Returns
+    -------
+    Expression
+        Entry by entry, in the shape to which the arguments broadcast.
+    """
     return log_ndtr(-zvalue(x, sigma, mu))
 
 
 def log_diff_normal_cdf(mu: Operand, sigma: Operand, x: Operand, y: Operand) -> Expression:
-    """Return the log of the chance that a normal variable is below `x` and above `y`."""
+    """Return the log of the chance that a normal variable is below `x` and above `y`.
+
+    Parameters
+    ----------
+    mu, sigma : tensor_like
+        The variable's mean and standard deviation.
+    x, y : tensor_like
+        The upper bound, and the lower.
+
+    Returns
+    -------
+    Expression
+        Entry by entry, in the shape to which the arguments broadcast.
+    """
     return logs.log_normal_mass(zvalue(y, sigma, mu), zvalue(x, sigma, mu))
 
 
 def rho2sigma(rho: Operand) -> Expression:
-    """Return the softplus, which makes a scale of any number."""
+    """Return the softplus, ``log(1 + exp(rho))``, which makes a scale of any number.
+
+    Parameters
+    ----------
+    rho : tensor_like
+        Any real numbers.
+
+    Returns
+    -------
+    Expression
+        Entry by entry, in the shape of the argument.
+    """
     return softplus(rho)
 
 
 def sigma2rho(sigma: Operand) -> Expression:
-    """Return the number whose softplus is the size of `sigma`."""
+    """Return the number whose softplus is ``abs(sigma)``, which undoes `rho2sigma`.
+
+    Parameters
+    ----------
+    sigma : tensor_like
+        Scales. Their signs are ignored.
+
+    Returns
+    -------
+    Expression
+        Entry by entry, in the shape of the argument.
+    """
     size = abs(as_real(sigma))
     return size + logs.log_one_minus_exp(-size)
 
@@ -140,9 +314,21 @@ def log_normal(
     tau: Option = None,
     eps: Operand = 0.0,
 ) -> Expression:
-    """Return a normal log density.
+    """Return a normal log density, whose scale is given in one of four ways.
 
-    Its scale is `eps` plus one of `sigma`, ``exp(w)``, ``softplus(rho)`` and ``1 / tau``.
+    Parameters
+    ----------
+    x, mean : tensor_like
+        The point, and the distribution's mean.
+    sigma, w, rho, tau : tensor_like, optional
+        Pass one. The standard deviation is `sigma`, ``exp(w)``, ``softplus(rho)`` or ``1 / tau``.
+    eps : tensor_like, default 0
+        Added to the standard deviation.
+
+    Returns
+    -------
+    Expression
+        Entry by entry, in the shape to which the arguments broadcast.
     """
     name, value = one_of(sigma=sigma, w=w, rho=rho, tau=tau)
     scale = {"sigma": value, "w": exp(value), "rho": softplus(value), "tau": 1 / value}[name]
@@ -150,16 +336,49 @@ def log_normal(
 
 
 def log_i0(x: Operand) -> Expression:
-    """Return the log of the modified Bessel function of order 0."""
+    """Return the log of the modified Bessel function of the first kind and order 0.
+
+    Parameters
+    ----------
+    x : tensor_like
+        Any real numbers.
+
+    Returns
+    -------
+    Expression
+        Entry by entry, in the shape of the argument.
+    """
     return log_bessel_i(0, abs(as_real(x)))
 
 
 def i0e(x: Operand) -> Expression:
-    """Return the modified Bessel function of order 0, times ``exp(-abs(x))``."""
+    """Return the modified Bessel function of the first kind and order 0, times ``exp(-abs(x))``.
+
+    Parameters
+    ----------
+    x : tensor_like
+        Any real numbers.
+
+    Returns
+    -------
+    Expression
+        Entry by entry, in the shape of the argument.
+    """
     return exp(log_i0(x) - abs(as_real(x)))
 
 
 def i1e(x: Operand) -> Expression:
-    """Return the modified Bessel function of order 1, times ``exp(-abs(x))``."""
+    """Return the modified Bessel function of the first kind and order 1, times ``exp(-abs(x))``.
+
+    Parameters
+    ----------
+    x : tensor_like
+        Any real numbers.
+
+    Returns
+    -------
+    Expression
+        Entry by entry, in the shape of the argument.
+    """
     x = as_real(x)
     return where(x == 0, x / 2, apply(el.sign, x) * exp(log_bessel_i(1, abs(x)) - abs(x)))

@@ -36,7 +36,24 @@ class CircularContinuous(Continuous):
 
 
 def support_point(rv: RandomVariable) -> Expression:
-    """Return the typical value at which a variable starts, in the variable's shape and dtype."""
+    """Return the point of a variable's support at which samplers start by default.
+
+    Parameters
+    ----------
+    rv : random variable
+        From ``.dist()`` or a model.
+
+    Returns
+    -------
+    Expression
+        In the variable's shape and dtype. For most distributions it is the mean.
+
+    Examples
+    --------
+    >>> import priory.pymc as pm
+    >>> support_point(pm.Gamma.dist(6, 2, shape=2)).eval()
+    array([3., 3.])
+    """
     point: Expression = np.broadcast_to(rv.distribution.support_point(), rv.shape)  # type: ignore[assignment]
     return point.astype(rv.dtype)
 

@@ -1,9 +1,10 @@
 """PyMC's names and arguments for mixtures, and for zero-inflated and hurdle distributions."""
 
 # Each distribution has arguments of its own.
-# mypy: disable-error-code="override"
+# mypy: disable-error-code="override", no-implicit-reexport
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from priory._base.alerts import PrioryWarning, warn
 from priory._base.validation import as_count
@@ -12,6 +13,7 @@ from priory._distributions.base import Distribution
 from priory._distributions.truncated import MAX_REJECTIONS
 from priory._distributions.zeros import Hurdle, ZeroInflated
 from priory._graph.array import Expression, Operand
+from priory.pymc._exports import distributions_in
 from priory.pymc._model import Model
 from priory.pymc._random import Lengths
 from priory.pymc._variable import UNSET, Declaration, Variable
@@ -20,17 +22,8 @@ from priory.pymc.distributions._components import component_of
 from priory.pymc.distributions.continuous import Gamma, LogNormal, Normal
 from priory.pymc.distributions.discrete import Binomial, NegativeBinomial, Poisson
 
-__all__ = [
-    "HurdleGamma",
-    "HurdleLogNormal",
-    "HurdleNegativeBinomial",
-    "HurdlePoisson",
-    "Mixture",
-    "NormalMixture",
-    "ZeroInflatedBinomial",
-    "ZeroInflatedNegativeBinomial",
-    "ZeroInflatedPoisson",
-]
+if not TYPE_CHECKING:  # a type checker exports what the module defines
+    __all__ = distributions_in(__name__)
 
 
 class MixtureTransformWarning(PrioryWarning):
@@ -40,13 +33,16 @@ class MixtureTransformWarning(PrioryWarning):
 class Mixture(Variable):
     """A draw from one of K distributions, with the choice summed out.
 
+    Support: every value that any component allows. Density, or probability::
+
+        f(x) = sum([w[k] * pdf(comp_dists[k], x) for k in range(len(w))])
+
     Parameters
     ----------
-    name : str
-    w : array_like of shape (..., K)
-        Weights that add up to 1.
-    comp_dists : list of K distributions, or one whose last batch axis has length K
-        From ``.dist()``. They are all discrete or all continuous, with events of one shape.
+    w : tensor_like of shape (..., K)
+        The components' weights, which add up to 1.
+    comp_dists : list of K random variables, or one whose last batch axis has length K
+        Made by ``.dist()``. They are all discrete or all continuous, with events of one shape.
 
     Examples
     --------
@@ -94,14 +90,22 @@ class Mixture(Variable):
 class NormalMixture(Variable):
     """A number from one of K normals, with the choice summed out.
 
+    Support: all real numbers. Density::
+
+        f(x) = sum(w * pdf(Normal(mu, sigma), x))
+
     Parameters
     ----------
-    name : str
-    w : array_like of shape (..., K)
-        Weights that add up to 1.
-    mu : array_like of shape (..., K)
-    sigma, tau : array_like of shape (..., K), or a number
-        The components' standard deviations, by default 1, or else their precisions.
+    w : tensor_like of shape (..., K)
+        The components' weights, which add up to 1.
+    mu : tensor_like of shape (..., K)
+        Their means.
+    sigma : tensor_like of shape (..., K), or a number, default 1
+        Their standard deviations.
+    tau : tensor_like, optional
+        The precision ``1 / sigma**2``, in place of `sigma`.
+    sd : tensor_like, optional
+        Another name for `sigma`.
 
     Examples
     --------
@@ -121,7 +125,20 @@ class NormalMixture(Variable):
 
 
 class ZeroInflatedPoisson(Variable):
-    """With probability `psi` a Poisson count of mean `mu`, and otherwise zero."""
+    """With probability `psi` a `Poisson` count, and otherwise zero (Lambert, 1992).
+
+    Support: 0, 1, 2, and so on. Probability::
+
+        counts = Poisson(mu)
+        f(x) = psi * pmf(counts, x) + (1 - psi if x == 0 else 0)
+
+    Parameters
+    ----------
+    psi : tensor_like
+        The chance that the value comes from the counts, and is not an extra zero.
+    mu : tensor_like
+        The mean of the Poisson.
+    """
 
     @staticmethod
     def distribution_from(psi: Operand, mu: Operand) -> Distribution:
@@ -129,7 +146,22 @@ class ZeroInflatedPoisson(Variable):
 
 
 class ZeroInflatedBinomial(Variable):
-    """With probability `psi` the successes in `n` trials of chance `p`, and otherwise zero."""
+    """With probability `psi` a `Binomial` count, and otherwise zero.
+
+    Support: the whole numbers from 0 to `n`. Probability::
+
+        counts = Binomial(n, p)
+        f(x) = psi * pmf(counts, x) + (1 - psi if x == 0 else 0)
+
+    Parameters
+    ----------
+    psi : tensor_like
+        The chance that the value comes from the counts, and is not an extra zero.
+    n : tensor_like
+        The number of trials.
+    p : tensor_like
+        The chance of success, from 0 to 1.
+    """
 
     @staticmethod
     def distribution_from(psi: Operand, n: Operand, p: Operand) -> Distribution:
@@ -137,7 +169,27 @@ class ZeroInflatedBinomial(Variable):
 
 
 class ZeroInflatedNegativeBinomial(Variable):
-    """With probability `psi` a `NegativeBinomial` of the other arguments, and otherwise zero."""
+    """With probability `psi` a `NegativeBinomial` count, and otherwise zero.
+
+    Support: 0, 1, 2, and so on. Probability::
+
+        counts = NegativeBinomial(mu, alpha)
+        f(x) = psi * pmf(counts, x) + (1 - psi if x == 0 else 0)
+
+    Parameters
+    ----------
+    psi : tensor_like
+        The chance that the value comes from the counts, and is not an extra zero.
+    mu : tensor_like
+        The mean of the negative binomial.
+    alpha : tensor_like
+        The shape of the gamma distribution that the rate has. The larger it is, the nearer the
+        counts are to Poisson ones.
+    p : tensor_like, optional
+        The chance of success, ``alpha / (alpha + mu)``, in place of `mu`.
+    n : tensor_like, optional
+        Another name for `alpha`.
+    """
 
     @staticmethod
     def distribution_from(
@@ -147,7 +199,22 @@ class ZeroInflatedNegativeBinomial(Variable):
 
 
 class HurdlePoisson(Variable):
-    """With probability `psi` a `Poisson` of `mu` that is truncated at 1, and otherwise zero."""
+    """With probability `psi` a `Poisson` count of 1 or more, and otherwise zero (Mullahy, 1986).
+
+    Support: 0, 1, 2, and so on. Probability::
+
+        counts = Poisson(mu)
+        f(x) = 1 - psi if x == 0 else psi * pmf(counts, x) / (1 - pmf(counts, 0))
+
+    Parameters
+    ----------
+    psi : tensor_like
+        The chance of a value above zero.
+    mu : tensor_like
+        The mean of the Poisson, before its zeros are left out.
+    max_n_steps : int, default 10000
+        The most rounds of rejection in a draw, after which the cdf is inverted.
+    """
 
     @staticmethod
     def distribution_from(
@@ -157,7 +224,29 @@ class HurdlePoisson(Variable):
 
 
 class HurdleNegativeBinomial(Variable):
-    """With probability `psi` a `NegativeBinomial` that is truncated at 1, and otherwise zero."""
+    """With probability `psi` a `NegativeBinomial` count of 1 or more, and otherwise zero.
+
+    Support: 0, 1, 2, and so on. Probability::
+
+        counts = NegativeBinomial(mu, alpha)
+        f(x) = 1 - psi if x == 0 else psi * pmf(counts, x) / (1 - pmf(counts, 0))
+
+    Parameters
+    ----------
+    psi : tensor_like
+        The chance of a value above zero.
+    mu : tensor_like
+        The mean of the negative binomial.
+    alpha : tensor_like
+        The shape of the gamma distribution that the rate has. The larger it is, the nearer the
+        counts are to Poisson ones.
+    p : tensor_like, optional
+        The chance of success, ``alpha / (alpha + mu)``, in place of `mu`.
+    n : tensor_like, optional
+        Another name for `alpha`.
+    max_n_steps : int, default 10000
+        The most rounds of rejection in a draw, after which the cdf is inverted.
+    """
 
     @staticmethod
     def distribution_from(
@@ -174,7 +263,21 @@ class HurdleNegativeBinomial(Variable):
 
 
 class HurdleGamma(Variable):
-    """With probability `psi` a `Gamma` of the other arguments, and otherwise zero."""
+    """With probability `psi` a `Gamma` variable, and otherwise zero.
+
+    Support: ``x >= 0``. Probability at 0, and density above it::
+
+        f(x) = 1 - psi if x == 0 else psi * pdf(Gamma(alpha, beta), x)
+
+    Parameters
+    ----------
+    psi : tensor_like
+        The chance of a value above zero.
+    alpha, beta : tensor_like
+        The shape and the rate of those values.
+    mu, sigma : tensor_like, optional
+        Their mean and standard deviation, in place of `alpha` and `beta`.
+    """
 
     @staticmethod
     def distribution_from(
@@ -188,7 +291,21 @@ class HurdleGamma(Variable):
 
 
 class HurdleLogNormal(Variable):
-    """With probability `psi` a `LogNormal` of the other arguments, and otherwise zero."""
+    """With probability `psi` a `LogNormal` variable, and otherwise zero (Cragg, 1971).
+
+    Support: ``x >= 0``. Probability at 0, and density above it::
+
+        f(x) = 1 - psi if x == 0 else psi * pdf(LogNormal(mu, sigma), x)
+
+    Parameters
+    ----------
+    psi : tensor_like
+        The chance of a value above zero.
+    mu, sigma : tensor_like, default 0 and 1
+        The mean and the standard deviation of those values' logarithms.
+    tau : tensor_like, optional
+        The precision ``1 / sigma**2``, in place of `sigma`.
+    """
 
     @staticmethod
     def distribution_from(

@@ -1,10 +1,10 @@
 """PyMC's names and arguments for multivariate distributions."""
 
 # Each distribution has arguments of its own.
-# mypy: disable-error-code="override"
+# mypy: disable-error-code="override", no-implicit-reexport
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,31 +14,16 @@ from priory._distributions import multivariate, shares, spatial, structured
 from priory._distributions.base import Distribution, as_real
 from priory._graph.array import Expression, Operand, as_expression
 from priory._graph.functions import zeros
+from priory.pymc._exports import distributions_in
 from priory.pymc._model import Deterministic
 from priory.pymc._random import Lengths
 from priory.pymc.distributions._arguments import Option, one_of
-from priory.pymc.distributions._covariance import LKJCholeskyCov, LKJCorr, Wishart, WishartBartlett
+from priory.pymc.distributions._covariance import *  # noqa: F403
 from priory.pymc.distributions._nested import last_lengths
 from priory.pymc.distributions.distribution import Continuous, Discrete
 
-__all__ = [
-    "CAR",
-    "ICAR",
-    "Dirichlet",
-    "DirichletMultinomial",
-    "KroneckerNormal",
-    "LKJCholeskyCov",
-    "LKJCorr",
-    "MatrixNormal",
-    "Multinomial",
-    "MvNormal",
-    "MvStudentT",
-    "OrderedMultinomial",
-    "StickBreakingWeights",
-    "Wishart",
-    "WishartBartlett",
-    "ZeroSumNormal",
-]
+if not TYPE_CHECKING:  # a type checker exports what the module defines
+    __all__ = distributions_in(__name__)
 
 _METHODS = ("cholesky", "svd", "eigh")
 
@@ -60,12 +45,15 @@ def _normal(mu: Operand, lower: bool, method: str, **matrices: Option) -> multiv
 
 
 class Dirichlet(Continuous):
-    """K positive shares that add up to 1 along the last axis.
+    """Shares of a whole, along the last axis.
+
+    Support: K positive numbers that add up to 1. Density, of all but the last::
+
+        f(x) = gamma(sum(a)) / prod(gamma(a)) * prod(x**(a - 1))
 
     Parameters
     ----------
-    name : str
-    a : array_like of shape (..., K)
+    a : tensor_like of shape (..., K)
         Positive concentrations. The mean is ``a / a.sum()``.
 
     Examples
@@ -85,18 +73,23 @@ class Dirichlet(Continuous):
 class MvNormal(Continuous):
     """A normal vector along the last axis. Pass one of `cov`, `tau` and `chol`.
 
+    Support: all real vectors of length K. Density::
+
+        r = x - mu
+        f(x) = exp(-r @ inv(cov) @ r / 2) / sqrt(det(2 * pi * cov))
+
     Parameters
     ----------
-    name : str
-    mu : array_like of shape (..., K), or a number
-    cov, tau : array_like of shape (..., K, K)
+    mu : tensor_like of shape (..., K), or a number, default 0
+        The mean.
+    cov, tau : tensor_like of shape (..., K, K), optional
         The covariance, or its inverse. Where it is not positive definite the density is zero.
-    chol : array_like of shape (..., K, K)
+    chol : tensor_like of shape (..., K, K), optional
         The covariance's Cholesky factor: triangular, with no zero on its diagonal.
-    lower : bool
-        Whether `chol` is the lower factor.
-    method : {"cholesky", "svd", "eigh"}
-        It makes no difference: draws use an eigendecomposition where the covariance is singular.
+    lower : bool, default True
+        Whether `chol` is the lower factor, and not the upper.
+    method : {"cholesky", "svd", "eigh"}, default "cholesky"
+        It is checked, and makes no difference. A singular covariance has draws with any of them.
 
     Examples
     --------
@@ -124,16 +117,33 @@ class MvNormal(Continuous):
 class MvStudentT(Continuous):
     """A Student t vector along the last axis. Pass one of `scale`, `tau` and `chol`.
 
+    Support: all real vectors of length K. Density::
+
+        r = x - mu
+        power = (nu + len(x)) / 2
+        norm = gamma(nu / 2) / gamma(power) * sqrt(det(pi * nu * scale))
+        f(x) = (1 + r @ inv(scale) @ r / nu)**-power / norm
+
     Parameters
     ----------
-    name : str
-    nu : array_like
-        The degrees of freedom.
-    mu : array_like of shape (..., K), or a number
-    scale, Sigma, cov : array_like of shape (..., K, K)
-        Three names for the scale matrix. The covariance is ``scale * nu / (nu - 2)``.
-    tau, chol, lower, method
-        As for `MvNormal`.
+    nu : tensor_like
+        The degrees of freedom, which are positive. Fewer give heavier tails.
+    Sigma : tensor_like of shape (..., K, K), optional
+        Another name for `scale`.
+    mu : tensor_like of shape (..., K), or a number, default 0
+        The location.
+    scale : tensor_like of shape (..., K, K), optional
+        The scale matrix. For ``nu > 2``, the covariance is ``scale * nu / (nu - 2)``.
+    tau : tensor_like of shape (..., K, K), optional
+        The inverse of the scale matrix.
+    chol : tensor_like of shape (..., K, K), optional
+        The Cholesky factor of the scale matrix.
+    lower : bool, default True
+        Whether `chol` is the lower factor, and not the upper.
+    cov : tensor_like of shape (..., K, K), optional
+        Another name for `scale`. It is not the covariance.
+    method : {"cholesky", "svd", "eigh"}, default "cholesky"
+        It is checked, and makes no difference. A singular covariance has draws with any of them.
     """
 
     @staticmethod
@@ -156,11 +166,15 @@ class MvStudentT(Continuous):
 class Multinomial(Discrete):
     """How many of `n` trials fall in each of K categories, along the last axis.
 
+    Support: K counts that add up to `n`. Probability::
+
+        f(x) = factorial(n) * prod(p**x / factorial(x))
+
     Parameters
     ----------
-    name : str
-    n : array_like
-    p : array_like of shape (..., K)
+    n : tensor_like
+        The number of trials.
+    p : tensor_like of shape (..., K)
         Probabilities. Plain numbers that do not add up to 1 are rescaled, with a warning.
 
     Examples
@@ -185,7 +199,20 @@ class Multinomial(Discrete):
 
 
 class DirichletMultinomial(Discrete):
-    """A `Multinomial` of `n` trials, whose probabilities are a `Dirichlet` of `a`."""
+    """A `Multinomial` whose probabilities are a `Dirichlet`, which is integrated out.
+
+    Support: K counts that add up to `n`. Probability::
+
+        ways = factorial(n) / prod(factorial(x))
+        f(x) = ways * gamma(sum(a)) / gamma(n + sum(a)) * prod(gamma(x + a) / gamma(a))
+
+    Parameters
+    ----------
+    n : tensor_like
+        The number of trials.
+    a : tensor_like of shape (..., K)
+        Positive concentrations. The smaller their sum, the more the counts vary.
+    """
 
     @staticmethod
     def distribution_from(n: Operand, a: Operand) -> Distribution:
@@ -193,18 +220,23 @@ class DirichletMultinomial(Discrete):
 
 
 class OrderedMultinomial(Discrete):
-    """The counts of `n` draws of an ordered logistic variable.
+    """How many of `n` draws of an `OrderedLogistic` fall in each of its K categories.
+
+    Support: K counts that add up to `n`. Probability::
+
+        p = diff([0, *sigmoid(cutpoints - eta), 1])
+        f(x) = factorial(n) * prod(p**x / factorial(x))
 
     Parameters
     ----------
-    name : str
-    eta : array_like
-        The predictor.
-    cutpoints : array_like of shape (..., K - 1)
-        The boundaries between the categories, in ascending order.
-    n : array_like
-    compute_p : bool
-        Whether the categories' probabilities are the Deterministic ``NAME_probs``.
+    eta : tensor_like
+        The predictor. A larger one favours the later categories.
+    cutpoints : tensor_like of shape (..., K - 1)
+        Increasing thresholds. Give free ones the transform `ordered`, and an `initval`.
+    n : tensor_like
+        The number of trials.
+    compute_p : bool, default True
+        Whether a model records each category's probability, as the Deterministic ``NAME_probs``.
     """
 
     def __init__(self, name: str, *args: Any, compute_p: bool = True, **options: Any) -> None:
@@ -224,7 +256,22 @@ class OrderedMultinomial(Discrete):
 
 
 class StickBreakingWeights(Continuous):
-    """The K + 1 pieces of a stick, of which each of K breaks takes a Beta(1, `alpha`) share."""
+    """The pieces of a stick that is broken `K` times (Ishwaran and James, 2001).
+
+    Each break takes a ``Beta(1, alpha)`` share of what is left, and the rest is the last piece.
+
+    Support: K + 1 positive numbers that add up to 1. Density, of all but the last::
+
+        left = [sum(x[k:]) for k in range(K)]
+        f(x) = alpha**K * x[K]**(alpha - 1) / prod(left)
+
+    Parameters
+    ----------
+    alpha : tensor_like
+        The concentration, which is positive. A larger one spreads the weight over more pieces.
+    K : int
+        The number of breaks, at least 1.
+    """
 
     @staticmethod
     def distribution_from(alpha: Operand, K: Operand) -> Distribution:
@@ -235,17 +282,23 @@ class StickBreakingWeights(Continuous):
 
 
 class ZeroSumNormal(Continuous):
-    """Independent normals of mean 0, given that they add up to zero along each of the last axes.
+    """Independent normals of mean 0, given that they add up to zero along the last axes.
+
+    Support: the arrays whose sums along each of those axes are 0. Density, on that subspace::
+
+        freedom = prod([length - 1 for length in support_shape])
+        f(x) = exp(-sum(x**2) / (2 * sigma**2)) / (sigma * sqrt(2 * pi))**freedom
 
     Parameters
     ----------
-    name : str
-    sigma : array_like
+    sigma : tensor_like, default 1
         Their standard deviation before the constraint. It cannot vary along those axes.
-    n_zerosum_axes : int, optional
-        How many last axes add up to zero; by default 1.
+    n_zerosum_axes : int, default 1
+        How many last axes add up to zero.
     support_shape : tuple of int, optional
         Their lengths, if `shape`, `dims` and `observed` do not give them.
+    zerosum_axes : int, optional
+        An older name for `n_zerosum_axes`.
 
     Examples
     --------
@@ -285,14 +338,20 @@ def _factor(**matrices: Option) -> Expression:
 class MatrixNormal(Continuous):
     """A normal matrix whose covariance is the Kronecker product of its rows' and its columns'.
 
+    Support: all real matrices of M rows and N columns. Density::
+
+        M, N = x.shape
+        r = x - mu
+        norm = sqrt((2 * pi)**(M * N) * det(rowcov)**N * det(colcov)**M)
+        f(x) = exp(-trace(inv(colcov) @ r.T @ inv(rowcov) @ r) / 2) / norm
+
     Parameters
     ----------
-    name : str
-    mu : array_like
-        It broadcasts to (..., M, N).
-    rowcov, rowchol : array_like of shape (..., M, M)
+    mu : tensor_like
+        The mean, which broadcasts to (..., M, N).
+    rowcov, rowchol : tensor_like of shape (..., M, M)
         The covariance among rows, or its lower Cholesky factor. Pass one.
-    colcov, colchol : array_like of shape (..., N, N)
+    colcov, colchol : tensor_like of shape (..., N, N)
         The same among columns.
     """
 
@@ -311,17 +370,25 @@ class MatrixNormal(Continuous):
 class KroneckerNormal(Continuous):
     """A normal vector whose covariance is a Kronecker product, plus noise.
 
+    The product is never formed (Saatçi, 2011).
+
+    Support: all real vectors whose length N is the product of the matrices' sizes. Density::
+
+        cov = kron(*covs) + sigma**2 * eye(len(x))
+        r = x - mu
+        f(x) = exp(-r @ inv(cov) @ r / 2) / sqrt(det(2 * pi * cov))
+
     Parameters
     ----------
-    name : str
-    mu : array_like of shape (..., N), or a number
+    mu : tensor_like of shape (..., N), or a number
+        The mean.
     covs, chols, evds : list
         The product's matrices, their lower Cholesky factors, or a pair of eigenvalues and
         eigenvectors for each. Pass one.
-    sigma : float
+    sigma : tensor_like, default 0
         The standard deviation of the noise.
-    method : str
-        As for `MvNormal`.
+    method : {"cholesky", "svd", "eigh"}, default "cholesky"
+        It is checked, and makes no difference. A singular covariance has draws with any of them.
     """
 
     @staticmethod
@@ -349,20 +416,25 @@ class KroneckerNormal(Continuous):
 
 
 class CAR(Continuous):
-    """A conditional autoregression: a normal vector of precision ``tau * (D - alpha * W)``.
+    """A conditional autoregression, in which each area leans to its neighbours (Besag, 1974).
 
-    As in PyMC, the log density leaves out the terms that depend on `W` alone.
+    Support: all real vectors of length N. Density, up to a constant that depends on `W` alone::
+
+        precision = tau * (diag(W.sum(axis=0)) - alpha * W)
+        r = x - mu
+        f(x) = sqrt(det(precision)) * exp(-r @ precision @ r / 2)
 
     Parameters
     ----------
-    name : str
-    mu : array_like of shape (..., N), or a number
+    mu : tensor_like of shape (..., N), or a number
+        The mean.
     W : array_like or sparse matrix of shape (N, N)
-        Which areas are neighbours. It is symmetric, and D is the diagonal of its rows' sums.
-    alpha : float
-        The strength of the dependence, between -1 and 1.
-    tau : float
-        Positive.
+        The weight of each pair of neighbours. It is symmetric, is not random, and gives every area
+        a neighbour.
+    alpha : tensor_like
+        The strength of the dependence, strictly between -1 and 1.
+    tau : tensor_like
+        The factor of the precision, which is positive.
     """
 
     @staticmethod
@@ -374,17 +446,21 @@ class CAR(Continuous):
 class ICAR(Continuous):
     """An intrinsic conditional autoregression: a penalty on the differences between neighbours.
 
-    It has no draws.
+    A narrow normal holds the entries' mean near 0 (Morris and others, 2019). It has no draws.
+
+    Support: all real vectors of length N. Density, up to a constant::
+
+        roughness = x @ (diag(W.sum(axis=0)) - W) @ x
+        f(x) = exp(-roughness / (2 * sigma**2) - mean(x)**2 / (2 * zero_sum_stdev**2))
 
     Parameters
     ----------
-    name : str
     W : array_like or sparse matrix of shape (N, N)
         Symmetric, with 1 for each pair of neighbours and 0 elsewhere.
-    sigma : float
+    sigma : tensor_like, default 1
         The scale of the differences. As in PyMC, the density is not normalised in it, so for an
         unknown scale multiply an ICAR of ``sigma=1``.
-    zero_sum_stdev : float
+    zero_sum_stdev : tensor_like, default 0.001
         The standard deviation of the entries' mean.
     """
 

@@ -11,7 +11,18 @@ __all__ = ["change_dist_size", "rv_size_is_none", "to_tuple"]
 
 
 def to_tuple(shape: Any) -> tuple[Any, ...]:
-    """Return a length or a sequence of lengths as a tuple, and None as the empty one."""
+    """Return a shape as a tuple.
+
+    Parameters
+    ----------
+    shape : int, sequence of int, tensor_like or None
+        One length, or several.
+
+    Returns
+    -------
+    tuple
+        An entry for each axis. None gives the empty tuple.
+    """
     if shape is None:
         return ()
     is_scalar = not shape.ndim if isinstance(shape, Expression) else not np.iterable(shape)
@@ -19,7 +30,18 @@ def to_tuple(shape: Any) -> tuple[Any, ...]:
 
 
 def rv_size_is_none(size: Any) -> bool:
-    """Return whether no size was given. The empty size is one: that of a single event."""
+    """Return whether no size was given.
+
+    Parameters
+    ----------
+    size : tuple or None
+        What the function of a `CustomDist` was passed as its size.
+
+    Returns
+    -------
+    bool
+        False for the empty tuple, which is the size of a single event.
+    """
     return size is None
 
 
@@ -29,10 +51,16 @@ def change_dist_size(dist: RandomVariable, new_size: Any, expand: bool = False) 
     Parameters
     ----------
     dist : random variable
+        From ``.dist()`` or a model. It is left as it is.
     new_size : int or tuple of int
         The batch's shape, without the axes of one event.
-    expand : bool
+    expand : bool, default False
         Whether the old batch's axes are kept, after the new ones.
+
+    Returns
+    -------
+    RandomVariable
+        It has no name, and is independent of `dist`.
 
     Examples
     --------

@@ -5,33 +5,29 @@ observations, and follows `set_data`. Parameters that are arrays make a batch of
 """
 
 # Each distribution has arguments of its own.
-# mypy: disable-error-code="override"
+# mypy: disable-error-code="override", no-implicit-reexport
 
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from priory._base.alerts import PrioryWarning, warn
 from priory._base.validation import as_count
-from priory._distributions import continuous, multivariate, timeseries
+from priory._distributions import multivariate, timeseries
 from priory._distributions.base import Distribution, as_real
+from priory._distributions.continuous import symmetric
 from priory._graph.array import Expression, Operand, as_expression, as_of_today
 from priory._graph.functions import zeros
+from priory.pymc._exports import distributions_in
 from priory.pymc._random import Lengths, RandomVariable
 from priory.pymc._variable import Variable
 from priory.pymc.distributions._arguments import Option, scale_from
 from priory.pymc.distributions._nested import entries_distribution, inner_distribution, last_lengths
 from priory.pymc.distributions.multivariate import MvNormal, MvStudentT
 
-__all__ = [
-    "AR",
-    "GARCH11",
-    "EulerMaruyama",
-    "GaussianRandomWalk",
-    "MvGaussianRandomWalk",
-    "MvStudentTRandomWalk",
-    "RandomWalk",
-]
+if not TYPE_CHECKING:  # a type checker exports what the module defines
+    __all__ = distributions_in(__name__)
 
 # PyMC's default for a first value: a standard deviation for scalars, but a variance for vectors.
 _WIDE = 100.0
@@ -58,7 +54,7 @@ def _default_start(event: Sequence[int] = ()) -> Distribution:
     )
     if event:
         return multivariate.MvNormal(as_real(0), as_real(np.sqrt(_WIDE) * np.eye(event[0])))
-    return continuous.Normal(as_real(0), as_real(_WIDE))
+    return symmetric.Normal(as_real(0), as_real(_WIDE))
 
 
 def _first(
@@ -79,14 +75,17 @@ def _walk(
 class RandomWalk(Variable):
     """A first value, and then the running sum of independent steps.
 
+    Support: the series whose first value and steps their distributions allow. Density::
+
+        f(x) = pdf(init_dist, x[0]) * prod(pdf(innovation_dist, x[1:] - x[:-1]))
+
     Parameters
     ----------
-    name : str
     init_dist, innovation_dist : random variable
         The distributions of the first value and of a step, made by ``.dist()``. If they are of
         vectors, time is the last axis but one.
     steps : int, optional
-        One less than the length.
+        One less than the length, which by default comes from `shape`, `dims` or `observed`.
     """
 
     @staticmethod
@@ -103,15 +102,19 @@ class RandomWalk(Variable):
 class GaussianRandomWalk(Variable):
     """A random walk whose steps are normal.
 
+    Support: all real series, along the last axis. Density::
+
+        f(x) = pdf(init_dist, x[0]) * prod(pdf(Normal(mu, sigma), x[1:] - x[:-1]))
+
     Parameters
     ----------
-    name : str
-    mu, sigma : array_like
+    mu, sigma : tensor_like, default 0 and 1
         The mean and the standard deviation of a step.
     init_dist : random variable, optional
-        The first value's distribution; by default ``Normal.dist(0, 100)``, with a warning.
+        The first value's distribution, made by ``.dist()``. By default it is
+        ``Normal.dist(0, 100)``, with a warning.
     steps : int, optional
-        One less than the length.
+        One less than the length, which by default comes from `shape`, `dims` or `observed`.
 
     Examples
     --------
@@ -129,20 +132,31 @@ class GaussianRandomWalk(Variable):
         steps: Option = None,
         shape: Lengths = None,
     ) -> Distribution:
-        return _walk(init_dist, continuous.Normal(as_real(mu), as_real(sigma)), steps, shape)
+        return _walk(init_dist, symmetric.Normal(as_real(mu), as_real(sigma)), steps, shape)
 
 
 class MvGaussianRandomWalk(Variable):
-    """A random walk of shape (..., steps + 1, K), whose steps are an `MvNormal`.
+    """A random walk whose steps are an `MvNormal`. Pass one of `cov`, `tau` and `chol`.
+
+    Support: all real arrays of shape (steps + 1, K). Density::
+
+        f(x) = pdf(init_dist, x[0]) * prod(pdf(MvNormal(mu, cov), x[1:] - x[:-1]))
 
     Parameters
     ----------
-    name : str
-    mu, cov, tau, chol, lower
-        Those of a step.
+    mu : tensor_like of shape (..., K), or a number
+        The mean of a step.
+    cov, tau : tensor_like of shape (..., K, K), optional
+        The covariance, or its inverse. Where it is not positive definite the density is zero.
+    chol : tensor_like of shape (..., K, K), optional
+        The covariance's Cholesky factor: triangular, with no zero on its diagonal.
+    lower : bool, default True
+        Whether `chol` is the lower factor, and not the upper.
     init_dist : random variable, optional
-        The first vector's distribution; by default of covariance ``100 * I``, with a warning.
+        The first vector's distribution, made by ``.dist()``. By default it is normal, with mean 0
+        and covariance ``100 * I``, and there is a warning.
     steps : int, optional
+        One less than the length, which by default comes from `shape`, `dims` or `observed`.
     """
 
     @staticmethod
@@ -162,7 +176,35 @@ class MvGaussianRandomWalk(Variable):
 
 
 class MvStudentTRandomWalk(Variable):
-    """As `MvGaussianRandomWalk`, with the steps and the arguments of an `MvStudentT`."""
+    """A random walk whose steps are an `MvStudentT`. Pass one of `scale`, `tau` and `chol`.
+
+    Support: all real arrays of shape (steps + 1, K). Density::
+
+        step = MvStudentT(nu, mu=mu, scale=scale)
+        f(x) = pdf(init_dist, x[0]) * prod(pdf(step, x[1:] - x[:-1]))
+
+    Parameters
+    ----------
+    nu : tensor_like
+        The degrees of freedom, which are positive. Fewer give heavier tails.
+    mu : tensor_like of shape (..., K), or a number
+        The location of a step.
+    scale : tensor_like of shape (..., K, K), optional
+        The scale matrix of a step.
+    tau : tensor_like of shape (..., K, K), optional
+        The inverse of the scale matrix.
+    chol : tensor_like of shape (..., K, K), optional
+        The Cholesky factor of the scale matrix.
+    lower : bool, default True
+        Whether `chol` is the lower factor, and not the upper.
+    init_dist : random variable, optional
+        The first vector's distribution, made by ``.dist()``. By default it is normal, with mean 0
+        and covariance ``100 * I``, and there is a warning.
+    cov : tensor_like of shape (..., K, K), optional
+        Another name for `scale`. It is not the covariance.
+    steps : int, optional
+        One less than the length, which by default comes from `shape`, `dims` or `observed`.
+    """
 
     @staticmethod
     def distribution_from(
@@ -187,21 +229,29 @@ class MvStudentTRandomWalk(Variable):
 class AR(Variable):
     """An autoregression: ``x[t] = rho[0] * x[t - 1] + rho[1] * x[t - 2] + ...``, plus noise.
 
+    Support: all real series, along the last axis. Density, with no `constant`::
+
+        order = len(rho)
+        means = [rho @ x[t - order : t][::-1] for t in range(order, len(x))]
+        f(x) = prod(pdf(init_dist, x[:order])) * prod(pdf(Normal(means, sigma), x[order:]))
+
     Parameters
     ----------
-    name : str
-    rho : array_like of shape (..., order), or (..., order + 1) with `constant`
-    sigma, tau : array_like, optional
-        The noise's standard deviation, by default 1, or its precision.
+    rho : tensor_like of shape (..., order), or (..., order + 1) with `constant`
+        The coefficient of each lag, from the latest value back.
+    sigma : tensor_like, default 1
+        The noise's standard deviation.
+    tau : tensor_like, optional
+        The precision ``1 / sigma**2``, in place of `sigma`.
     init_dist : random variable, optional
-        The distribution of the first `order` values, as scalars or as a vector; by default
+        The distribution of the first `order` values, as scalars or as a vector. By default it is
         ``Normal.dist(0, 100)``, with a warning.
     steps : int, optional
-        The length less the order.
-    constant : bool
+        The length less the order. By default the length comes from `shape`, `dims` or `observed`.
+    constant : bool, default False
         Whether the first entry of `rho` is a term that is added at each step.
     ar_order : int, optional
-        By default the last axis of `rho` gives it.
+        The number of lags. By default the last axis of `rho` gives it.
 
     Examples
     --------
@@ -224,7 +274,8 @@ class AR(Variable):
     ) -> Distribution:
         rho = as_real(rho)
         rho = rho if rho.ndim else rho[None]
-        n_given, n_levels = rho.node.shape[-1], 1 if constant else 0
+        n_given = rho.node.shape[-1]
+        n_levels = 1 if constant else 0
         order = n_given - n_levels
         if ar_order is not None:
             order = as_count("ar_order", np.asarray(as_of_today(ar_order)).item())
@@ -236,7 +287,8 @@ class AR(Variable):
         if n_given == 1:
             rho = rho + np.zeros(order + n_levels)
         level, lags = (rho[..., 0], rho[..., 1:]) if constant else (as_real(0), rho)
-        noise, times = scale_from(sigma=sigma, tau=tau), _times(steps, shape, order)
+        noise = scale_from(sigma=sigma, tau=tau)
+        times = _times(steps, shape, order)
         if init_dist is None:
             return timeseries.AR(level, lags, noise, _default_start(), times)
         first = entries_distribution("init_dist", init_dist, shape)
@@ -244,16 +296,25 @@ class AR(Variable):
 
 
 class GARCH11(Variable):
-    """Normal noise of variance ``v[t] = omega + alpha_1 * x[t - 1]**2 + beta_1 * v[t - 1]``.
+    """Normal noise whose variance follows its own past (Bollerslev, 1986).
+
+    Support: all real series, along the last axis. Density::
+
+        variances = [initial_vol**2]
+        for previous in x[:-1]:
+            variances.append(omega + alpha_1 * previous**2 + beta_1 * variances[-1])
+        f(x) = prod(pdf(Normal(0, sqrt(variances)), x))
 
     Parameters
     ----------
-    name : str
-    omega, alpha_1, beta_1 : array_like
-    initial_vol : array_like
+    omega : tensor_like
+        The constant part of each variance.
+    alpha_1, beta_1 : tensor_like
+        The weights of the previous value's square, and of the previous variance.
+    initial_vol : tensor_like
         The first value's standard deviation.
     steps : int, optional
-        One less than the length.
+        One less than the length, which by default comes from `shape`, `dims` or `observed`.
     """
 
     @staticmethod
@@ -271,19 +332,28 @@ class GARCH11(Variable):
 
 
 class EulerMaruyama(Variable):
-    """The stochastic differential equation ``dx = f dt + g dW``, in steps of `dt`.
+    """The equation ``dx = drift dt + diffusion dW``, in steps of `dt` (Maruyama, 1955).
+
+    Support: all real series, along the last axis. Density::
+
+        drift, diffusion = sde_fn(x[:-1], *sde_pars)
+        step = Normal(drift * dt, diffusion * sqrt(dt))
+        f(x) = pdf(init_dist, x[0]) * prod(pdf(step, x[1:] - x[:-1]))
 
     Parameters
     ----------
-    name : str
-    dt : float
+    dt : tensor_like
+        The time between values, which is positive.
     sde_fn : callable
-        ``sde_fn(x, *sde_pars)`` returns `f` and `g`, entry by entry. It is called once.
-    sde_pars : tuple of array_like
+        ``sde_fn(x, *sde_pars)`` returns the drift and the diffusion, entry by entry. It is called
+        once, on expressions.
+    sde_pars : tuple of tensor_like
+        The further arguments of `sde_fn`.
     init_dist : random variable, optional
-        The first value's distribution; by default ``Normal.dist(0, 100)``, with a warning.
+        The first value's distribution, made by ``.dist()``. By default it is
+        ``Normal.dist(0, 100)``, with a warning.
     steps : int, optional
-        One less than the length.
+        One less than the length, which by default comes from `shape`, `dims` or `observed`.
     """
 
     @staticmethod

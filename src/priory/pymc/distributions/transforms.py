@@ -97,7 +97,7 @@ class Transform(bijections.Bijection, ABC):
     ndim_supp: int | None = None
 
     def log_jac_det(self, value: Operand, *inputs: Any) -> Expression:
-        """Return the log of the volume by which `backward` stretches, for each event."""
+        """Return the log of the volume by which `backward` stretches, by differentiating it."""
         if self.ndim_supp not in (0, 1):
             raise NotImplementedError(
                 f"the transform {self!r} has ndim_supp={self.ndim_supp}; set it to 0 or 1, or "
@@ -151,15 +151,26 @@ class Interval(bijections.Interval):
 
 
 class IntervalTransform(Interval):
-    """`Interval`, with the function that returns the ends as its only argument."""
+    """`Interval`, with the function that returns the ends as its only argument.
+
+    Parameters
+    ----------
+    args_fn : callable
+        ``args_fn(rng, size, *parameters)`` returns the lower and upper ends, of which None is open.
+        Its first two arguments are None.
+    """
 
     def __init__(self, args_fn: BoundsFunction) -> None:
         super().__init__(bounds_fn=args_fn)
 
 
-CholeskyCorr, ChainedTransform, RVTransform = CholeskyCorrTransform, Chain, Transform
-CircularTransform, SimplexTransform = bijections.Circular, bijections.Simplex
-LogTransform, LogOddsTransform = bijections.Log, bijections.LogOdds
+CholeskyCorr = CholeskyCorrTransform
+ChainedTransform = Chain
+RVTransform = Transform
+CircularTransform = bijections.Circular
+SimplexTransform = bijections.Simplex
+LogTransform = bijections.Log
+LogOddsTransform = bijections.LogOdds
 
 for _kind in bijections.Bijection.__subclasses__():
     Transform.register(_kind)

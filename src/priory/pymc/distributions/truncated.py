@@ -1,9 +1,9 @@
 """PyMC's names and arguments for truncated distributions."""
 
 # Each distribution has arguments of its own.
-# mypy: disable-error-code="override"
+# mypy: disable-error-code="override", no-implicit-reexport
 
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from priory._base.validation import as_count
 from priory._distributions import truncated
@@ -13,25 +13,33 @@ from priory._distributions.continuous import Normal
 from priory._distributions.expanded import Expanded
 from priory._graph.array import Expression
 from priory._graph.errors import UnsupportedError
+from priory.pymc._exports import distributions_in
 from priory.pymc._random import Lengths
 from priory.pymc._variable import Variable
 from priory.pymc.distributions._arguments import Option
 from priory.pymc.distributions._components import component_of
 from priory.pymc.distributions.continuous import TruncatedNormal
 
-__all__ = ["Bound", "Truncated"]
+if not TYPE_CHECKING:  # a type checker exports what the module defines
+    __all__ = distributions_in(__name__)
 
 
 class Truncated(Variable):
     """A draw of `dist`, given that it lies from `lower` to `upper`.
 
+    Support: the values of `dist` for which ``lower <= x <= upper``. Density::
+
+        f(x) = pdf(dist, x) / (cdf(dist, upper) - cdf(dist, lower))
+
+    For counts, the cdf that is taken away is that of ``lower - 1``.
+
     Parameters
     ----------
-    name : str
-    dist : a scalar distribution, from ``.dist()``
-    lower, upper : array_like or None
-        Both are included. None or an infinite entry is no bound.
-    max_n_steps : int
+    dist : random variable
+        A distribution of scalars, made by ``.dist()``.
+    lower, upper : tensor_like, optional
+        Both are included. None or an infinite entry is no bound, but one must be passed.
+    max_n_steps : int, default 10000
         The most rounds of rejection in a draw. It matters only if `dist` has no cdf.
 
     Examples
@@ -69,8 +77,19 @@ class Truncated(Variable):
         return Expanded(cut, inner.zeros) if isinstance(inner, Expanded) else cut
 
 
-def Bound(*args: object, **options: object) -> NoReturn:
-    """Refuse PyMC 4's `Bound`, which left a density unnormalised."""
+def Bound(name: object = None, dist: object = None, *args: object, **options: object) -> NoReturn:
+    """Refuse PyMC 4's `Bound`, which left a density unnormalised.
+
+    Parameters
+    ----------
+    name, dist, *args, **options
+        None is read. Pass them to `Truncated` instead.
+
+    Raises
+    ------
+    UnsupportedError
+        Always.
+    """
     raise UnsupportedError(
         "pm.Bound, which PyMC has removed,", "use pm.Truncated(name, dist, lower, upper)"
     )

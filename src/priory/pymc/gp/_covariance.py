@@ -12,6 +12,7 @@ from priory._base.alerts import PrioryWarning, warn
 from priory._base.types import Array
 from priory._base.validation import as_count
 from priory._distributions.base import as_real
+from priory._distributions.docstrings import inherit_docstrings
 from priory._graph.array import Expression, Operand
 from priory.pymc.gp import _matrices
 from priory.pymc.gp._matrices import filled, n_rows
@@ -23,21 +24,61 @@ class BaseCovariance:
     """A covariance function. A subclass defines `full` and `diag`."""
 
     __array_ufunc__ = None  # so that `array * kernel` is left to this class
-    __pandas_priority__ = 10_000  # and `frame * kernel`
+    __pandas_priority__ = 10_000  # above a DataFrame's 4000, so `frame * kernel` is too
+
+    def __init_subclass__(cls, **options: object) -> None:
+        super().__init_subclass__(**options)
+        inherit_docstrings(cls)
 
     def __call__(self, X: Operand, Xs: Operand | None = None, diag: bool = False) -> Expression:
-        """Return the covariances between the rows of `X` and those of `Xs`, by default `X`.
+        """Return the covariances between the rows of `X` and those of `Xs`.
 
-        With `diag`, return only the variance at each row of `X`.
+        Parameters
+        ----------
+        X : tensor_like of shape (n, input_dim)
+            A row for each input.
+        Xs : tensor_like of shape (m, input_dim), optional
+            Other inputs; by default, `X`.
+        diag : bool, default False
+            Whether to return only the variance at each row of `X`.
+
+        Returns
+        -------
+        Expression of shape (n, m), or (n,) with `diag`
+            What `full` or `diag` returns.
         """
         return self.diag(X) if diag else self.full(X, Xs)
 
     def diag(self, X: Operand) -> Expression:
-        """Return the variance at each input."""
+        """Return the variance at each input.
+
+        Parameters
+        ----------
+        X : tensor_like of shape (n, input_dim)
+            A row for each input.
+
+        Returns
+        -------
+        Expression of shape (n,)
+            The diagonal of ``full(X)``.
+        """
         raise NotImplementedError(f"{type(self).__name__} does not define diag(X)")
 
     def full(self, X: Operand, Xs: Operand | None = None) -> Expression:
-        """Return the matrix of covariances."""
+        """Return the matrix of covariances.
+
+        Parameters
+        ----------
+        X : tensor_like of shape (n, input_dim)
+            A row for each input.
+        Xs : tensor_like of shape (m, input_dim), optional
+            Other inputs; by default, `X`.
+
+        Returns
+        -------
+        Expression of shape (n, m)
+            Between each row of `X` and each of `Xs`.
+        """
         raise NotImplementedError(f"{type(self).__name__} does not define full(X, Xs)")
 
     def __add__(self, other: Any) -> "Add":
@@ -108,12 +149,32 @@ class Covariance(BaseCovariance):
         return table[:, self.active_dims]
 
     def power_spectral_density(self, omega: Operand) -> Expression:
-        """Return the Fourier transform of a stationary kernel, at (count, n_dims) frequencies."""
+        """Return the Fourier transform of a stationary kernel.
+
+        `ExpQuad`, `RatQuad` and the Matérn kernels have one, as do their sums and multiples. The
+        other kernels raise an error.
+
+        Parameters
+        ----------
+        omega : tensor_like of shape (count, n_dims)
+            Angular frequencies, with a column for each active one.
+
+        Returns
+        -------
+        Expression of shape (count,)
+            The spectral density at each row.
+        """
         raise ValueError(f"{type(self).__name__} is not stationary, so it has no spectral density")
 
 
 class Constant(BaseCovariance):
-    """The covariance `c` between any two inputs."""
+    """The same covariance between any two inputs, as a random intercept gives.
+
+    Parameters
+    ----------
+    c : tensor_like
+        That covariance, which is the intercept's variance.
+    """
 
     def __init__(self, c: Operand) -> None:
         self.c = c
@@ -126,13 +187,20 @@ class Constant(BaseCovariance):
 
 
 class WhiteNoise(BaseCovariance):
-    """Independent noise, whose standard deviation `sigma` is a number or one for each input."""
+    """Independent noise. Between `X` and any `Xs` that is passed, its covariance is 0.
+
+    Parameters
+    ----------
+    sigma : tensor_like
+        The standard deviation: a number, or one for each input.
+    """
 
     def __init__(self, sigma: Operand) -> None:
         self.sigma = sigma
 
     def diag(self, X: Operand) -> Expression:
-        sigma, count = as_real(self.sigma), n_rows(X)
+        sigma = as_real(self.sigma)
+        count = n_rows(X)
         if sigma.node.size != 1 and sigma.node.shape != (count,):
             raise ValueError(f"the noise's sigma has shape {sigma.node.shape}, for {count} inputs")
         return filled(sigma**2, count)
@@ -142,7 +210,13 @@ class WhiteNoise(BaseCovariance):
 
 
 class Combination(Covariance):
-    """Covariance functions, numbers and matrices that are joined entry by entry."""
+    """Covariance functions, numbers and matrices that are joined entry by entry.
+
+    Parameters
+    ----------
+    factor_list : sequence
+        Covariance functions of one `input_dim`, scalars, and matrices of the result's shape.
+    """
 
     def __init__(self, factor_list: Sequence[Any]) -> None:
         self._factor_list: list[Any] = []
@@ -209,10 +283,10 @@ class Add(Combination):
     """The sum of covariance functions, which ``a + b`` makes."""
 
     def diag(self, X: Operand) -> Expression:
-        return reduce(operator.add, self._terms(X, None, True))
+        return reduce(operator.add, self._terms(X, None, is_diagonal=True))
 
     def full(self, X: Operand, Xs: Operand | None = None) -> Expression:
-        return reduce(operator.add, self._terms(X, Xs, False))
+        return reduce(operator.add, self._terms(X, Xs, is_diagonal=False))
 
     def power_spectral_density(self, omega: Operand) -> Expression:
         return reduce(operator.add, self._spectra(omega))
@@ -222,10 +296,10 @@ class Prod(Combination):
     """The product of covariance functions, entry by entry, which ``a * b`` makes."""
 
     def diag(self, X: Operand) -> Expression:
-        return reduce(operator.mul, self._terms(X, None, True))
+        return reduce(operator.mul, self._terms(X, None, is_diagonal=True))
 
     def full(self, X: Operand, Xs: Operand | None = None) -> Expression:
-        return reduce(operator.mul, self._terms(X, Xs, False))
+        return reduce(operator.mul, self._terms(X, Xs, is_diagonal=False))
 
     def power_spectral_density(self, omega: Operand) -> Expression:
         if len(self._kernels()) > 1:
@@ -234,11 +308,20 @@ class Prod(Combination):
 
 
 class Exponentiated(Covariance):
-    """A covariance function to a power, entry by entry, which ``kernel ** power`` makes."""
+    """A covariance function to a power, entry by entry, which ``kernel ** power`` makes.
+
+    Parameters
+    ----------
+    kernel : Covariance
+        The base, whose columns are used.
+    power : tensor_like
+        A scalar exponent.
+    """
 
     def __init__(self, kernel: Covariance, power: Operand) -> None:
         super().__init__(kernel.input_dim, kernel.active_dims)
-        self.kernel, self.power = kernel, power
+        self.kernel = kernel
+        self.power = power
 
     def diag(self, X: Operand) -> Expression:
         return as_real(self.kernel(X, diag=True)) ** self.power
@@ -251,6 +334,11 @@ class Kron(Covariance):
     """The product of covariance functions, each of which takes the next `input_dim` columns.
 
     On a grid its matrix is the Kronecker product of theirs.
+
+    Parameters
+    ----------
+    factor_list : sequence of Covariance
+        In the order of their columns.
     """
 
     def __init__(self, factor_list: Sequence[Covariance]) -> None:
@@ -263,7 +351,8 @@ class Kron(Covariance):
 
     def _product(self, X: Operand, Xs: Operand | None, is_diagonal: bool) -> Expression:
         first, second = self._slice(X, Xs)
-        terms, start = [], 0
+        terms = []
+        start = 0
         for factor in self._factor_list:
             own = slice(start, start + factor.input_dim)
             terms.append(factor(first[:, own], None if Xs is None else second[:, own], is_diagonal))
@@ -271,7 +360,7 @@ class Kron(Covariance):
         return reduce(operator.mul, terms)
 
     def diag(self, X: Operand) -> Expression:
-        return self._product(X, None, True)
+        return self._product(X, None, is_diagonal=True)
 
     def full(self, X: Operand, Xs: Operand | None = None) -> Expression:
-        return self._product(X, Xs, False)
+        return self._product(X, Xs, is_diagonal=False)

@@ -39,12 +39,13 @@ class _OnGrid(Base):
 
 
 class LatentKron(_OnGrid):
-    """`Latent` on a full grid, at the cost of factoring each axis alone.
+    """`Latent` on a full grid, at the cost of factoring each axis alone (Saatçi, 2011).
 
     Parameters
     ----------
     mean_func : Mean, optional
-    cov_funcs : sequence of covariance functions
+        The prior mean, from `pm.gp.mean`; by default 0.
+    cov_funcs : sequence of Covariance
         One for each axis of the grid. The process has their product.
     """
 
@@ -56,34 +57,74 @@ class LatentKron(_OnGrid):
     def prior(
         self, name: str, Xs: Sequence[Operand], jitter: float = JITTER_DEFAULT, **kwargs: Any
     ) -> Expression:
-        """Add the values on the grid of the inputs `Xs`, with its last axis changing fastest."""
+        """Add the process's values on a grid to the model.
+
+        Parameters
+        ----------
+        name : str
+            What the result is called in the model.
+        Xs : sequence of tensor_like
+            The inputs along each axis, with a row for each. The grid has all n combinations of
+            them, and its last axis changes fastest.
+        jitter : float, default 1e-6
+            Added to the diagonal of each covariance matrix, to keep it positive definite.
+        **kwargs
+            The keywords that all distributions share, such as `dims`.
+
+        Returns
+        -------
+        Expression of shape (n,)
+            A Deterministic of the standard normals ``NAME_rotated_``.
+        """
         factors = self._factors(Xs, jitter)
         self.N = math.prod(map(n_rows, Xs))
         standard = distributions.Normal(f"{name}_rotated_", 0.0, 1.0, **sized(kwargs, self.N))
         values = self._mean_at(grid(Xs)) + kron_apply(operator.matmul, factors, standard)
-        self.Xs, self.f = Xs, named(name, values, kwargs)
+        self.Xs = Xs
+        self.f = named(name, values, kwargs)
         return self.f
 
     def conditional(
         self, name: str, Xnew: Operand, jitter: float = JITTER_DEFAULT, **kwargs: Any
     ) -> Expression:
-        """Add the values at `Xnew`, which has the columns of every axis and need be no grid."""
+        """Add the values at `Xnew` to the model, given those of `prior`.
+
+        Parameters
+        ----------
+        name : str
+            What the result is called in the model.
+        Xnew : tensor_like of shape (m, columns)
+            New inputs, with the columns of every axis. They need be no grid.
+        jitter : float, default 1e-6
+            Added to the diagonal of each covariance matrix, to keep it positive definite.
+        **kwargs
+            The keywords that all distributions share, such as `dims`.
+
+        Returns
+        -------
+        MvNormal of shape (m,)
+            Draw it with `sample_posterior_predictive`, after sampling the model.
+        """
         _, (Xs, f) = self._recalled()
-        X, factors = grid(Xs), self._factors(Xs, jitter)
+        X = grid(Xs)
+        factors = self._factors(Xs, jitter)
         standard = kron_apply(solve_lower, factors, f - self._mean_at(X))
         weights = kron_apply(solve_lower, factors, self.cov_func(X, Xnew))
         mean = self._mean_at(Xnew) + standard @ weights
-        covariance = stabilize(self.cov_func(Xnew) - gram(weights, False), jitter)
+        covariance = stabilize(self.cov_func(Xnew) - gram(weights, diag=False), jitter)
         return distributions.MvNormal(name, mu=mean, cov=covariance, **kwargs)
 
 
 class MarginalKron(_OnGrid):
-    """`Marginal` on a full grid with white noise, at the cost of decomposing each axis alone.
+    """`Marginal` on a full grid, at the cost of decomposing each axis alone (Saatçi, 2011).
+
+    The noise must be white, with one standard deviation.
 
     Parameters
     ----------
     mean_func : Mean, optional
-    cov_funcs : sequence of covariance functions
+        The prior mean, from `pm.gp.mean`; by default 0.
+    cov_funcs : sequence of Covariance
         One for each axis of the grid. The process has their product.
     """
 
@@ -99,12 +140,34 @@ class MarginalKron(_OnGrid):
         is_observed: bool = True,
         **kwargs: Any,
     ) -> Expression:
-        """Add observations on the grid of the inputs `Xs`, with its last axis changing fastest.
+        """Add observations on a grid to the model.
 
-        `sigma` is the noise's standard deviation.
+        Parameters
+        ----------
+        name : str
+            What the result is called in the model.
+        Xs : sequence of tensor_like
+            The inputs along each axis, with a row for each. The grid has all n combinations of
+            them, and its last axis changes fastest.
+        y : tensor_like of shape (n,)
+            The observation at each point of the grid.
+        sigma : tensor_like or None
+            The noise's standard deviation. None is no noise.
+        is_observed : bool, default True
+            If False, which is deprecated, the variable is free and does not hold `y`.
+        **kwargs
+            The keywords that all distributions share, such as `dims`.
+
+        Returns
+        -------
+        KroneckerNormal
+            The observed variable, in the shape of `y`.
         """
         covariances = self._covariances(Xs)
-        self.Xs, self.X, self.y, self.sigma = Xs, grid(Xs), y, sigma
+        self.Xs = Xs
+        self.X = grid(Xs)
+        self.y = y
+        self.sigma = sigma
         observed = observations(y, n_rows(self.X), is_observed)
         return distributions.KroneckerNormal(
             name,
@@ -121,7 +184,8 @@ class MarginalKron(_OnGrid):
         from priory._graph.special import eigh
 
         _, (Xs, y, sigma) = self._recalled()
-        X, noise = grid(Xs), as_real(0.0 if sigma is None else sigma) ** 2
+        X = grid(Xs)
+        noise = as_real(0.0 if sigma is None else sigma) ** 2
         spectra, bases = zip(*map(eigh, self._covariances(Xs)), strict=True)
         variances = reduce(lambda a, b: (a[:, None] * b).ravel(), spectra)
         scales = sqrt(maximum(variances, 0.0) + noise)
@@ -136,7 +200,26 @@ class MarginalKron(_OnGrid):
     def conditional(
         self, name: str, Xnew: Operand, pred_noise: bool = False, diag: bool = False, **kwargs: Any
     ) -> Expression:
-        """Add the values at `Xnew`, given the observations; with `diag`, as independent ones."""
+        """Add the values at `Xnew` to the model, given the observations.
+
+        Parameters
+        ----------
+        name : str
+            What the result is called in the model.
+        Xnew : tensor_like of shape (m, columns)
+            New inputs, with the columns of every axis. They need be no grid.
+        pred_noise : bool, default False
+            Whether the new values include the noise, as new observations would.
+        diag : bool, default False
+            Whether to take the new values as independent, each with its own variance.
+        **kwargs
+            The keywords that all distributions share, such as `dims`.
+
+        Returns
+        -------
+        MvNormal of shape (m,)
+            Draw it with `sample_posterior_predictive`, after sampling the model.
+        """
         mean, spread = self._predict_at(Xnew, diag, pred_noise)
         covariance = _matrices.diag(spread) if diag else spread
         if not pred_noise:
@@ -151,5 +234,26 @@ class MarginalKron(_OnGrid):
         pred_noise: bool = False,
         model: Model | None = None,
     ) -> list[Array]:
-        """Return the mean and covariance at `Xnew`, as `Marginal.predict` does."""
+        """Return the mean and covariance of `conditional`, as arrays, at one `point`.
+
+        Parameters
+        ----------
+        Xnew : tensor_like of shape (m, columns)
+            New inputs, with the columns of every axis. They need be no grid.
+        point : mapping, optional
+            The value of each free variable by name, as `find_MAP` returns them.
+        diag : bool, default False
+            Whether to return only the variances.
+        pred_noise : bool, default False
+            Whether the new values include the noise, as new observations would.
+        model : Model, optional
+            Ignored, since expressions know their variables.
+
+        Returns
+        -------
+        mean : ndarray of shape (m,)
+            At each new input.
+        covariance : ndarray of shape (m, m), or (m,) with `diag`
+            Between the new inputs.
+        """
         return replace_with_values(self._predict_at(Xnew, diag, pred_noise), point, model)

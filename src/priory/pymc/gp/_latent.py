@@ -31,7 +31,9 @@ class Latent(Base):
     Parameters
     ----------
     mean_func : Mean, optional
-    cov_func : covariance function
+        The prior mean, from `pm.gp.mean`; by default 0.
+    cov_func : covariance function, optional
+        The prior covariance, from `pm.gp.cov`; by default 0.
 
     Examples
     --------
@@ -56,22 +58,30 @@ class Latent(Base):
         jitter: float = JITTER_DEFAULT,
         **kwargs: Any,
     ) -> Expression:
-        """Add the process's values at `X` to the model, and return them.
+        """Add the process's values at `X` to the model.
 
         Parameters
         ----------
         name : str
-        X : array_like of shape (inputs, columns)
-        n_outputs : int
-            Above 1, the result has a row for each of that many independent functions.
-        reparameterize : bool
+            What the result is called in the model.
+        X : tensor_like of shape (n, columns)
+            A row for each input.
+        n_outputs : int, default 1
+            The number of independent functions, which share the mean and the covariance.
+        reparameterize : bool, default True
             Whether the unknowns are standard normals, ``NAME_rotated_``, and not the values.
-        jitter : float
-            Added to the covariance's diagonal.
+        jitter : float, default 1e-6
+            Added to the diagonal of each covariance matrix, to keep it positive definite.
         **kwargs
-            The variable's own keywords, such as `dims`.
+            The keywords that all distributions share, such as `dims`.
+
+        Returns
+        -------
+        Expression of shape (n,), or (n_outputs, n) for several
+            A Deterministic with `reparameterize`, and otherwise an `MvNormal`.
         """
-        mean, covariance = self._mean_at(X), stabilize(self.cov_func(X), jitter)
+        mean = self._mean_at(X)
+        covariance = stabilize(self.cov_func(X), jitter)
         shape = (n_outputs, n_rows(X)) if n_outputs > 1 else (n_rows(X),)
         f: Expression
         if reparameterize:
@@ -79,7 +89,9 @@ class Latent(Base):
             f = named(name, mean + (cholesky(covariance) @ standard.T).T, kwargs)
         else:
             f = distributions.MvNormal(name, mu=filled(mean, *shape), cov=covariance, **kwargs)
-        self.X, self.f, self.n_outputs = X, f, n_outputs
+        self.X = X
+        self.f = f
+        self.n_outputs = n_outputs
         return f
 
     def _conditioned(
@@ -101,24 +113,44 @@ class Latent(Base):
         jitter: float = JITTER_DEFAULT,
         **kwargs: Any,
     ) -> Expression:
-        """Add the values at `Xnew`, given those of `prior`, for `sample_posterior_predictive`.
+        """Add the values at `Xnew` to the model, given those of `prior`.
 
-        For one term of a sum, `given` holds the sum as ``"gp"``, and its ``"X"`` and ``"f"``.
+        Parameters
+        ----------
+        name : str
+            What the result is called in the model.
+        Xnew : tensor_like of shape (m, columns)
+            A row for each new input.
+        given : mapping, optional
+            The inputs ``"X"`` and values ``"f"`` to condition on, in place of those of `prior`. For
+            one term of a sum, ``"gp"`` is the sum.
+        jitter : float, default 1e-6
+            Added to the diagonal of each covariance matrix, to keep it positive definite.
+        **kwargs
+            The keywords that all distributions share, such as `dims`.
+
+        Returns
+        -------
+        MvNormal of shape (m,), or (n_outputs, m) for several
+            Draw it with `sample_posterior_predictive`, after sampling the model.
         """
         mean, covariance, _ = self._conditioned(Xnew, given, jitter)
         return distributions.MvNormal(name, mu=mean, cov=covariance, **kwargs)
 
 
 class TP(Latent):
-    """A Student's t process (Shah, Wilson and Ghahramani 2014).
+    """A Student's t process (Shah, Wilson and Ghahramani, 2014).
 
     Parameters
     ----------
     mean_func : Mean, optional
-    scale_func : covariance function
-        `cov_func` is its former name.
-    nu : float or variable
-        The degrees of freedom.
+        The prior mean, from `pm.gp.mean`; by default 0.
+    scale_func : covariance function, optional
+        It gives the scale matrix; by default 0.
+    cov_func : covariance function, optional
+        The former name of `scale_func`, which warns.
+    nu : tensor_like
+        The degrees of freedom. They must be passed.
     """
 
     def __init__(
@@ -147,12 +179,29 @@ class TP(Latent):
         jitter: float = JITTER_DEFAULT,
         **kwargs: Any,
     ) -> Expression:
-        """Add the process's values at `X` to the model, and return them.
+        """Add the process's values at `X` to the model.
 
-        With `reparameterize` they mix independent t variables, ``NAME_rotated_``, as in PyMC.
-        Without it they are one multivariate t, whose entries share a scale.
+        Parameters
+        ----------
+        name : str
+            What the result is called in the model.
+        X : tensor_like of shape (n, columns)
+            A row for each input.
+        reparameterize : bool, default True
+            If True, the values mix independent t variables, ``NAME_rotated_``, as in PyMC. If False
+            they are one multivariate t, whose entries share a scale.
+        jitter : float, default 1e-6
+            Added to the diagonal of each covariance matrix, to keep it positive definite.
+        **kwargs
+            The keywords that all distributions share, such as `dims`.
+
+        Returns
+        -------
+        Expression of shape (n,)
+            A Deterministic with `reparameterize`, and otherwise an `MvStudentT`.
         """
-        mean, scale = self._mean_at(X), stabilize(self.cov_func(X), jitter)
+        mean = self._mean_at(X)
+        scale = stabilize(self.cov_func(X), jitter)
         f: Expression
         if reparameterize:
             options = sized(kwargs, n_rows(X))
@@ -160,16 +209,35 @@ class TP(Latent):
             f = named(name, mean + cholesky(scale) @ standard, kwargs)
         else:
             f = distributions.MvStudentT(name, nu=self.nu, mu=mean, scale=scale, **kwargs)
-        self.X, self.f = X, f
+        self.X = X
+        self.f = f
         return f
 
     def conditional(  # type: ignore[override]
         self, name: str, Xnew: Operand, jitter: float = JITTER_DEFAULT, **kwargs: Any
     ) -> Expression:
-        """Add the values at `Xnew`, given those of `prior`, for `sample_posterior_predictive`."""
+        """Add the values at `Xnew` to the model, given those of `prior`.
+
+        Parameters
+        ----------
+        name : str
+            What the result is called in the model.
+        Xnew : tensor_like of shape (m, columns)
+            A row for each new input.
+        jitter : float, default 1e-6
+            Added to the diagonal of each covariance matrix, to keep it positive definite.
+        **kwargs
+            The keywords that all distributions share, such as `dims`.
+
+        Returns
+        -------
+        MvStudentT of shape (m,)
+            It has ``nu + n`` degrees of freedom, for the n inputs of `prior`.
+        """
         mean, covariance, standard = self._conditioned(Xnew, None, jitter)
         nu = as_real(self.nu)
         later_nu = nu + n_rows(self.X)
+        # The conditional of a t process (Shah, Wilson and Ghahramani, 2014).
         widening = (nu + (standard**2).sum() - 2) / (later_nu - 2)
         scale = widening * covariance
         return distributions.MvStudentT(name, nu=later_nu, mu=mean, scale=scale, **kwargs)

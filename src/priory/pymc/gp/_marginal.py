@@ -36,7 +36,9 @@ def _as_kernel(noise: Noise) -> BaseCovariance:
 def observations(y: Operand, count: int, is_observed: bool) -> Operand | None:
     """Return what to pass as `observed`."""
     if not is_observed:
-        warnings.warn("is_observed= is deprecated; use a latent process", FutureWarning, 3)
+        warnings.warn(
+            "is_observed= is deprecated; use a latent process", FutureWarning, stacklevel=3
+        )
         return None
     shape = y.node.shape if isinstance(y, Expression) else getattr(y, "shape", None)
     if shape is not None and tuple(shape[-1:]) != (count,):
@@ -45,12 +47,26 @@ def observations(y: Operand, count: int, is_observed: bool) -> Operand | None:
 
 
 class Marginal(Base):
-    """A Gaussian process plus normal noise (Rasmussen and Williams 2006, algorithm 2.1).
+    """A Gaussian process plus normal noise (Rasmussen and Williams, 2006, algorithm 2.1).
+
+    The process's values are integrated out, so only the hyperparameters are sampled.
 
     Parameters
     ----------
     mean_func : Mean, optional
-    cov_func : covariance function
+        The prior mean, from `pm.gp.mean`; by default 0.
+    cov_func : covariance function, optional
+        The prior covariance, from `pm.gp.cov`; by default 0.
+
+    Examples
+    --------
+    >>> import priory.pymc as pm
+    >>> with pm.Model():
+    ...     gp = pm.gp.Marginal(cov_func=pm.gp.cov.ExpQuad(1, ls=1))
+    ...     _ = gp.marginal_likelihood("y", X=[[0.0]], y=[2.0], sigma=1)
+    ...     mean, variance = gp.predict([[0.0], [9.0]], diag=True)
+    >>> mean.round(2), variance.round(2)
+    (array([1., 0.]), array([0.5, 1. ]))
     """
 
     _remembered: ClassVar[tuple[str, ...]] = ("X", "y", "sigma")
@@ -73,21 +89,32 @@ class Marginal(Base):
         Parameters
         ----------
         name : str
-        X : array_like of shape (inputs, columns)
-        y : array_like of shape (inputs,)
-        sigma : float, variable or covariance function
-            The noise's standard deviation, or its covariance. `noise` is its former name.
-        jitter : float
-            Added to the covariance's diagonal.
-        is_observed : bool
-            If false, `y` is not used and the variable is free.
+            What the result is called in the model.
+        X : tensor_like of shape (n, columns)
+            A row for each input.
+        y : tensor_like of shape (n,)
+            The observation at each input.
+        sigma : tensor_like or covariance function
+            The noise's standard deviation, or its covariance.
+        jitter : float, default 1e-6
+            Added to the diagonal of each covariance matrix, to keep it positive definite.
+        is_observed : bool, default True
+            If False, which is deprecated, the variable is free and does not hold `y`.
+        noise : tensor_like or covariance function, optional
+            The former name of `sigma`.
         **kwargs
-            The variable's own keywords, such as `dims`.
+            The keywords that all distributions share, such as `dims`.
+
+        Returns
+        -------
+        MvNormal
+            The observed variable, in the shape of `y`.
         """
         noise_func = _as_kernel(_chosen_noise(sigma, noise))
         covariance = self.cov_func(X) + stabilize(noise_func(X), jitter)
         observed = observations(y, n_rows(X), is_observed)
-        self.X, self.y = X, y
+        self.X = X
+        self.y = y
         self.sigma: Noise = noise_func
         mean = self._mean_at(X)
         return distributions.MvNormal(name, mu=mean, cov=covariance, observed=observed, **kwargs)
@@ -128,10 +155,29 @@ class Marginal(Base):
         jitter: float = JITTER_DEFAULT,
         **kwargs: Any,
     ) -> Expression:
-        """Add the values at `Xnew`, given the observations, for `sample_posterior_predictive`.
+        """Add the values at `Xnew` to the model, given the observations.
 
-        With `pred_noise` they include the noise. For one term of a sum, `given` holds the sum as
-        ``"gp"``, and the arguments of its `marginal_likelihood` by name.
+        Parameters
+        ----------
+        name : str
+            What the result is called in the model.
+        Xnew : tensor_like of shape (m, columns)
+            A row for each new input.
+        pred_noise : bool, default False
+            Whether the new values include the noise, as new observations would.
+        given : mapping, optional
+            What to condition on, in place of what `marginal_likelihood` was passed: its ``"X"``,
+            ``"y"`` and ``"sigma"``, and ``"Xu"`` if it has one. For one term of a sum, ``"gp"`` is
+            the sum.
+        jitter : float, default 1e-6
+            Added to the diagonal of each covariance matrix, to keep it positive definite.
+        **kwargs
+            The keywords that all distributions share, such as `dims`.
+
+        Returns
+        -------
+        MvNormal of shape (m,)
+            Draw it with `sample_posterior_predictive`, after sampling the model.
         """
         mean, covariance = self._predict_at(Xnew, False, pred_noise, given, jitter)
         return distributions.MvNormal(name, mu=mean, cov=covariance, **kwargs)
@@ -148,8 +194,31 @@ class Marginal(Base):
     ) -> list[Array]:
         """Return the mean and covariance of `conditional`, as arrays, at one `point`.
 
-        `point` gives each variable's value by name, as `find_MAP` does. With `diag`, the second
-        array holds only the variances.
+        Parameters
+        ----------
+        Xnew : tensor_like of shape (m, columns)
+            A row for each new input.
+        point : mapping, optional
+            The value of each free variable by name, as `find_MAP` returns them.
+        diag : bool, default False
+            Whether to return only the variances.
+        pred_noise : bool, default False
+            Whether the new values include the noise, as new observations would.
+        given : mapping, optional
+            What to condition on, in place of what `marginal_likelihood` was passed: its ``"X"``,
+            ``"y"`` and ``"sigma"``, and ``"Xu"`` if it has one. For one term of a sum, ``"gp"`` is
+            the sum.
+        jitter : float, default 1e-6
+            Added to the diagonal of each covariance matrix, to keep it positive definite.
+        model : Model, optional
+            Ignored, since expressions know their variables.
+
+        Returns
+        -------
+        mean : ndarray of shape (m,)
+            At each new input.
+        covariance : ndarray of shape (m, m), or (m,) with `diag`
+            Between the new inputs.
         """
         moments = self._predict_at(Xnew, diag, pred_noise, given, jitter)
         return replace_with_values(moments, point, model)
@@ -172,14 +241,17 @@ class _Projection(NamedTuple):
 
 
 class MarginalApprox(Marginal):
-    """`Marginal` through m inducing points, which costs n m**2 and not n**3.
+    """`Marginal` through m inducing points, which costs ``n * m**2`` and not ``n**3``.
 
     Parameters
     ----------
-    approx : {"VFE", "FITC", "DTC"}
-        Titsias (2009) for the first; Quiñonero-Candela and Rasmussen (2005) for the others.
+    approx : {"VFE", "FITC", "DTC"}, default "VFE"
+        The variational bound (Titsias, 2009), or the fully independent or the deterministic
+        training conditional (Quiñonero-Candela and Rasmussen, 2005).
     mean_func : Mean, optional
-    cov_func : covariance function
+        The prior mean, from `pm.gp.mean`; by default 0.
+    cov_func : covariance function, optional
+        The prior covariance, from `pm.gp.cov`; by default 0.
     """
 
     _remembered = ("X", "Xu", "y", "sigma")
@@ -212,7 +284,7 @@ class MarginalApprox(Marginal):
             raise ValueError(f"y has shape {as_real(y).node.shape}, for {n_rows(X)} inputs")
         inducing_factor = cholesky(stabilize(whole.cov_func(Xu), jitter))
         loadings = solve_lower(inducing_factor, whole.cov_func(Xu, X))
-        unexplained = whole.cov_func(X, diag=True) - gram(loadings, True)
+        unexplained = whole.cov_func(X, diag=True) - gram(loadings, diag=True)
         variances = filled(as_real(sigma) ** 2, n_rows(X))
         if self.approx == "FITC":
             variances = variances + maximum(unexplained, 0.0)
@@ -235,9 +307,31 @@ class MarginalApprox(Marginal):
         noise: Operand | None = None,
         **kwargs: Any,
     ) -> Expression:
-        """Add the approximate log likelihood, as the potential ``marginalapprox_loglik_NAME``.
+        """Add the approximate log likelihood of the observations to the model.
 
-        `Xu` holds the inducing points, and may be a variable. The rest is as for `Marginal`.
+        Parameters
+        ----------
+        name : str
+            The potential is called ``marginalapprox_loglik_NAME``.
+        X : tensor_like of shape (n, columns)
+            A row for each input.
+        Xu : tensor_like of shape (inducing, columns)
+            The inducing points, which may be a variable.
+        y : tensor_like of shape (n,)
+            The observation at each input.
+        sigma : tensor_like
+            The noise's standard deviation. It cannot be a covariance function.
+        jitter : float, default 1e-6
+            Added to the diagonal of each covariance matrix, to keep it positive definite.
+        noise : tensor_like, optional
+            The former name of `sigma`.
+        **kwargs
+            Passed to `Potential`.
+
+        Returns
+        -------
+        Expression
+            The potential, which is a scalar.
         """
         chosen = _chosen_noise(sigma, noise)
         _, factor, evidence, residuals, variances, unexplained = self._projected(
@@ -247,7 +341,10 @@ class MarginalApprox(Marginal):
         if self.approx == "VFE":
             rows = rows + unexplained / variances
         shared = 0.5 * (evidence**2).sum() - log(_matrices.diag(factor)).sum()
-        self.X, self.Xu, self.y, self.sigma = X, Xu, y, chosen
+        self.X = X
+        self.Xu = Xu
+        self.y = y
+        self.sigma = chosen
         return Potential(f"marginalapprox_loglik_{name}", shared - 0.5 * rows.sum(), **kwargs)
 
     def _explained(
@@ -261,7 +358,18 @@ class MarginalApprox(Marginal):
 
 
 class MarginalSparse(MarginalApprox):
-    """The former name of `MarginalApprox`."""
+    """The former name of `MarginalApprox`, which warns.
+
+    Parameters
+    ----------
+    approx : {"VFE", "FITC", "DTC"}, default "VFE"
+        The variational bound (Titsias, 2009), or the fully independent or the deterministic
+        training conditional (Quiñonero-Candela and Rasmussen, 2005).
+    mean_func : Mean, optional
+        The prior mean, from `pm.gp.mean`; by default 0.
+    cov_func : covariance function, optional
+        The prior covariance, from `pm.gp.cov`; by default 0.
+    """
 
     def __init__(
         self,

@@ -63,7 +63,18 @@ def plus_diagonal(matrix: Operand, amount: Operand) -> Expression:
 
 
 def cholesky(matrix: Operand) -> Expression:
-    """Return the lower Cholesky factor. A matrix of data must be positive definite."""
+    """Return the lower Cholesky factor of a covariance matrix.
+
+    Parameters
+    ----------
+    matrix : tensor_like of shape (..., n, n)
+        If it is data, and is not positive definite, that is a ValueError.
+
+    Returns
+    -------
+    Expression of shape (..., n, n)
+        The lower triangular L for which ``L @ L.T`` is the matrix.
+    """
     return apply(_cholesky, matrix)
 
 
@@ -75,12 +86,38 @@ def _cholesky(matrix: Node) -> Node:
 
 
 def solve_lower(factor: Operand, b: Operand) -> Expression:
-    """Solve a lower triangular system."""
+    """Solve a lower triangular system, by forward substitution.
+
+    Parameters
+    ----------
+    factor : tensor_like of shape (n, n)
+        A lower triangular matrix.
+    b : tensor_like of shape (n,) or (n, k)
+        The right-hand side, or a column for each.
+
+    Returns
+    -------
+    Expression
+        The x for which ``factor @ x`` is `b`, in the shape of `b`.
+    """
     return solve_triangular(factor, b, lower=True)
 
 
 def solve_upper(factor: Operand, b: Operand) -> Expression:
-    """Solve an upper triangular system."""
+    """Solve an upper triangular system, by back substitution.
+
+    Parameters
+    ----------
+    factor : tensor_like of shape (n, n)
+        An upper triangular matrix.
+    b : tensor_like of shape (n,) or (n, k)
+        The right-hand side, or a column for each.
+
+    Returns
+    -------
+    Expression
+        The x for which ``factor @ x`` is `b`, in the shape of `b`.
+    """
     return solve_triangular(factor, b, lower=False)
 
 

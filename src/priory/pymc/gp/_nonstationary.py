@@ -14,7 +14,17 @@ Function = Callable[..., Operand]
 
 
 class Linear(Covariance):
-    """The dot product of ``x - c`` and ``x' - c``."""
+    """The dot product of ``x - c`` and ``x' - c``, whose functions are planes through `c`.
+
+    Parameters
+    ----------
+    input_dim : int
+        The number of columns that the inputs have.
+    c : tensor_like
+        The origin: a number, or one for each active column.
+    active_dims : sequence of int, optional
+        The columns that are used; by default, all.
+    """
 
     def __init__(self, input_dim: int, c: Operand, active_dims: Dims = None) -> None:
         super().__init__(input_dim, active_dims)
@@ -29,13 +39,28 @@ class Linear(Covariance):
 
 
 class Polynomial(Linear):
-    """The `Linear` kernel plus `offset`, to the power `d`."""
+    """The `Linear` kernel plus `offset`, to the power `d`.
+
+    Parameters
+    ----------
+    input_dim : int
+        The number of columns that the inputs have.
+    c : tensor_like
+        The origin: a number, or one for each active column.
+    d : tensor_like
+        The degree.
+    offset : tensor_like
+        The larger it is, the more weight the lower degrees have.
+    active_dims : sequence of int, optional
+        The columns that are used; by default, all.
+    """
 
     def __init__(
         self, input_dim: int, c: Operand, d: Operand, offset: Operand, active_dims: Dims = None
     ) -> None:
         super().__init__(input_dim, c, active_dims)
-        self.d, self.offset = d, offset
+        self.d = d
+        self.offset = offset
 
     def diag(self, X: Operand) -> Expression:
         return (super().diag(X) + self.offset) ** self.d
@@ -64,7 +89,21 @@ def _called(function: Function, X: Expression, args: Any) -> Expression:
 
 
 class WarpedInput(Covariance):
-    """`cov_func` of the inputs that ``warp_func(X, *args)`` makes of the active columns."""
+    """A kernel of inputs that a function has first transformed.
+
+    Parameters
+    ----------
+    input_dim : int
+        The number of columns that the inputs have.
+    cov_func : covariance function
+        It is given the transformed inputs.
+    warp_func : callable
+        ``warp_func(X, *args)`` returns a row for each input, from the active columns.
+    args : object or tuple, optional
+        One more argument for that function, or a tuple of them. They may be random.
+    active_dims : sequence of int, optional
+        The columns that are used; by default, all.
+    """
 
     def __init__(
         self,
@@ -89,9 +128,20 @@ class WarpedInput(Covariance):
 
 
 class Gibbs(Covariance):
-    """`ExpQuad` in one column, with the length scale ``lengthscale_func(X, *args)`` at each input.
+    """A squared exponential kernel in one column, whose length scale varies (Gibbs, 1997).
 
-    Rasmussen and Williams (2006), equation 4.32.
+    The formula is equation 4.32 of Rasmussen and Williams (2006).
+
+    Parameters
+    ----------
+    input_dim : int
+        The number of columns that the inputs have.
+    lengthscale_func : callable
+        ``lengthscale_func(X, *args)`` returns the length scale at each input.
+    args : object or tuple, optional
+        One more argument for that function, or a tuple of them. They may be random.
+    active_dims : sequence of int, optional
+        The one column that is used. It is needed if there are several.
     """
 
     def __init__(
@@ -116,7 +166,21 @@ class Gibbs(Covariance):
 
 
 class ScaledCov(Covariance):
-    """``s(x) cov_func(x, x') s(x')``, where s is ``scaling_func(X, *args)``."""
+    """A kernel whose amplitude varies: ``s(x) * cov_func(x, x') * s(x')``.
+
+    Parameters
+    ----------
+    input_dim : int
+        The number of columns that the inputs have.
+    cov_func : covariance function
+        It is given the active columns.
+    scaling_func : callable
+        ``scaling_func(X, *args)`` returns s at each input, from the active columns.
+    args : object or tuple, optional
+        One more argument for that function, or a tuple of them. They may be random.
+    active_dims : sequence of int, optional
+        The columns that are used; by default, all.
+    """
 
     def __init__(
         self,
@@ -146,9 +210,23 @@ class ScaledCov(Covariance):
 
 
 class Coregion(Covariance):
-    """``B[x, x']``, where the one active column numbers the outputs from 0.
+    """The covariance ``B[x, x']`` between outputs, which one column numbers from 0.
 
-    Pass `B`, or else `W` and `kappa` for ``B = W @ W.T + diag(kappa)``.
+    Times a kernel of the other columns, it is the intrinsic coregionalisation model (Bonilla, Chai
+    and Williams, 2008). Pass `B`, or else both `W` and `kappa`.
+
+    Parameters
+    ----------
+    input_dim : int
+        The number of columns that the inputs have.
+    W : tensor_like of shape (outputs, rank), optional
+        Each output's loadings on shared functions, for ``B = W @ W.T + diag(kappa)``.
+    kappa : tensor_like of shape (outputs,), optional
+        The variance that each output has by itself.
+    B : tensor_like of shape (outputs, outputs), optional
+        The covariance matrix of the outputs.
+    active_dims : sequence of int, optional
+        The one column that is used. It is needed if there are several.
     """
 
     def __init__(
@@ -165,7 +243,8 @@ class Coregion(Covariance):
         if B is not None and W is None and kappa is None:
             self.B = as_real(B)
         elif B is None and W is not None and kappa is not None:
-            self.W, self.kappa = as_real(W), as_real(kappa)
+            self.W = as_real(W)
+            self.kappa = as_real(kappa)
             self.B = self.W @ self.W.T + _matrices.diag(self.kappa)
         else:
             raise ValueError("Coregion needs either B, or both W and kappa")

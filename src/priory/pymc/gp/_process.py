@@ -11,11 +11,20 @@ from priory.pymc.gp._covariance import BaseCovariance, Constant
 
 Given: TypeAlias = Mapping[str, Any] | None
 
-ZERO_MEAN, ZERO_COVARIANCE = mean.Zero(), Constant(0.0)
+ZERO_MEAN = mean.Zero()
+ZERO_COVARIANCE = Constant(0.0)
 
 
 class Base:
-    """A process with a mean function and a covariance function. Two of one kind can be added."""
+    """A process with a mean function and a covariance function. Two of one kind can be added.
+
+    Parameters
+    ----------
+    mean_func : Mean, optional
+        The prior mean, from `pm.gp.mean`; by default 0.
+    cov_func : covariance function, optional
+        The prior covariance, from `pm.gp.cov`; by default 0.
+    """
 
     _remembered: ClassVar[tuple[str, ...]] = ()  # the attributes that `conditional` needs
     _set_by: ClassVar[str] = "prior"
@@ -26,7 +35,8 @@ class Base:
         for name, function in (("mean_func", mean_func), ("cov_func", cov_func)):
             if not callable(function):
                 raise TypeError(f"{name} must be a function of the inputs, got {function!r}")
-        self.mean_func, self.cov_func = mean_func, cov_func
+        self.mean_func = mean_func
+        self.cov_func = cov_func
 
     def __add__(self, other: "Base") -> Self:
         if not isinstance(other, Base) or other._remembered != self._remembered:

@@ -16,8 +16,8 @@ from priory.pymc.gp._covariance import Covariance, Dims
 from priory.pymc.gp._matrices import filled, n_rows, root, square_distances, square_sines
 
 # The integrand of a Bessel function is followed until it falls by exp(-40), below a float's digits.
-# That many points keep twelve digits for any argument above 1e-8.
-_BESSEL_DROP, _BESSEL_POINTS = 40.0, 160
+_BESSEL_DROP = 40.0
+_BESSEL_POINTS = 160  # they keep twelve digits for any argument above 1e-8
 
 
 class Stationary(Covariance):
@@ -26,9 +26,11 @@ class Stationary(Covariance):
     Parameters
     ----------
     input_dim : int
-    ls, ls_inv : array_like
+        The number of columns that the inputs have.
+    ls, ls_inv : tensor_like
         The length scale or its inverse: a number, or one for each active column. Pass one.
     active_dims : sequence of int, optional
+        The columns that are used; by default, all.
     """
 
     def __init__(
@@ -47,11 +49,39 @@ class Stationary(Covariance):
             raise ValueError(f"{type(self).__name__} needs exactly one of ls and ls_inv")
 
     def square_dist(self, X: Operand, Xs: Operand | None = None) -> Expression:
-        """Return the squared distances between rows of active columns, in length scales."""
+        """Return the squared distances between inputs, in length scales.
+
+        Parameters
+        ----------
+        X : tensor_like of shape (n, n_dims)
+            Inputs, with the active columns alone.
+        Xs : tensor_like of shape (m, n_dims), optional
+            Other such inputs; by default, `X`.
+
+        Returns
+        -------
+        Expression of shape (n, m)
+            From each row of `X` to each of `Xs`.
+        """
         return square_distances(X, Xs, self.ls)
 
     def euclidean_dist(self, X: Operand, Xs: Operand | None = None) -> Expression:
-        """Return the distances between rows of active columns, in length scales."""
+        """Return the distances between inputs, in length scales.
+
+        A distance of 0 comes out as 1e-6, so that the square root has a finite gradient.
+
+        Parameters
+        ----------
+        X : tensor_like of shape (n, n_dims)
+            Inputs, with the active columns alone.
+        Xs : tensor_like of shape (m, n_dims), optional
+            Other such inputs; by default, `X`.
+
+        Returns
+        -------
+        Expression of shape (n, m)
+            From each row of `X` to each of `Xs`.
+        """
         return self._sqrt(self.square_dist(X, Xs))
 
     def _sqrt(self, r2: Operand) -> Expression:
@@ -67,7 +97,20 @@ class Stationary(Covariance):
         return self.full_from_distance(self.square_dist(*self._slice(X, Xs)), squared=True)
 
     def full_from_distance(self, dist: Operand, squared: bool = False) -> Expression:
-        """Return the covariance at distances in length scales, or at their squares."""
+        """Return the covariance at given distances.
+
+        Parameters
+        ----------
+        dist : tensor_like
+            Distances in length scales.
+        squared : bool, default False
+            Whether `dist` holds their squares.
+
+        Returns
+        -------
+        Expression
+            In the shape of `dist`.
+        """
         raise NotImplementedError(f"{type(self).__name__} does not define full_from_distance")
 
     def power_spectral_density(self, omega: Operand) -> Expression:
@@ -93,7 +136,9 @@ def _squared(dist: Operand, squared: bool) -> Expression:
 
 
 class ExpQuad(Stationary):
-    """``exp(-r**2 / 2)``, at a distance of r length scales.
+    """The squared exponential kernel, ``exp(-r**2 / 2)`` at a distance of r length scales.
+
+    Its functions have derivatives of every order.
 
     Examples
     --------
@@ -112,7 +157,10 @@ class ExpQuad(Stationary):
 
 
 def _log_bessel_k(order: Expression, z: Expression) -> Expression:
-    """Return the log of half the integral of ``exp(order t - z cosh t)``, by trapezoids."""
+    """Return the log of half the integral of ``exp(order t - z cosh t)``, by trapezoids.
+
+    For such an integrand their error falls geometrically (Trefethen and Weideman, 2014).
+    """
     order = abs(order)
     curvature = sqrt(z**2 + order**2)
     peak = apply(el.arcsinh, order / z)
@@ -126,7 +174,21 @@ def _log_bessel_k(order: Expression, z: Expression) -> Expression:
 
 
 class RatQuad(Stationary):
-    """``(1 + r**2 / (2 alpha))**-alpha``, a mixture of `ExpQuad` over length scales."""
+    """The rational quadratic kernel, a mixture of `ExpQuad` over length scales.
+
+    At a distance of r length scales it is ``(1 + r**2 / (2 * alpha))**-alpha``.
+
+    Parameters
+    ----------
+    input_dim : int
+        The number of columns that the inputs have.
+    alpha : tensor_like
+        Positive. The larger it is, the nearer the kernel is to `ExpQuad`.
+    ls, ls_inv : tensor_like
+        The length scale or its inverse: a number, or one for each active column. Pass one.
+    active_dims : sequence of int, optional
+        The columns that are used; by default, all.
+    """
 
     def __init__(
         self,
@@ -155,7 +217,11 @@ class RatQuad(Stationary):
 
 
 class Matern52(Stationary):
-    """``(1 + s + s**2 / 3) exp(-s)``, where ``s = sqrt(5) r``."""
+    """The Matérn kernel of order 5/2, whose functions have two derivatives.
+
+    At a distance of r length scales it is ``(1 + s + s**2 / 3) * exp(-s)``, where
+    ``s = sqrt(5) * r``.
+    """
 
     def full_from_distance(self, dist: Operand, squared: bool = False) -> Expression:
         s = math.sqrt(5) * self._distance(dist, squared)
@@ -166,7 +232,10 @@ class Matern52(Stationary):
 
 
 class Matern32(Stationary):
-    """``(1 + s) exp(-s)``, where ``s = sqrt(3) r``."""
+    """The Matérn kernel of order 3/2, whose functions have one derivative.
+
+    At a distance of r length scales it is ``(1 + s) * exp(-s)``, where ``s = sqrt(3) * r``.
+    """
 
     def full_from_distance(self, dist: Operand, squared: bool = False) -> Expression:
         s = math.sqrt(3) * self._distance(dist, squared)
@@ -177,7 +246,10 @@ class Matern32(Stationary):
 
 
 class Matern12(Stationary):
-    """``exp(-r)``."""
+    """The Matérn kernel of order 1/2, ``exp(-r)`` at a distance of r length scales.
+
+    Its functions are continuous, and have no derivative.
+    """
 
     def full_from_distance(self, dist: Operand, squared: bool = False) -> Expression:
         return exp(-self._distance(dist, squared))
@@ -187,23 +259,34 @@ class Matern12(Stationary):
 
 
 class Exponential(Stationary):
-    """``exp(-r / 2)``."""
+    """The kernel ``exp(-r / 2)`` at a distance of r length scales: `Matern12` with twice `ls`."""
 
     def full_from_distance(self, dist: Operand, squared: bool = False) -> Expression:
         return exp(-0.5 * self._distance(dist, squared))
 
 
 class Cosine(Stationary):
-    """``cos(2 pi r)``, so that the length scale is the period."""
+    """The kernel ``cos(2 * pi * r)`` at a distance of r length scales, so `ls` is the period."""
 
     def full_from_distance(self, dist: Operand, squared: bool = False) -> Expression:
         return apply(el.cos, 2 * math.pi * self._distance(dist, squared))
 
 
 class Periodic(Stationary):
-    """``exp(-sin(pi (x - x') / period)**2 / (2 ls**2))``.
+    """The kernel ``exp(-sin(pi * (x - x') / period)**2 / (2 * ls**2))`` (MacKay, 1998).
 
     Its length scale is half of that in the common form, which has ``2 / ls**2``.
+
+    Parameters
+    ----------
+    input_dim : int
+        The number of columns that the inputs have.
+    period : tensor_like
+        After which the function repeats: a number, or one for each active column.
+    ls, ls_inv : tensor_like
+        The length scale or its inverse: a number, or one for each active column. Pass one.
+    active_dims : sequence of int, optional
+        The columns that are used; by default, all.
     """
 
     def __init__(
@@ -225,26 +308,45 @@ class Periodic(Stationary):
         return exp(-0.5 * _squared(dist, squared))
 
     def power_spectral_density_approx(self, J: Operand) -> Expression:
-        """Return the variance of each harmonic in the kernel's cosine series. They add up to 1.
+        """Return the variance of each harmonic in the kernel's cosine series.
 
-        Solin and Särkkä (2014), "Explicit link between periodic covariance functions and state
-        space models".
+        The series is that of Solin and Särkkä (2014). All its variances add up to 1.
+
+        Parameters
+        ----------
+        J : tensor_like of int
+            The numbers of the harmonics, of which 0 is the constant.
+
+        Returns
+        -------
+        Expression
+            In the shape of `J`.
         """
         from priory._graph.special import log_bessel_i
 
-        harmonics, concentration = as_real(J), 0.25 / self.ls**2
+        harmonics = as_real(J)
+        concentration = 0.25 / self.ls**2
         scaled = exp(log_bessel_i(harmonics, concentration) - concentration)
         return where(harmonics > 0, 2.0, 1.0) * scaled
 
 
 class WrappedPeriodic(Covariance):
-    """A stationary `cov_func` made periodic, as `Periodic` is made from `ExpQuad`."""
+    """A stationary kernel made periodic, as `Periodic` is made from `ExpQuad`.
+
+    Parameters
+    ----------
+    cov_func : Stationary
+        It gives the columns, the length scales, and the covariance at each distance.
+    period : tensor_like
+        After which the function repeats: a number, or one for each active column.
+    """
 
     def __init__(self, cov_func: Stationary, period: Operand) -> None:
         if not isinstance(cov_func, Stationary):
             raise TypeError(f"cov_func must be a Stationary kernel, got {type(cov_func).__name__}")
         super().__init__(cov_func.input_dim, cov_func.active_dims)
-        self.cov_func, self.period = cov_func, period
+        self.cov_func = cov_func
+        self.period = period
 
     def diag(self, X: Operand) -> Expression:
         return filled(1.0, n_rows(X))
@@ -255,9 +357,20 @@ class WrappedPeriodic(Covariance):
 
 
 class Circular(Covariance):
-    """``(1 + tau t) (1 - t)**tau``, where t is the distance round a circle in half periods.
+    """A kernel on a circle (Padonou and Roustant, 2016).
 
-    Padonou and Roustant (2016), "Polar Gaussian processes". `tau` should be at least 4.
+    It is ``(1 + tau * t) * (1 - t)**tau``, where t is the distance round in half periods.
+
+    Parameters
+    ----------
+    input_dim : int
+        The number of columns that the inputs have.
+    period : tensor_like
+        The circle's circumference.
+    tau : tensor_like, default 4
+        At least 4. The larger it is, the faster the covariance falls.
+    active_dims : sequence of int, optional
+        The one column that is used. It is needed if there are several.
     """
 
     def __init__(
@@ -266,15 +379,40 @@ class Circular(Covariance):
         super().__init__(input_dim, active_dims)
         if self.n_dims != 1:
             raise ValueError(f"Circular takes one active column, not {self.n_dims}")
-        self.c, self.tau = as_real(period) / 2, tau
+        self.c = as_real(period) / 2
+        self.tau = tau
 
     def dist(self, X: Operand, Xs: Any = None) -> Expression:
-        """Return the shorter way round between each pair of inputs."""
+        """Return the shorter way round the circle between each pair of inputs.
+
+        Parameters
+        ----------
+        X : tensor_like of shape (n, 1)
+            Places on the circle.
+        Xs : tensor_like of shape (m, 1), optional
+            Other places; by default, `X`.
+
+        Returns
+        -------
+        Expression of shape (n, m)
+            From 0 to half the period.
+        """
         gaps = as_real(X) - as_real(X if Xs is None else Xs).T
         return abs((gaps + self.c) % (2 * self.c) - self.c)
 
     def weinland(self, t: Operand) -> Expression:
-        """Return the covariance at distances round the circle."""
+        """Return the covariance at distances round the circle, which is a Wendland function.
+
+        Parameters
+        ----------
+        t : tensor_like
+            Distances, in the units of the inputs.
+
+        Returns
+        -------
+        Expression
+            In the shape of `t`.
+        """
         share = as_real(t) / self.c
         return (1 + share * self.tau) * maximum(1 - share, 0.0) ** self.tau
 

@@ -62,7 +62,20 @@ def _conditions(boundary: Boundary, n_dims: int) -> list[str]:
 
 
 def set_boundary(X: Operand, c: Operand) -> Floats:
-    """Return the box's half width in each column: `c` times that of the inputs."""
+    """Return the half widths of a box round the inputs.
+
+    Parameters
+    ----------
+    X : tensor_like of shape (n, columns)
+        A row for each input.
+    c : float
+        How many times wider the box is than the inputs' range.
+
+    Returns
+    -------
+    ndarray of shape (columns,)
+        For today's data. It does not follow `set_data`.
+    """
     inputs = as_real(X)
     half_widths = ((inputs.max(axis=0) - inputs.min(axis=0)) / 2 * c).eval()
     if np.any(half_widths <= 0):
@@ -71,7 +84,24 @@ def set_boundary(X: Operand, c: Operand) -> Floats:
 
 
 def calc_eigenvalues(L: Any, m: Sequence[int], boundary: Boundary = "dirichlet") -> Any:
-    """Return the squared frequency of each basis function in each column: (prod(m), len(m))."""
+    """Return the squared frequency of each basis function in each column.
+
+    These are the eigenvalues of the Laplacian on the box, column by column.
+
+    Parameters
+    ----------
+    L : tensor_like of shape (columns,)
+        The box's half width in each column.
+    m : sequence of int
+        The number of waves along each column.
+    boundary : str or sequence of str, default "dirichlet"
+        The condition at the box's walls, as for `HSGP`.
+
+    Returns
+    -------
+    ndarray or Expression of shape (prod(m), columns)
+        An expression if `L` is one.
+    """
     firsts = [_WAVES[condition][0] for condition in _conditions(boundary, len(m))]
     orders = np.meshgrid(*(first + np.arange(n) for first, n in zip(firsts, m, strict=True)))
     half_widths = L if isinstance(L, Expression) else np.asarray(L)
@@ -81,11 +111,33 @@ def calc_eigenvalues(L: Any, m: Sequence[int], boundary: Boundary = "dirichlet")
 def calc_eigenvectors(
     Xs: Operand, L: Operand, eigvals: Operand, m: Sequence[int], boundary: Boundary = "dirichlet"
 ) -> Expression:
-    """Return each basis function at each input, which is relative to the box's centre."""
-    inputs, half_widths, frequencies = as_real(Xs), as_real(L), sqrt(eigvals)
+    """Return each basis function at each input.
+
+    Parameters
+    ----------
+    Xs : tensor_like of shape (n, columns)
+        The inputs, less the box's centre.
+    L : tensor_like of shape (columns,)
+        The box's half width in each column.
+    eigvals : tensor_like of shape (prod(m), columns)
+        What `calc_eigenvalues` returned.
+    m : sequence of int
+        The number of waves along each column.
+    boundary : str or sequence of str, default "dirichlet"
+        The condition at the box's walls, as for `HSGP`.
+
+    Returns
+    -------
+    Expression of shape (n, prod(m))
+        A column for each function. The functions are orthonormal on the box.
+    """
+    inputs = as_real(Xs)
+    half_widths = as_real(L)
+    frequencies = sqrt(eigvals)
     waves = []
     for column, condition in enumerate(_conditions(boundary, len(m))):
-        half_width, frequency = half_widths[column], frequencies[:, column]
+        half_width = half_widths[column]
+        frequency = frequencies[:, column]
         height = 1 / sqrt(half_width * where(frequency == 0, 2.0, 1.0))
         angles = (inputs[:, column, None] + half_width) * frequency
         waves.append(height * apply(_WAVES[condition][1], angles))
@@ -93,9 +145,23 @@ def calc_eigenvectors(
 
 
 def calc_basis_periodic(Xs: Any, period: Any, m: int, tl: Any = np) -> tuple[Any, Any]:
-    """Return the cosines and sines of the first `m` harmonics, at a column of inputs.
+    """Return the cosines and sines of the first `m` harmonics.
 
-    `tl` is the module whose `cos` and `sin` are used.
+    Parameters
+    ----------
+    Xs : ndarray or Expression of shape (n, 1)
+        A column of inputs.
+    period : float or Expression
+        That of the first harmonic after the constant.
+    m : int
+        The number of harmonics, the constant included.
+    tl : module, default numpy
+        Whose `cos` and `sin` are used.
+
+    Returns
+    -------
+    cosines, sines : ndarray or Expression of shape (n, m)
+        A column for each harmonic.
     """
     angles = Xs * (2 * math.pi / period) * np.arange(m)
     return tl.cos(angles), tl.sin(angles)
@@ -106,6 +172,8 @@ def approx_hsgp_hyperparams(
 ) -> tuple[int, float]:
     """Return the least `m` and `c` that suit a one-dimensional `HSGP`.
 
+    The rules are those of Riutort-Mayol and others (2023).
+
     Parameters
     ----------
     x_range : (low, high)
@@ -113,6 +181,14 @@ def approx_hsgp_hyperparams(
     lengthscale_range : (low, high)
         The length scales that the posterior may reach.
     cov_func : {"expquad", "matern52", "matern32"}
+        The kernel's name, in either case.
+
+    Returns
+    -------
+    m : int
+        The number of waves that resolves the shortest length scale.
+    c : float
+        How many times wider than the inputs the box must be for the longest.
 
     Examples
     --------
@@ -130,7 +206,18 @@ def approx_hsgp_hyperparams(
 
 
 def approx_hsgp_periodic_m(lengthscale_min: float) -> int:
-    """Return the least `m` that suits an `HSGPPeriodic` with length scales down to this one."""
+    """Return the least `m` that suits an `HSGPPeriodic` (Riutort-Mayol and others, 2023).
+
+    Parameters
+    ----------
+    lengthscale_min : float
+        The shortest length scale that the posterior may reach.
+
+    Returns
+    -------
+    int
+        The number of harmonics, the constant included.
+    """
     return math.ceil(_PERIODIC_RULE / as_positive("lengthscale_min", lengthscale_min)) + 1
 
 
@@ -154,7 +241,22 @@ class _InBasis(Base):
         raise NotImplementedError
 
     def conditional(self, name: str, Xnew: Operand, dims: Any = None) -> Expression:
-        """Add the values at `Xnew` to the model, as a Deterministic of `prior`'s coefficients."""
+        """Add the values at `Xnew` to the model, from the coefficients of `prior`.
+
+        Parameters
+        ----------
+        name : str
+            What the result is called in the model.
+        Xnew : tensor_like of shape (m, columns)
+            A row for each new input.
+        dims : str or sequence of str, optional
+            The name of the result's axis.
+
+        Returns
+        -------
+        Expression of shape (m,)
+            A Deterministic, since the coefficients fix the whole function.
+        """
         if self._weights is None:
             raise ValueError("the process has no coefficients yet; call prior(name, X) first")
         values = self._mean_at(Xnew) + self._basis(Xnew) @ self._weights
@@ -166,7 +268,9 @@ def _coefficients(name: str, count: int, dims: Any, sigma: Operand = 1.0) -> Exp
 
 
 class HSGP(_InBasis):
-    """A stationary Gaussian process, approximated by waves in a box round the inputs.
+    """A stationary Gaussian process, as waves in a box round the inputs (Solin and Särkkä, 2020).
+
+    The first inputs that it is given fix the box. `approx_hsgp_hyperparams` suggests `m` and `c`.
 
     Parameters
     ----------
@@ -176,15 +280,17 @@ class HSGP(_InBasis):
         The box's half width in each active column.
     c : float, optional
         In place of `L`: how many times wider the box is than the first inputs.
-    drop_first : bool
-        Whether to leave out the first wave, which is much like an intercept.
-    parametrization : {"noncentered", "centered"}
-        Whether the coefficients, ``NAME_hsgp_coeffs``, are standard normals.
-    boundary : str or sequence of str
+    drop_first : bool, default False
+        Whether to leave out the first wave, which is much like an intercept. It is deprecated. A
+        string here is read as `parametrization`.
+    parametrization : {"noncentered", "centered"}, default "noncentered"
+        Whether the coefficients, ``NAME_hsgp_coeffs``, are standard normals or the waves' weights.
+    boundary : str or sequence of str, default "dirichlet"
         At the box's walls the function is 0 ("dirichlet"), is flat ("neumann"), or is one at the
         lower wall and the other at the upper ("dirichlet-neumann", "neumann-dirichlet").
     mean_func : Mean, optional
-    cov_func : covariance function
+        The prior mean, from `pm.gp.mean`; by default 0.
+    cov_func : Covariance
         One that has a `power_spectral_density`.
 
     Examples
@@ -235,7 +341,7 @@ class HSGP(_InBasis):
         self._boundary = _conditions(boundary, cov_func.n_dims)
         self._m = tuple(as_count("an entry of m", count) for count in m)
         self._m_star = self.n_basis_vectors = math.prod(self._m)
-        self._kept = slice(1 if drop_first else 0, None)
+        self._kept = slice(1, None) if drop_first else slice(0, None)
         self._c = c
         self._L: Floats | None = None
         if L is not None:
@@ -272,9 +378,21 @@ class HSGP(_InBasis):
         return basis[:, self._kept]
 
     def prior_linearized(self, X: Operand) -> tuple[Expression, Expression]:
-        """Return the basis at `X`, and the standard deviation of each function's weight.
+        """Return the process as a linear model, and add nothing to the model.
 
         With standard normal `beta`, the process less its mean is ``basis @ (beta * scales)``.
+
+        Parameters
+        ----------
+        X : tensor_like of shape (n, columns)
+            A row for each input.
+
+        Returns
+        -------
+        basis : Expression of shape (n, waves)
+            Each wave at each input.
+        scales : Expression of shape (waves,)
+            The standard deviation of each wave's weight: the root of the spectral density.
         """
         basis = self._basis(X)
         variances = self.cov_func.power_spectral_density(sqrt(self._eigenvalues()))
@@ -283,9 +401,27 @@ class HSGP(_InBasis):
     def prior(
         self, name: str, X: Operand, dims: Any = None, hsgp_coeffs_dims: Any = None
     ) -> Expression:
-        """Add the coefficients to the model, and return the process's values at `X`."""
+        """Add the coefficients, ``NAME_hsgp_coeffs``, and the values at `X` to the model.
+
+        Parameters
+        ----------
+        name : str
+            What the result is called in the model.
+        X : tensor_like of shape (n, columns)
+            A row for each input.
+        dims : str or sequence of str, optional
+            The name of the result's axis.
+        hsgp_coeffs_dims : str or sequence of str, optional
+            The name of the coefficients' axis.
+
+        Returns
+        -------
+        Expression of shape (n,)
+            The process's values at `X`, as a Deterministic.
+        """
         basis, scales = self.prior_linearized(X)
-        label, count = f"{name}_hsgp_coeffs", scales.node.size
+        label = f"{name}_hsgp_coeffs"
+        count = scales.node.size
         if self._parametrization == "centered":
             self._beta = self._weights = _coefficients(label, count, hsgp_coeffs_dims, scales)
         else:
@@ -297,16 +433,18 @@ class HSGP(_InBasis):
 
 
 class HSGPPeriodic(_InBasis):
-    """A process with a one-dimensional `Periodic` kernel, as a Fourier series.
+    """A process with a `Periodic` kernel, as a Fourier series (Solin and Särkkä, 2014).
 
     Parameters
     ----------
     m : int
-        The number of harmonics, the constant included.
-    scale : float or variable
+        The number of harmonics, the constant included. `approx_hsgp_periodic_m` suggests it.
+    scale : tensor_like, default 1
         The process's standard deviation.
     mean_func : Mean, optional
+        The prior mean, from `pm.gp.mean`; by default 0.
     cov_func : Periodic
+        Of one active column, and not multiplied by anything.
     """
 
     cov_func: Periodic
@@ -322,7 +460,8 @@ class HSGPPeriodic(_InBasis):
                 "process's standard deviation as scale="
             )
         super().__init__(mean_func=mean_func, cov_func=cov_func)
-        self._m, self.scale = int(m), scale
+        self._m = int(m)
+        self.scale = scale
 
     def _waves(self, X: Operand) -> tuple[Expression, Expression]:
         return calc_basis_periodic(self._centred(X), as_real(self.cov_func.period), self._m)
@@ -336,13 +475,45 @@ class HSGPPeriodic(_InBasis):
         return sqrt(maximum(variances, _LEAST_VARIANCE)) * self.scale
 
     def prior_linearized(self, X: Operand) -> tuple[tuple[Expression, Expression], Expression]:
-        """Return the cosines and the sines at `X`, and each harmonic's standard deviation."""
+        """Return the process as a linear model, and add nothing to the model.
+
+        Parameters
+        ----------
+        X : tensor_like of shape (n, columns)
+            A row for each input.
+
+        Returns
+        -------
+        waves : tuple of two Expressions of shape (n, m)
+            The cosine and the sine of each harmonic at each input.
+        scales : Expression of shape (m,)
+            The standard deviation of the weight of each harmonic's cosine, and of its sine.
+        """
         return self._waves(X), self._scales()
 
     def prior(
         self, name: str, X: Operand, dims: Any = None, hsgp_coeffs_dims: Any = None
     ) -> Expression:
-        """Add the ``2 m - 1`` coefficients, ``NAME_hsgp_coeffs_``, and return the values at `X`."""
+        """Add the coefficients, ``NAME_hsgp_coeffs_``, and the values at `X` to the model.
+
+        There are ``2 * m - 1``: those of the cosines, and then of the sines after the first.
+
+        Parameters
+        ----------
+        name : str
+            What the result is called in the model.
+        X : tensor_like of shape (n, columns)
+            A row for each input.
+        dims : str or sequence of str, optional
+            The name of the result's axis.
+        hsgp_coeffs_dims : str or sequence of str, optional
+            The name of the coefficients' axis.
+
+        Returns
+        -------
+        Expression of shape (n,)
+            The process's values at `X`, as a Deterministic.
+        """
         harmonics = np.r_[: self._m, 1 : self._m]  # the cosines, and then the sines but sin(0)
         basis = self._basis(X)
         self._beta = _coefficients(f"{name}_hsgp_coeffs_", len(harmonics), hsgp_coeffs_dims)

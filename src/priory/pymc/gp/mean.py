@@ -28,7 +28,13 @@ class Zero(Mean):
 
 
 class Constant(Mean):
-    """The mean `c`: a number, or one for each input."""
+    """A mean that does not depend on the inputs.
+
+    Parameters
+    ----------
+    c : tensor_like, default 0
+        A number, or one for each input.
+    """
 
     def __init__(self, c: Operand = 0) -> None:
         self.c = c
@@ -38,10 +44,19 @@ class Constant(Mean):
 
 
 class Linear(Mean):
-    """The mean ``X @ coeffs + intercept``."""
+    """The mean ``X @ coeffs + intercept``.
+
+    Parameters
+    ----------
+    coeffs : tensor_like of shape (columns,)
+        The slope along each column of the inputs.
+    intercept : tensor_like, default 0
+        The mean at the origin.
+    """
 
     def __init__(self, coeffs: Operand, intercept: Operand = 0) -> None:
-        self.A, self.b = coeffs, intercept
+        self.A = coeffs
+        self.b = intercept
 
     def __call__(self, X: Operand) -> Expression:
         mean = as_real(X).dot(self.A) + self.b
@@ -53,18 +68,31 @@ class _Pair(Mean):
         for mean in (first_mean, second_mean):
             if not callable(mean):
                 raise TypeError(f"{mean!r} is no mean function; wrap it in pm.gp.mean.Constant")
-        self.m1, self.m2 = first_mean, second_mean
+        self.m1 = first_mean
+        self.m2 = second_mean
 
 
 class Add(_Pair):
-    """The sum of two mean functions."""
+    """The sum of two mean functions, which ``a + b`` makes.
+
+    Parameters
+    ----------
+    first_mean, second_mean : Mean
+        Each is called on the same inputs.
+    """
 
     def __call__(self, X: Operand) -> Expression:
         return as_real(self.m1(X)) + self.m2(X)
 
 
 class Prod(_Pair):
-    """The product of two mean functions."""
+    """The product of two mean functions, which ``a * b`` makes.
+
+    Parameters
+    ----------
+    first_mean, second_mean : Mean
+        Each is called on the same inputs.
+    """
 
     def __call__(self, X: Operand) -> Expression:
         return as_real(self.m1(X)) * self.m2(X)

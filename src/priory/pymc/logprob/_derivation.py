@@ -130,9 +130,9 @@ def _linear(node: Node, place: int) -> Map | None:
     if node.op is el.add:
         return mapped.shift(other)
     if node.op is el.subtract:
-        return mapped.reflection(other) if place else mapped.shift(-other)
+        return mapped.reflection(other) if place == 1 else mapped.shift(-other)
     if node.op is el.divide:
-        return None if place else mapped.scaling(1 / other)
+        return None if place == 1 else mapped.scaling(1 / other)
     return mapped.scaling(other)
 
 
@@ -173,7 +173,8 @@ def _compared(inner: Distribution, node: Node, place: int) -> Distribution:
     """``c < x`` and ``x <= c`` ask whether x exceeds c; the other two, whether it reaches c."""
     _check_independent(inner, node)
     threshold = as_real(as_expression(node.inputs[1 - place]))
-    if (node.op is el.less) != (place == 1):
+    asks_if_exceeds = node.op is (el.less if place == 1 else el.less_equal)
+    if not asks_if_exceeds:
         if has_atoms(inner):
             _refuse("a comparison of a draw that has point masses")
         if inner.is_discrete:
@@ -198,7 +199,9 @@ def _entrywise(inner: Distribution, node: Node, place: int) -> Distribution:
         if has_atoms(inner) and not isinstance(inner, Censored):
             _refuse("a bound on a draw that has point masses")
         bound = as_expression(others[0])
-        return Censored(inner, *((bound, None) if node.op is el.maximum else (None, bound)))
+        if node.op is el.maximum:
+            return Censored(inner, lower=bound, upper=None)
+        return Censored(inner, lower=None, upper=bound)
     if inner.is_discrete:
         change = _linear(node, place)
         if change is None or node.op is el.divide or not keeps_kind:
@@ -257,7 +260,8 @@ class _Derivation:
             _refuse("a draw that is broadcast, so that entries share it,")
         if inner.event_shape and self._is_constrained(source):
             _refuse(f"{node.op.name} of a draw whose entries are bound by a constraint")
-        if node.op is RECURRENCE and place and (not inner.is_discrete or _is_whole(node.inputs[0])):
+        is_running_sum = node.op is RECURRENCE and place > 0
+        if is_running_sum and (not inner.is_discrete or _is_whole(node.inputs[0])):
             factor = as_expression(node.inputs[0])
             return arranged.Accumulated(inner, node.shape, factor, *node.params)
         if isinstance(node.op, el.Elementwise):
@@ -270,7 +274,8 @@ class _Derivation:
         for x, rule in itertools.product(reversed(candidates), _FORMULAS):
             if rule(x) is not node:
                 continue
-            inner, equivalent = self.law(x), _FORMULAS[rule]
+            inner = self.law(x)
+            equivalent = _FORMULAS[rule]
             if not isinstance(equivalent, Map):
                 return _entrywise(inner, equivalent(x), 0)
             if not (inner.is_discrete or has_atoms(inner)):
@@ -291,7 +296,8 @@ class _Derivation:
     def _joined(self, node: Node) -> Distribution:
         if self._share_a_draw(node.inputs):
             _refuse("an array whose parts share a draw")
-        parts, keys = [self.law(x) for x in node.inputs], node.params[0]
+        parts = [self.law(x) for x in node.inputs]
+        keys = node.params[0]
         event = parts[0].event_shape
         is_uncut = all(key[len(key) - len(event) :] == whole_key(event) for key in keys)
         fits = is_uncut and node.shape[node.ndim - len(event) :] == event
@@ -319,8 +325,10 @@ class _Path(mapped.Law):
 
     def __init__(self, steps: DrawnSteps, leaves: Collection[Node]) -> None:
         super().__init__(law_of(steps.loop.outputs[steps.which], steps.draws))
-        self.steps, self.leaves = steps, leaves
-        self.has_atoms, self.is_joint = has_atoms(self.inner), True
+        self.steps = steps
+        self.leaves = leaves
+        self.has_atoms = has_atoms(self.inner)
+        self.is_joint = True
 
     def log_density(self, x: Expression) -> Expression:
         try:

@@ -40,7 +40,8 @@ class Recipe:
     """A function of some arguments and a size, with the inputs that it reaches by itself."""
 
     def __init__(self, function: Callable[..., Any], reached: Sequence[Expression] = ()) -> None:
-        self.function, self.reached = function, tuple(reached)
+        self.function = function
+        self.reached = tuple(reached)
         self._last: tuple[Hashable, Made] | None = None  # a long scan is slow to write
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -56,7 +57,8 @@ class Recipe:
         return expression
 
     def made(self, inputs: Sequence[Node], size: Size) -> Made:
-        key, last = (tuple(inputs), size), self._last
+        key = (tuple(inputs), size)
+        last = self._last
         if last is None or last[0] != key:
             last = self._last = (
                 key,
@@ -106,8 +108,8 @@ def _scored(
     return aggregates.sum(score, range(-n_summed, 0)) if n_summed > 0 else score
 
 
-def _typical(inputs: Sequence[Node], recipe: Recipe, size: Size) -> Node:
-    """Return the expression with each draw at its own typical point."""
+def _support_point(inputs: Sequence[Node], recipe: Recipe, size: Size) -> Node:
+    """Return the expression with each draw at its own support point."""
     expression, draws = recipe.made(inputs, size)
     new = Substitution({})
     for rv in draws:
@@ -131,7 +133,8 @@ class Generated(Custom):
         size: tuple[Any, ...] | None,
         recipe: Recipe,
     ) -> None:
-        self.recipe, self.inputs = recipe, (*arguments, *recipe.reached)
+        self.recipe = recipe
+        self.inputs = (*arguments, *recipe.reached)
         self.stated_event_ndim = len(layout.event)
         self.zeros = apply(_zeros, self.inputs, recipe, size)
         if self.zeros.ndim < len(layout.event):
@@ -141,13 +144,16 @@ class Generated(Custom):
             )
         today = None if size is None else tuple(int(as_expression(n).eval()) for n in size)
         expression, draws = recipe.made([x.node for x in self.inputs], today)
-        is_discrete, self.has_atoms, self.is_joint = expression.dtype != FLOAT, False, False
+        is_discrete = expression.dtype != FLOAT
+        self.has_atoms = False
+        self.is_joint = False
         try:
             law = law_of(expression, draws)
         except NoDensityError:
             pass  # it can still be drawn from
         else:
-            is_discrete, self.has_atoms = law.is_discrete, has_atoms(law)
+            is_discrete = law.is_discrete
+            self.has_atoms = has_atoms(law)
             self.is_joint = is_joint(law) and not layout.event
             if len(law.event_shape) > len(layout.event):  # which axes are a batch is then unknown
                 layout = Layout(tuple(x.ndim for x in arguments), law.event_shape)
@@ -194,7 +200,7 @@ class Generated(Custom):
     def support_point(self) -> Expression:
         if self.functions.support_point:
             return super().support_point()
-        return apply(_typical, self.inputs, self.recipe, self.size)
+        return apply(_support_point, self.inputs, self.recipe, self.size)
 
     def random(self, rng: Generator, size: Shape, *parameters: Array) -> Array:
         """Simulate all draws at once. Axes that the function leaves out become more draws."""
@@ -206,7 +212,8 @@ class Generated(Custom):
             inputs.append(x := _stand_in(f"parameter {place}", values, given))
             if x.name is not None:
                 known[x.name] = values.reshape(len(values), *x.node.shape)
-        count, shape = size[0], size[1:] + self.event_shape_for([parameters[-1].shape])
+        count = size[0]
+        shape = size[1:] + self.event_shape_for([parameters[-1].shape])
         batch = shape[: len(shape) - self.stated_event_ndim]
         expression = self.recipe.called(inputs, None if self.size is None else batch)
         if expression.node.shape != shape and self.size is None and not self.is_joint:

@@ -48,11 +48,17 @@ def logp(rv: Expression, value: Operand, warn_rvs: bool = True) -> Expression:
     Parameters
     ----------
     rv : random variable, or an expression of one
-        From ``.dist()`` or a model. The density of an expression is derived, where it can be.
-    value : array_like or expression
+        From ``.dist()`` or a model. The distribution of an expression is derived, where it can be.
+    value : tensor_like
         It broadcasts with `rv`. Numbers given for a discrete variable are cut to whole ones.
-    warn_rvs : bool
+    warn_rvs : bool, default True
         Has no effect: other variables stay themselves in the result, and are never copied.
+
+    Returns
+    -------
+    Expression
+        In the shape to which `rv` and `value` broadcast, without the axes of one event. It is -inf
+        outside the support.
 
     Raises
     ------
@@ -67,7 +73,8 @@ def logp(rv: Expression, value: Operand, warn_rvs: bool = True) -> Expression:
     >>> pm.logp(3 + pm.Exponential.dist(1), 5).eval()
     array(-2.)
     """
-    distribution, x = _distribution(rv), _points(value)
+    distribution = _distribution(rv)
+    x = _points(value)
     if x.ndim < len(distribution.event_shape):
         raise ValueError(
             f"value has shape {x.node.shape}, and one event of {rv!r} {distribution.event_shape}"
@@ -83,7 +90,21 @@ def logp(rv: Expression, value: Operand, warn_rvs: bool = True) -> Expression:
 def conditional_logp(
     rv_values: Mapping[Expression, Operand], warn_rvs: bool = True
 ) -> dict[Operand, Expression]:
-    """Return, under each value, its variable's log density given the values of the others."""
+    """Return the log density of each variable, given the values of the others.
+
+    Parameters
+    ----------
+    rv_values : mapping
+        The value of each random variable. The values become keys, so they must be hashable, as
+        expressions are.
+    warn_rvs : bool, default True
+        Has no effect: other variables stay themselves in the result, and are never copied.
+
+    Returns
+    -------
+    dict
+        Under each value, the `logp` of its variable.
+    """
     values = {rv: as_expression(value) for rv, value in rv_values.items()}
     terms = {}
     for rv, value in rv_values.items():
@@ -93,15 +114,93 @@ def conditional_logp(
 
 
 def logcdf(rv: Expression, value: Operand, warn_rvs: bool = True) -> Expression:
-    """Return the log of the probability of `value` or less. The arguments are as for `logp`."""
+    """Return the log of the probability of `value` or less.
+
+    Parameters
+    ----------
+    rv : random variable, or an expression of one
+        From ``.dist()`` or a model. The distribution of an expression is derived, where it can be.
+    value : tensor_like
+        The points, which broadcast with `rv`.
+    warn_rvs : bool, default True
+        Has no effect: other variables stay themselves in the result, and are never copied.
+
+    Returns
+    -------
+    Expression
+        In the shape to which `rv` and `value` broadcast.
+
+    Raises
+    ------
+    ParameterValueError
+        If a fixed parameter is out of range. One that is random or data gives -inf instead.
+
+    Examples
+    --------
+    >>> import priory.pymc as pm
+    >>> pm.math.exp(pm.logcdf(pm.Uniform.dist(0, 4), [1, 5])).eval()
+    array([0.25, 1.  ])
+    """
     return _distribution(rv).log_cdf(_points(value))
 
 
 def logccdf(rv: Expression, value: Operand, warn_rvs: bool = True) -> Expression:
-    """Return the log of the probability of more than `value`. The arguments are as for `logp`."""
+    """Return the log of the probability of more than `value`.
+
+    Parameters
+    ----------
+    rv : random variable, or an expression of one
+        From ``.dist()`` or a model. The distribution of an expression is derived, where it can be.
+    value : tensor_like
+        The points, which broadcast with `rv`.
+    warn_rvs : bool, default True
+        Has no effect: other variables stay themselves in the result, and are never copied.
+
+    Returns
+    -------
+    Expression
+        In the shape to which `rv` and `value` broadcast.
+
+    Raises
+    ------
+    ParameterValueError
+        If a fixed parameter is out of range. One that is random or data gives -inf instead.
+
+    Examples
+    --------
+    >>> import priory.pymc as pm
+    >>> print(pm.logccdf(pm.Exponential.dist(1), 1000).eval())
+    -1000.0
+    """
     return _distribution(rv).log_survival(_points(value))
 
 
 def icdf(rv: Expression, value: Operand, warn_rvs: bool = True) -> Expression:
-    """Return the least point whose cdf reaches `value`, or NaN outside 0 to 1. See `logp`."""
+    """Return the least point whose cdf reaches `value`: the quantile function.
+
+    Parameters
+    ----------
+    rv : random variable, or an expression of one
+        From ``.dist()`` or a model. The distribution of an expression is derived, where it can be.
+    value : tensor_like
+        Probabilities, which broadcast with `rv`.
+    warn_rvs : bool, default True
+        Has no effect: other variables stay themselves in the result, and are never copied.
+
+    Returns
+    -------
+    Expression
+        In the shape to which `rv` and `value` broadcast. It is NaN outside 0 to 1.
+
+    Raises
+    ------
+    ParameterValueError
+        If a fixed parameter is out of range. One that is random or data gives NaN instead.
+
+    Examples
+    --------
+    >>> import priory.pymc as pm
+    >>> pm.icdf(pm.Normal.dist(), [0.025, 0.975]).eval().round(2)
+    array([-1.96,  1.96])
+    """
     return _distribution(rv).quantile(_points(value))
