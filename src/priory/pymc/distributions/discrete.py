@@ -18,6 +18,7 @@ from priory.pymc._exports import distributions_in
 from priory.pymc._model import Model
 from priory.pymc._variable import Declaration
 from priory.pymc.distributions._arguments import Option, one_of
+from priory.pymc.distributions.distribution import DiracDelta as DiracDelta
 from priory.pymc.distributions.distribution import Discrete as Discrete
 
 if not TYPE_CHECKING:  # a type checker exports what the module defines
@@ -235,24 +236,6 @@ class DiscreteUniform(Discrete):
     @staticmethod
     def distribution_from(lower: Operand, upper: Operand) -> Distribution:
         return choices.DiscreteUniform(floor(as_real(lower)), floor(as_real(upper)))
-
-
-class DiracDelta(Discrete):
-    """A variable that always has one value.
-
-    Support: `c` alone. Probability::
-
-        f(x) = 1 if x == c else 0
-
-    Parameters
-    ----------
-    c : tensor_like
-        The value. The variable is an integer if this is one, and otherwise a float.
-    """
-
-    @staticmethod
-    def distribution_from(c: Operand) -> Distribution:
-        return choices.PointMass(as_expression(c))
 
 
 class Categorical(Discrete):

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from priory._graph.array import Expression
+from priory._distributions.discrete.choices import PointMass
+from priory._graph.array import Expression, Operand, as_expression
 from priory.pymc._random import RandomVariable
 from priory.pymc._variable import Variable
 
@@ -35,6 +36,24 @@ class CircularContinuous(Continuous):
     """A distribution of angles."""
 
 
+class DiracDelta(Discrete):
+    """A variable that always has one value.
+
+    Support: `c` alone. Probability::
+
+        f(x) = 1 if x == c else 0
+
+    Parameters
+    ----------
+    c : tensor_like
+        The value. The variable is an integer if this is one, and otherwise a float.
+    """
+
+    @staticmethod
+    def distribution_from(c: Operand) -> PointMass:  # type: ignore[override]
+        return PointMass(as_expression(c))
+
+
 def support_point(rv: RandomVariable) -> Expression:
     """Return the point of a variable's support at which samplers start by default.
 
@@ -59,12 +78,3 @@ def support_point(rv: RandomVariable) -> Expression:
 
 
 moment = support_point
-
-
-def __getattr__(name: str) -> type[Variable]:
-    """PyMC keeps DiracDelta here, and its module needs this one."""
-    if name != "DiracDelta":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from priory.pymc.distributions.discrete import DiracDelta
-
-    return DiracDelta
