@@ -165,7 +165,7 @@ def _arviz_class() -> Any:
 
 
 @cache
-def container_class(base: type[Grouped]) -> type:
+def container_class(base: type) -> type:
     """Return the subclass of both `base` and the installed ArviZ's container."""
     ours = _DataTree if uses_data_tree() else _InferenceData
     theirs = _arviz_class()
@@ -181,7 +181,7 @@ def _filled(kind: Any, groups: Groups) -> Any:
     return kind(children={name: node for name, node in nodes.items() if node})
 
 
-def container(base: type[Grouped], groups: Groups, attributes: Mapping[str, Any]) -> Any:
+def container(base: type, groups: Groups, attributes: Mapping[str, Any]) -> Any:
     """Return the result that is an instance of both `base` and ArviZ's container."""
     result = _filled(container_class(base), groups)
     for name, value in attributes.items():

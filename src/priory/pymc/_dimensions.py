@@ -41,7 +41,9 @@ class DimensionLength(Source):
 
     def __init__(self, dimensions: "Dimensions", dim: str) -> None:
         super().__init__(constant(len(dimensions.coords[dim])))
-        self.dimensions, self.dim, self.first = dimensions, dim, self.node
+        self.dimensions = dimensions
+        self.dim = dim
+        self.first = self.node
 
     def set_value(self, new_value: Any, borrow: bool = False) -> None:
         self.dimensions.set_dim(self.dim, new_value)

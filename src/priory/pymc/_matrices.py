@@ -22,10 +22,9 @@ def by_factors(factors: Sequence[Node], m: Node, lower: bool | None) -> Node:
     for factor in factors:  # each takes the first axis, and leaves its own last
         m = shapes.reshape(m, (factor.shape[1], -1))
         if lower is None:
-            m = linalg.matmul(factor, m)
+            m = transpose(linalg.matmul(factor, m))
         else:
-            m = linalg.solve_triangular(factor, m, lower)
-        m = transpose(m)
+            m = transpose(linalg.solve_triangular(factor, m, lower))
     return transpose(shapes.reshape(m, (n_columns, -1)))
 
 

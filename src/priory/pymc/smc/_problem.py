@@ -62,7 +62,8 @@ class ModelProblem:
         likelihood = model._target_of(data or {"no data": Factor(constant(0.0), constant(0.0))})
         # This builds its programs, which then travel with it to an executor.
         _log_densities(likelihood, False, np.empty((0, self.prior._free_ndim)))
-        self.layout, self.free_ndim = self.prior._layout, self.prior._free_ndim
+        self.layout = self.prior._layout
+        self.free_ndim = self.prior._free_ndim
         self.log_prior = partial(_log_densities, self.prior, True)
         self.log_likelihood = partial(_log_densities, likelihood, False)
 

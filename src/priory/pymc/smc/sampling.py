@@ -56,7 +56,7 @@ def sample_smc(
     kernel : {IMH, MH}
         Either gives the moves of `priory.smc`, which include both.
     start : dict or list of dict, optional
-        First particles in the place of the prior's draws: (count, *shape) for each name.
+        First particles in the place of the prior's draws: ``(count, *shape)`` for each name.
     model : Model, optional
     random_seed : int, list of int, Generator or RandomState, optional
     chains : int, optional
@@ -78,6 +78,7 @@ def sample_smc(
 
     Examples
     --------
+    >>> import numpy as np
     >>> import priory.pymc as pm
     >>> with pm.Model():
     ...     _ = pm.Binomial("heads", 10, pm.Uniform("p"), observed=7)

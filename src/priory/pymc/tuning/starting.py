@@ -125,7 +125,8 @@ def find_MAP(
     model = current_model(model, "find_MAP")
     refuse_minibatches(model, "find_MAP")
     if isinstance(start, str):
-        start, method = None, start
+        method = start
+        start = None
     seed = _either("seed", seed, "random_seed", random_seed)
     rng = as_random_state(0 if seed is None and not jitter else seed)
     budget = None if maxeval is None else as_count("maxeval", maxeval)
