@@ -12,7 +12,7 @@ from priory._base.alerts import PrioryWarning, warn
 from priory._distributions import ordinal
 from priory._distributions.base import Distribution, as_real
 from priory._distributions.discrete import choices, counts, trials
-from priory._graph.array import Expression, Operand, as_expression
+from priory._graph.array import Expression, Operand
 from priory._graph.functions import exp, floor, sigmoid, softmax
 from priory.pymc._exports import distributions_in
 from priory.pymc._model import Model
