@@ -54,17 +54,32 @@ CASES = {
 }
 
 
-def worst_error(draws, case):
+def worst_error(draws, case, least_effective=100):
     """Return the largest error, in Monte Carlo standard errors, in a few marginal probabilities.
 
-    A chain that mixes too slowly to be judged fails too.
+    It is infinite if a chain mixes too slowly, since any error would then be excused.
     """
     draws = draws if case.whiten is None else draws @ case.whiten
     errors = []
     for column, marginal in zip(np.moveaxis(draws, 2, 0), case.marginals, strict=True):
         for level in (0.05, 0.25, 0.5, 0.75, 0.95):
-            below = (column < marginal.ppf(level)).astype(float)
-            effective = array_stats.ess(below, method="mean") if below.std() else 0
-            error = abs(below.mean() - level) / np.sqrt(level * (1 - level))
-            errors.append(error * np.sqrt(effective) if effective > 100 else np.inf)
+            errors.append(share_error(column < marginal.ppf(level), level, least_effective))
     return max(errors)
+
+
+def mean_error(values, expected, least_effective, sd=None):
+    """Return the error in the mean of (chains, draws) values, in Monte Carlo standard errors.
+
+    `sd` is their true standard deviation, if it is known. The error is infinite if they are worth
+    fewer than `least_effective` independent draws.
+    """
+    values = np.asarray(values, float)
+    effective = array_stats.ess(values, method="mean") if values.std() else 0
+    if not effective > least_effective:
+        return np.inf
+    return abs(values.mean() - expected) / (sd or values.std()) * np.sqrt(effective)
+
+
+def share_error(is_true, chance, least_effective):
+    """As `mean_error`, for the share of draws in which something is true."""
+    return mean_error(is_true, chance, least_effective, np.sqrt(chance * (1 - chance)))

@@ -48,10 +48,10 @@ def without_gradient(target):
     return plain
 
 
-def interrupted(call, *arguments, **options):
-    """Press Ctrl-C during a call that would take hours."""
+def interrupted(call, *arguments, after=0.4, **options):
+    """Press Ctrl-C `after` so many seconds of a call that would take hours."""
     threads = set(threading.enumerate())
-    timer = threading.Timer(0.4, os.kill, (os.getpid(), signal.SIGINT))
+    timer = threading.Timer(after, os.kill, (os.getpid(), signal.SIGINT))
     timer.start()
     with pytest.warns(priory.InterruptedWarning) as caught:
         trace = call(*arguments, **options)

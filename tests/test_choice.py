@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from exact import CASES, Case, worst_error
+from exact import CASES, Case, share_error, worst_error
 from hard_targets import banana, twisted
 from helpers import interrupted, may_warn, needs_signals, without_gradient
 from numpy.testing import assert_allclose, assert_array_equal
@@ -18,7 +18,7 @@ from priory._core.metropolis import PopulationMoves
 from priory._inference.clustering import fit_mixture
 from priory._inference.mixture import Mixture
 from priory._inference.moves import first_tuning, move_entries
-from priory.reference import _walk
+from priory.reference import _metropolis
 
 
 def test_it_says_what_it_chose(normal_model, caplog, tmp_path):
@@ -39,7 +39,7 @@ def test_it_says_what_it_chose(normal_model, caplog, tmp_path):
 def test_population_moves_reach_the_ends_of_a_banana(function, marginal):
     trace = priory.sample(without_gradient(priory.Density(function, 2)), [0.0, 0.0], rng=0)
     assert trace.method.startswith("population moves")
-    assert worst_error(trace.draws[..., :1], Case(None, [marginal])) < 4
+    assert worst_error(trace.draws[..., :1], Case(None, [marginal]), least_effective=400) < 4
 
 
 def test_modes_that_the_starts_reach_get_their_weights():
@@ -48,14 +48,15 @@ def test_modes_that_the_starts_reach_get_their_weights():
             np.log(0.7) - 2 * (x - 6) @ (x - 6), np.log(0.3) - 2 * (x + 6) @ (x + 6)
         )
 
-    trace = priory.sample(without_gradient(priory.Density(two_modes, 2)), rng=0)
-    assert np.mean(trace["x"][:, 0] > 0) == pytest.approx(0.7, abs=0.03)
+    trace = priory.sample(without_gradient(priory.Density(two_modes, 2)), draws=4000, rng=0)
+    assert share_error(trace.draws[..., 0] > 0, 0.7, least_effective=6000) < 4
 
 
 def test_a_flat_box_needs_no_bounds():
     box = priory.Density(lambda x: 0.0 if np.abs(x).max() < 1 else -np.inf, 2)
     trace = priory.sample(without_gradient(box), [0.0, 0.0], rng=0)
-    assert worst_error(trace.draws, Case(None, [stats.uniform(-1, 2)] * 2)) < 4
+    case = Case(None, [stats.uniform(-1, 2)] * 2)
+    assert worst_error(trace.draws, case, least_effective=400) < 4
 
 
 def test_a_density_with_no_finite_integral_is_refused():
@@ -90,7 +91,7 @@ def test_the_moves_equal_their_twins(rng):
     state, points = moves_for((0.3, 0.4, 0.3), rng), rng.normal(size=(300, 2))
     fast, plain = (
         kind(state, np.random.default_rng(1)).propose(points)
-        for kind in (PopulationMoves, _walk.PopulationMoves)
+        for kind in (PopulationMoves, _metropolis.PopulationMoves)
     )
     assert set(fast[2]) == {0, 1, 2}
     for ours, theirs in zip(fast, plain, strict=True):

@@ -8,8 +8,10 @@ import traceback
 import numba
 import numpy as np
 import pytest
+from exact import Case, worst_error
 from helpers import may_warn, python
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
 
 import priory
 from priory import reference
@@ -88,7 +90,7 @@ def test_nan_is_rejected_and_counted_with_one_warning(wrap):
     assert f"{trace.n_nan:,}" in str(caught[0].message)
     assert caught[0].filename == __file__
     assert trace.draws.min() > 0
-    assert trace.draws.mean() == pytest.approx(2, abs=0.15)
+    assert worst_error(trace.draws, Case(None, [stats.gamma(2)]), least_effective=500) < 4
 
 
 @pytest.mark.parametrize(

@@ -62,7 +62,7 @@ def test_a_stuck_chain_is_flagged(normal_model):
 
 
 def test_the_textbooks_width_is_flagged(normal_model):
-    with pytest.warns(priory.ConvergenceWarning):
+    with pytest.warns(priory.ConvergenceWarning, match="worth only|drifts"):
         priory.metropolis(normal_model, proposal=0.5, chains=1, draws=5000, thin=1, rng=0)
 
 
@@ -98,11 +98,15 @@ def trace():
 
 def test_the_summary_agrees_with_arviz(trace):
     table, theirs = trace.summary(), arviz.summary(trace.to_arviz(), "pair", round_to="none")
-    for column in ("mean", "sd", "mcse_mean", "mcse_sd", "ess_bulk", "r_hat"):
+    for column in ("mean", "sd"):
+        assert_allclose(table[column][1:], theirs[column].astype(float), rtol=1e-9)
+    for column in ("mcse_mean", "mcse_sd", "ess_bulk", "r_hat"):
         assert_allclose(table[column][1:], theirs[column].astype(float), rtol=0.02)
     tails = arviz.ess(trace.to_arviz(), method="tail", prob=(0.05, 0.95))["pair"]
     assert_allclose(table["ess_tail"][1:], tails, rtol=0.02)
-    assert_allclose(table["upper"] / [1e-20, 1, 1e9], 1.645, atol=0.12)
+    for column, level in (("lower", 0.05), ("upper", 0.95)):
+        below = (trace.draws < table[column]).mean(axis=(0, 1))
+        assert_allclose(below, level, atol=0.001)  # four draws, for the ties that rejections leave
     assert table["mcse_mean"][0] == pytest.approx(1e-20 / table["ess_bulk"][0] ** 0.5, 0.1, 0)
 
 

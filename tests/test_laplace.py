@@ -57,7 +57,10 @@ def test_linear_regression_is_exact(module, curvature):
     assert relative_error(fit.covariance, covariance) < 1e-8
     assert fit.log_evidence == pytest.approx(stats.multivariate_normal.logpdf(y, cov=marginal))
     draws = fit.sample(100_000, rng=0)
-    assert relative_error(np.cov(draws.T), covariance) < 0.02
+    standard = np.linalg.solve(np.linalg.cholesky(covariance), (draws - fit.mean).T)
+    error = 1 / np.sqrt(len(draws))  # of a mean or a covariance; a variance's is sqrt(2) times it
+    assert np.abs(standard.mean(axis=1)).max() < 4 * error
+    assert np.all(np.abs(np.cov(standard) - np.eye(4)) < 4 * error * np.sqrt(1 + np.eye(4)))
 
 
 @pytest.mark.parametrize("likelihood", ["bernoulli", "categorical", "gaussian"])
@@ -189,7 +192,8 @@ def test_bounds_give_the_mode_no_jacobian_and_laplace_one(gradient):
     assert priory.hessian(gamma, [2])[0, 0] == pytest.approx(-1, rel=1e-5)
     fit = priory.laplace(gamma, rng=0)
     assert (fit.mean[0], fit.covariance[0, 0]) == pytest.approx((np.log(2.5), 1 / 5), rel=1e-4)
-    assert np.median(fit.sample(20_000, rng=0)) == pytest.approx(2.5, rel=0.02)
+    lognormal = stats.lognorm(5**-0.5, scale=2.5)
+    assert stats.kstest(fit.sample(20_000, rng=0)[:, 0], lognormal.cdf).pvalue > 1e-4
 
 
 @pytest.mark.parametrize("with_gradient", [False, True])

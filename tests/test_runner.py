@@ -5,15 +5,17 @@ import os
 import time
 import tracemalloc
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
 from functools import partial
+from typing import ClassVar
 
 import numpy as np
 import pytest
-from helpers import interrupted, may_warn, needs_signals, without_gradient
+from helpers import interrupted, may_warn, needs_signals, python, without_gradient
 from numpy.testing import assert_array_equal
 
 import priory
-from priory._inference import runner
+from priory._inference import chain, runner, sampling
 
 
 def wander(x, rng):
@@ -73,6 +75,41 @@ def test_resume_gives_the_draws_of_an_unbroken_run(run, normal_model, tmp_path):
     assert_same(priory.resume(priory.load(tmp_path / "trace"), normal_model, 130, **custom), whole)
 
 
+def test_a_sampler_is_registered_by_its_class_alone(normal_model, tmp_path, monkeypatch):
+    registered = dict(chain.SAMPLERS)
+    monkeypatch.setattr(chain, "SAMPLERS", registered)
+    monkeypatch.setattr("priory._loading.SAMPLERS", registered)
+
+    @dataclass(frozen=True)
+    class Drift(chain.Sampler):
+        name = "drift"
+        stats: ClassVar = {"lp": np.float64, "acceptance_rate": np.float64}
+
+        def move(self, evaluator, state, rng, n_steps, record, halt):
+            for step in range(n_steps):
+                state["position"] += rng.normal(0, 0.01, self.ndim)
+                state["log_density"][0] = evaluator.log_density(state["position"])
+                record.draws[step], log_jacobian = evaluator.to_user_scale(state["position"])
+                record.stats["lp"][step] = state["log_density"][0] - log_jacobian
+                record.stats["acceptance_rate"][step] = 1
+
+    def run(draws):
+        sampler = Drift(ndim=2, warmup=0, thin=1)
+        states = sampling.start_chains(sampler, normal_model, [None, None], 0)
+        return sampling.sample(sampler, normal_model, states, draws, None, None, None)
+
+    run(5).save(tmp_path / "trace")
+    assert_same(priory.resume(priory.load(tmp_path / "trace"), normal_model, 7), run(12))
+    with pytest.raises(TypeError, match="'nuts' is taken by Nuts"):
+        type("Another", (chain.Sampler,), {"name": "nuts"})
+
+
+def test_a_new_process_knows_every_name_that_files_hold():
+    script = "from priory import _loading; print(*_loading._every_sampler())"
+    names = set(python("-c", script).split())
+    assert names >= {"metropolis", "nuts", "compound", "population", "undecided"}
+
+
 def test_resume_refuses_another_target(run, observations):
     with pytest.raises(ValueError, match="another target"):
         priory.resume(run(), priory.NormalPosterior(observations + 0.1))
@@ -102,8 +139,11 @@ def test_a_process_pool_gives_the_local_draws(run):
 @needs_signals
 def test_ctrl_c_returns_what_was_drawn(run, normal_model):
     options = {"thin": 50} if run.keywords.get("proposal") is wander else {"thin": 2000}
-    trace, _ = interrupted(run, draws=10**6, **options)
-    kept = trace.draws.shape[1]
+    for seconds in (0.4, 2, 10):  # a busy machine may still be in warm-up at the first
+        trace, _ = interrupted(run, after=seconds, draws=10**6, **options)
+        kept = trace.draws.shape[1]
+        if kept:
+            break
     assert 0 < kept < 10**6
     assert_same(priory.resume(trace, normal_model, 3), run(draws=kept + 3, **options))
 

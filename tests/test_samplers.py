@@ -22,6 +22,12 @@ SAMPLERS = {
     "population": lambda target, **options: priory.sample(without_gradient(target), **options),
 }
 LIMIT = 4  # standard errors
+# Samplers that do not suit a case, and so may mix slowly on it.
+SLOW = {
+    *(("laplace", case) for case in ("bounded", "skewed", "heavy")),
+    ("nuts-diagonal", "correlated"),
+    ("nuts-low-rank", "correlated"),
+}
 GAMMA = Case(
     priory.Density(lambda x: 2 * np.log(x[0]) - x[0], 1, bounds=[(0, None)]), [stats.gamma(3)]
 )
@@ -37,7 +43,8 @@ def multiplicative(x, rng):
 @pytest.mark.parametrize("sampler", SAMPLERS)
 def test_exact_answers(sampler, case):
     trace = SAMPLERS[sampler](CASES[case].target, rng=0)
-    assert worst_error(trace.draws, CASES[case]) < LIMIT
+    least_effective = 100 if (sampler, case) in SLOW else 400
+    assert worst_error(trace.draws, CASES[case], least_effective) < LIMIT
 
 
 @pytest.mark.parametrize(
@@ -45,26 +52,44 @@ def test_exact_answers(sampler, case):
 )
 def test_exact_answers_with_a_given_proposal(case, proposal):
     trace = priory.metropolis(case.target, proposal=proposal, draws=2000, rng=0)
-    assert worst_error(trace.draws, case) < LIMIT
+    assert worst_error(trace.draws, case, least_effective=1000) < LIMIT
 
 
 def test_the_check_rejects_a_missing_hastings_term():
     trace = priory.metropolis(
         GAMMA.target, proposal=lambda x, rng: (multiplicative(x, rng)[0], 0), rng=0
     )
-    assert worst_error(trace.draws, GAMMA) > 2 * LIMIT
+    assert 4 * LIMIT < worst_error(trace.draws, GAMMA) < np.inf  # for its bias, not for slowness
 
 
 def test_the_check_rejects_a_missing_jacobian():
     trace = priory.metropolis(lambda u: GAMMA.target.log_density(np.exp(u)), [0.0], rng=0)
-    assert worst_error(np.exp(trace.draws), GAMMA) > 2 * LIMIT
+    assert 4 * LIMIT < worst_error(np.exp(trace.draws), GAMMA) < np.inf
 
 
 def test_the_check_rejects_dropped_rejections():
     chains = priory.metropolis(GAMMA.target, draws=20_000, thin=1, rng=0).draws
     assert worst_error(chains, GAMMA) < LIMIT
     moves = np.array([chain[1:][np.diff(chain[:, 0]) != 0][:6000] for chain in chains])
-    assert worst_error(moves, GAMMA) > LIMIT
+    assert LIMIT < worst_error(moves, GAMMA) < np.inf
+
+
+@may_warn
+@pytest.mark.parametrize("is_broken", [False, True])
+def test_the_check_rejects_nuts_that_ignores_the_weights_of_its_points(is_broken, monkeypatch):
+    case = Case(priory.Density(lambda x: -0.5 * x @ x, 1, np.negative), [stats.norm()])
+    first = priory.nuts(case.target, draws=1, rng=0)
+    for state in first._states:
+        state["step_size"][0] = 1.6 / state["scales"][0]  # so long that the weights differ
+    merge = reference._nuts.Transition.merge
+
+    def merge_evenly(self, old, new, favour_new):
+        return merge(self, old._replace(log_weight=0), new._replace(log_weight=0), favour_new)
+
+    if is_broken:
+        monkeypatch.setattr(reference._nuts.Transition, "merge", merge_evenly)
+    error = worst_error(reference.resume(first, case.target).draws, case)
+    assert error > 2 * LIMIT if is_broken else error < LIMIT
 
 
 @may_warn
@@ -87,6 +112,7 @@ def test_simulation_based_calibration(sampler):
 def test_the_normal_model_matches_quadrature(sampler, normal_model):
     trace = SAMPLERS[sampler](normal_model, draws=20_000, rng=0)
     table = trace.summary()
+    assert table["ess_bulk"].min() > 20_000  # a quarter of the draws, or the errors would be wide
     assert np.all(np.abs(table["mean"] - NORMAL_MEANS) < LIMIT * table["mcse_mean"])
     assert np.all(np.abs(table["sd"] - NORMAL_SDS) < LIMIT * table["mcse_sd"])
     assert trace.stats["lp"][1, 7] == pytest.approx(normal_model.log_density(trace.draws[1, 7]))

@@ -8,7 +8,7 @@ from functools import partial
 import hard_targets
 import numpy as np
 import pytest
-from exact import Case, worst_error
+from exact import Case, mean_error, share_error, worst_error
 from hard_targets import scattered_modes, two_modes
 from helpers import interrupted, may_warn, needs_signals
 from numpy.testing import assert_allclose, assert_array_equal
@@ -30,9 +30,15 @@ MODES = {
 
 
 @pytest.mark.parametrize("modes", MODES.values(), ids=list(MODES))
-def test_modes_get_their_weights(modes):
+def test_modes_get_their_weights(modes, rng):
     trace = priory.smc(modes, modes.prior, rng=0)
-    assert_allclose(modes.weights_in(trace.draws), modes.weights, atol=0.03)
+    nearest = np.square(trace.draws[..., None, :] - modes.centres).sum(axis=-1).argmin(axis=-1)
+    # Where modes overlap, the share of draws that is nearest to each is not quite its weight.
+    chosen = rng.choice(len(modes.weights), 200_000, p=modes.weights)
+    noise = rng.standard_normal((len(chosen), modes.centres.shape[1]))
+    exact = modes.weights_in(modes.centres[chosen] + modes.sds[chosen, None] * noise)
+    for mode, share in enumerate(exact):
+        assert share_error(nearest == mode, share, least_effective=1500) < 4
     assert abs(trace.log_evidence - modes.log_evidence) < min(0.1, 4 * trace.log_evidence_error)
 
 
@@ -64,10 +70,10 @@ run = partial(priory.smc, conjugate, PRIOR, particles=400, draws=800, rng=0)
 def test_exact_answers_with_bounded_and_discrete_priors():
     trace = priory.smc(conjugate, PRIOR, rng=0)
     assert trace.names == ("p", "rate", "mu", "n")
-    assert worst_error(trace.draws[..., :3], POSTERIOR) < 4
-    assert_allclose(
-        np.bincount(trace["n"].astype(int))[2:8] / 4000, stats.poisson.pmf(range(6), 3), atol=0.03
-    )
+    assert worst_error(trace.draws[..., :3], POSTERIOR, least_effective=1500) < 4
+    for unseen in range(6):
+        chance = stats.poisson.pmf(unseen, 3)
+        assert share_error(trace.draws[..., 3] == 2 + unseen, chance, least_effective=1500) < 4
     assert trace.log_evidence == pytest.approx(LOG_EVIDENCE, abs=4 * trace.log_evidence_error)
     x = trace.draws[0, 5]
     log_prior = PRIOR["n"].logpmf(x[3]) + sum(PRIOR[k].logpdf(trace[k][5]) for k in trace.names[:3])
@@ -90,7 +96,7 @@ def test_the_check_rejects_a_broken_version(fault, monkeypatch):
                 return candidates, 0 * log_hastings, kinds
 
         monkeypatch.setitem(priory._backend.COMPILED.proposals, "PopulationMoves", Symmetric)
-    assert worst_error(run(particles=1000, draws=4000).draws[..., :3], POSTERIOR) > 4
+    assert worst_error(run(particles=1000, draws=4000).draws[..., :3], POSTERIOR) > 8
 
 
 @may_warn
@@ -213,7 +219,8 @@ def test_particles_that_cannot_move_are_reported(monkeypatch):
 def test_nan_is_rejected_and_reported():
     with pytest.warns(priory.NaNDensityWarning):
         trace = priory.smc(lambda x: 0 * np.log(x[0]), stats.norm(), rng=0)
-    assert trace.log_evidence == pytest.approx(math.log(0.5), abs=0.05)
+    assert trace.log_evidence == pytest.approx(math.log(0.5), abs=4 * trace.log_evidence_error)
+    assert trace.log_evidence_error < 0.0125
 
 
 def test_a_prior_of_arrays_is_a_block(rng):
@@ -254,7 +261,7 @@ def conjugate_model():
 
 def test_a_models_draws_and_evidence():
     result = pm.sample_smc(model=conjugate_model(), random_seed=0)
-    assert worst_error(result.trace.draws[..., :3], POSTERIOR) < 4
+    assert worst_error(result.trace.draws[..., :3], POSTERIOR, least_effective=1500) < 4
     assert result.posterior["n"].shape == (2, 2000)
     assert result.posterior["n"].dtype.kind == "i"
     found = result.sample_stats["log_marginal_likelihood"]
@@ -268,7 +275,8 @@ def test_a_model_with_a_simplex_random_bounds_and_a_hierarchy():
         pm.Multinomial("counts", 6, pm.Dirichlet("shares", np.ones(3)), observed=[1, 2, 3])
         pm.Uniform("low", 0, pm.Exponential("top", 1))
     result = pm.sample_smc(model=model, chains=1, random_seed=0)
-    assert_allclose(result["shares"].mean(axis=0), np.array([2, 3, 4]) / 9, atol=0.02)
+    for draws, mean in zip(result["shares"].T, np.array([2, 3, 4]) / 9, strict=True):
+        assert mean_error(draws[None], mean, least_effective=1000) < 4
     assert result["low"].mean() == pytest.approx(0.5, abs=0.06)
     below = np.mean(result["tau"] < hard_targets.eight_schools_quantile(0.5))
     assert below == pytest.approx(0.5, abs=0.06)
@@ -282,7 +290,7 @@ def test_a_models_run_resumes_and_takes_an_executor_and_a_start(dask_client):
     assert_array_equal(priory.resume(call(100), model, 200)["p"], whole["p"])
     assert_array_equal(call(300, executor=dask_client.get_executor())["p"], whole["p"])
     started = call(2000, pm.smc.MH, start={"rate_log__": np.linspace(-1, 2, 50)})
-    assert started["rate"].mean() == pytest.approx(3.5, abs=0.2)
+    assert mean_error(started.trace.draws[..., 1], 3.5, least_effective=1000) < 4
 
 
 def test_a_flat_prior_is_refused():

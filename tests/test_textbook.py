@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
-from helpers import NORMAL_MEANS
+from exact import mean_error
+from helpers import NORMAL_MEANS, NORMAL_SDS
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
@@ -63,5 +64,8 @@ def test_get_trace_records_its_start_and_its_rejections(observations, capsys):
     assert list(trace) == ["mean", "std"]
     assert (len(trace["mean"]), trace["mean"][0], trace["std"][0]) == (200_001, 1, 2)
     assert 0.005 < np.mean(np.diff(trace["mean"]) != 0) < 0.015
-    assert_allclose([trace[name][1000:].mean() for name in trace], NORMAL_MEANS, atol=0.006)
+    for name, mean, sd in zip(trace, NORMAL_MEANS, NORMAL_SDS, strict=True):
+        z = (trace[name][None, 1000:] - mean) / sd
+        assert mean_error(z, 0, least_effective=400) < 4
+        assert mean_error(z**2, 1, least_effective=400) < 4
     assert_array_equal(textbook.get_trace(observations, rng=0)["std"], trace["std"][:5001])

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+from exact import mean_error, share_error
 from hard_targets import eight_schools, eight_schools_quantile, neals_funnel, poisson_on_heights
 from helpers import may_warn
 from numpy.testing import assert_allclose, assert_array_equal
@@ -24,9 +25,13 @@ def is_recentred(trace):
 @pytest.mark.parametrize("top", [550, 1e6])
 def test_no_chain_is_stranded_by_an_exponential(top):
     model = poisson_on_heights(top)
+    target = model.target()
+    intercepts, slopes = np.linspace(2.4, 3.6, 61), np.linspace(-2, 0.4, 61)
+    log_density = np.array([[target.log_density([a, b / top]) for b in slopes] for a in intercepts])
+    exact = np.average(slopes, weights=np.exp(log_density - log_density.max()).sum(axis=0))
     for seed in range(10):
-        slopes = pm.sample(model=model, random_seed=seed).trace.draws[..., 1] * top
-        assert_allclose(slopes.mean(axis=1), -0.825, atol=0.3)
+        drawn = pm.sample(model=model, random_seed=seed).trace.draws[..., 1] * top
+        assert mean_error(drawn, exact, least_effective=1000) < 4.5
 
 
 @pytest.mark.parametrize("scale", [1e-30, 2e18, 1e40])
@@ -34,8 +39,9 @@ def test_nuts_suits_any_scale(scale):
     with pm.Model() as model:
         pm.Normal("x", 10 * scale, scale)
         pm.Normal("y")
-    x = priory.nuts(model.target(), rng=0)["x"] / scale
-    assert_allclose([x.mean(), x.std()], [10, 1], atol=0.08)
+    z = priory.nuts(model.target(), draws=10_000, rng=0).draws[..., 0] / scale - 10
+    assert mean_error(z, 0, least_effective=10_000) < 4
+    assert mean_error(z**2, 1, least_effective=10_000) < 4
 
 
 def two_wells(depth):
@@ -111,8 +117,9 @@ def test_advice_suits_the_sampler():
     ],
 )
 def test_a_funnels_neck_gets_its_share(model, name, quantile):
-    result = pm.sample(model=model(), random_seed=0)
-    assert np.mean(result[name] < quantile()) == pytest.approx(0.05, abs=0.015)
+    result = pm.sample(5000, model=model(), random_seed=0)
+    is_in_neck = result[name].reshape(4, -1) < quantile()
+    assert share_error(is_in_neck, 0.05, least_effective=4000) < 4
     assert result.trace.stats["diverging"].mean() < 0.001
 
 
@@ -187,7 +194,8 @@ def test_a_low_rank_metric_learns_what_a_diagonal_one_cannot():
     auto = priory.nuts(target, chains=2, rng=0)
     diagonal = priory.nuts(target, metric="diagonal", chains=1, warmup=200, draws=20, rng=0)
     assert 4 * auto.stats["n_steps"].mean() < diagonal.stats["n_steps"].mean()
-    assert_allclose(auto["x"].std(axis=0), np.linalg.norm(root, axis=0), rtol=0.15)
+    squares = np.moveaxis(auto.draws / np.linalg.norm(root, axis=0), 2, 0) ** 2
+    assert max(mean_error(each, 1, least_effective=300, sd=2**0.5) for each in squares) < 5
 
 
 @may_warn
@@ -226,5 +234,6 @@ def test_steps_that_are_far_too_long_are_refined_and_stay_exact():
         state["step_size"] *= 3
     trace = priory.resume(first, model.target(), 30_000)
     assert trace.stats["diverging"].mean() < 0.001
-    below = trace.draws[:, 1000:, :, None] < stats.gamma(2).ppf([0.05, 0.5, 0.95])
-    assert_allclose(below.mean(axis=(0, 1, 2)), [0.05, 0.5, 0.95], atol=0.006)
+    for level in (0.05, 0.5, 0.95):
+        below = trace.draws[:, 1000:] < stats.gamma(2).ppf(level)
+        assert mean_error(below.mean(axis=2), level, least_effective=10_000) < 4

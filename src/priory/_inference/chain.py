@@ -35,7 +35,8 @@ class Record(NamedTuple):
 class Sampler:
     """A sampler's settings and its rules. All that changes is in the chain's state.
 
-    A subclass must define `name`, `stats` and `move`, and `settings` if it has fields of its own.
+    A subclass must define `name`, `stats` and `move`; `settings` if it has fields of its own; and
+    `acceptance_rate` unless that is one of its `stats`.
     Defining `name` registers it, so that `priory.load` and `priory.resume` know its traces.
     """
 

@@ -157,7 +157,7 @@ class Exploration:
         population, n_drawn = self._first_population()
         weights = normalised(population.tempered)
         fitted = self.first.with_best_tails(population.positions, weights)
-        # The mean of density / proposal over the target is the proposal's loss of worth.
+        # The mean of density / proposal over the target is the proposal's loss of effective size.
         log_ratios = population.log_density(1) - fitted.log_density(population.positions)
         loss = weights @ np.exp(log_ratios - population.tempered.max())
         loss /= np.exp(population.tempered - population.tempered.max()).sum() / n_drawn

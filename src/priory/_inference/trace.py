@@ -28,7 +28,6 @@ class Trace:
 
     Parameters
     ----------
-
     draws : ndarray of shape (chains, draws, ndim)
         The last axis follows `names`.
     stats : dict of str to ndarray of shape (chains, draws)
