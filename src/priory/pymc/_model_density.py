@@ -483,7 +483,7 @@ class ModelDensity(Registry):
         return {str(x.name): np.array(array) for x, array in zip(named, arrays, strict=True)}
 
     def initial_point(self, random_seed: Seed = None) -> dict[str, Array]:
-        """Return the point at which each variable has its `initval`, or else a typical value.
+        """Return the point at which each variable has its `initval`, or else its support point.
 
         Parameters
         ----------

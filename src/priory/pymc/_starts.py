@@ -1,4 +1,4 @@
-"""Where each free variable starts: at its `initval`, or else at a typical point."""
+"""Where each free variable starts: at its `initval`, or else at its support point."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -25,8 +25,8 @@ JITTER = 1.0
 _STRATEGIES = ("support_point", "moment", "prior")
 
 
-def _typical(variable: "Variable") -> Expression:
-    """A transform such as the ordered one may not reach the distribution's own typical point."""
+def _support_point(variable: "Variable") -> Expression:
+    """A transform such as the ordered one may not reach the distribution's own support point."""
     x = as_real(variable.distribution.support_point()) + np.zeros(variable.node.shape)
     if variable.scale is None or variable.coordinates.keeps_support:
         return x
@@ -98,7 +98,7 @@ def initial_values(
             drawn[variable.name] = placeholder(variable.node.shape)
             x = as_expression(drawn[variable.name])
         else:
-            x = _typical(variable)
+            x = _support_point(variable)
         stages.append(_needs(variable, x))
 
     point: dict[Hashable, Array] = {}
