@@ -180,7 +180,7 @@ def draw_between(
         trials, is_inside = _tried(inner, rng, (1, count * copies), repeated)
         is_inside = is_inside.reshape(count, copies)
         draws[waiting] = trials.reshape(count, copies)[np.arange(count), is_inside.argmax(axis=1)]
-        is_left = ~is_inside.any(axis=1)
+        is_left = np.asarray(~is_inside.any(axis=1))
         accepted = is_inside.mean()
         waiting = waiting[is_left]
         parameters = on_entries(is_left[None], parameters)

@@ -44,6 +44,7 @@ from priory.pymc.distributions._signatures import (
     document_distribution_from,
     named_parameters,
 )
+from priory.pymc.util import UNSET
 
 if TYPE_CHECKING:
     from priory.pymc._model import Model
@@ -54,7 +55,6 @@ _ROUNDED_SHARES = 0.02
 _NO_HOOKS = ("parameters", "log_density", "support", "support_point", "random", "logp", "rv_op")
 # Besides `shape` and `size`, the shared keywords that a `Declaration` keeps as they are given.
 _KEPT_KEYWORDS = ("dims", "observed", "initval", "transform", "default_transform", "total_size")
-UNSET: Any = Ellipsis  # for a transform, where None means to have none
 
 
 @cache
