@@ -14,7 +14,8 @@ def log_posterior(x):
     return counts @ log_expected - np.exp(log_expected).sum() - rate / 100 - lifetime / 100
 
 
-trace = priory.metropolis(
+trace = priory.sample(
     log_posterior, [10, 10], names=["rate", "lifetime"], bounds=[(0, None), (0, None)], rng=0
 )
+print(trace.method)
 print(trace.summary())

@@ -8,8 +8,10 @@ from priory import _demo
 
 
 def main() -> None:
+    """Read the command line, and run the demo."""
     parser = argparse.ArgumentParser(
-        prog="python -m priory", description="Solve some problems whose answers are known."
+        prog="python -m priory",
+        description="Fit a table, a model and a function, and solve some textbook problems.",
     )
     parser.add_argument("--plots", type=Path, metavar="DIR", help="save the figures in this folder")
     folder = parser.parse_args().plots

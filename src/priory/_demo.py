@@ -1,4 +1,4 @@
-"""The problems of the demo. Each prints its results and yields functions that draw its figures."""
+"""The problems of the demo. Each prints its results and returns functions that draw its figures."""
 
 import math
 import time
@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 import priory
+import priory.pymc as pm
 from priory import textbook
 from priory._base.types import Array, Floats
 
@@ -33,8 +35,57 @@ def _scores(probability: Floats, y: Array) -> str:
     return f"{-np.log(chosen).mean():.3f}, {(chosen > 0.5).mean():.1%}"
 
 
-def _warm_up() -> Figures:
-    print("Monte Carlo")
+def _spread(mean: float, sd: float) -> str:
+    return f"{mean:.3f} +- {sd:.3f}"
+
+
+def _table() -> Figures:
+    from sklearn.datasets import load_breast_cancer
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.model_selection import train_test_split
+
+    print("A table: breast-cancer data, 569 rows of 30 columns; test log-loss, accuracy")
+    X, y = load_breast_cancer(return_X_y=True)
+    X, X_test, y, y_test = train_test_split(X, y, test_size=0.3, stratify=y, random_state=0)
+    X, X_test = ((rows - X.mean(axis=0)) / X.std(axis=0) for rows in (X, X_test))
+    linear = LogisticRegression().fit(X, y).predict_proba(X_test)[:, 1]
+    baseline = f"logistic regression {_scores(linear, y_test)}"
+    with _line("BayesianMLPClassifier") as report:
+        model = priory.BayesianMLPClassifier(progress=False, random_state=0).fit(X, y)
+        report(_scores(model.predict_proba(X_test)[:, 1], y_test), baseline)
+    return {
+        "cancer_calibration": lambda: priory.plot.calibration(model, X_test, y_test),
+        "cancer_relevance": lambda: priory.plot.relevance(model),
+    }
+
+
+def _model() -> Figures:
+    print("\nA model, written as in PyMC: the chance of heads, after 14 in 20 tosses")
+    with _line("pm.sample") as report, pm.Model():
+        pm.Binomial("heads", n=20, p=pm.Beta("chance", 1, 1), observed=14)
+        result = pm.sample(progressbar=False, random_seed=0)
+        a, b = 1 + 14, 1 + 6  # the posterior is Beta(a, b)
+        exact = _spread(a / (a + b), math.sqrt(a * b / (a + b + 1)) / (a + b))
+        report(_spread(result["chance"].mean(), result["chance"].std()), f"exact {exact}")
+    return {"coin_posterior": lambda: priory.plot.posterior(result.trace)}
+
+
+def _function() -> Figures:
+    print("\nA function, in plain NumPy: the rate of 5 events in 7 hours")
+
+    def log_posterior(x: Floats) -> float:
+        return 5 * np.log(x[0]) - 7 * x[0] - x[0] if x[0] > 0 else -np.inf
+
+    with _line("priory.sample") as report:
+        trace = priory.sample(log_posterior, [1.0], names=["rate"], rng=0)
+        shape, rate = 1 + 5, 1 + 7  # the posterior is Gamma(shape, rate)
+        exact = _spread(shape / rate, math.sqrt(shape) / rate)
+        report(_spread(trace["rate"].mean(), trace["rate"].std()), f"exact {exact}")
+    return {"rate_posterior": lambda: priory.plot.posterior(trace)}
+
+
+def _monte_carlo() -> Figures:
+    print("\nMonte Carlo")
     with _line("area of a disc, by darts") as report:
         disc = textbook.estimate_area(lambda p: np.hypot(*p.T) < 1, [(-1, 1), (-1, 1)], rng=0)
         report(f"{disc.value:.4f} +- {disc.standard_error:.4f}", f"exact {math.pi:.4f}")
@@ -94,7 +145,7 @@ def _clusters() -> Figures:
         fit = priory.laplace(target, rng=0)
         draws = fit.sample(1000, rng=0)
 
-        def predict(points: Any) -> Floats:
+        def predict(points: ArrayLike) -> Floats:
             return net.predict(draws, points, linearize_at=fit.mean)
 
         report(_scores(predict(X_test).mean(axis=0), y_test), best)
@@ -115,28 +166,9 @@ def _clusters() -> Figures:
     }
 
 
-def _breast_cancer() -> Figures:
-    from sklearn.datasets import load_breast_cancer
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.model_selection import train_test_split
-
-    print("\nBreast-cancer data, 569 rows of 30 columns: test log-loss, accuracy")
-    X, y = load_breast_cancer(return_X_y=True)
-    X, X_test, y, y_test = train_test_split(X, y, test_size=0.3, stratify=y, random_state=0)
-    X, X_test = ((rows - X.mean(axis=0)) / X.std(axis=0) for rows in (X, X_test))
-    linear = LogisticRegression().fit(X, y).predict_proba(X_test)[:, 1]
-    baseline = f"logistic regression {_scores(linear, y_test)}"
-    with _line("BayesianMLPClassifier") as report:
-        model = priory.BayesianMLPClassifier(progress=False, random_state=0).fit(X, y)
-        report(_scores(model.predict_proba(X_test)[:, 1], y_test), baseline)
-    return {
-        "cancer_calibration": lambda: priory.plot.calibration(model, X_test, y_test),
-        "cancer_relevance": lambda: priory.plot.relevance(model),
-    }
-
-
 def run(folder: Path | None) -> None:
-    figures = _warm_up() | _normal_model() | _clusters() | _breast_cancer()
+    """Solve each problem, and save the figures in the folder if there is one."""
+    figures = _table() | _model() | _function() | _monte_carlo() | _normal_model() | _clusters()
     if folder is None:
         return
     from matplotlib import pyplot
