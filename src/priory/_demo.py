@@ -67,7 +67,7 @@ def _model() -> Figures:
         a, b = 1 + 14, 1 + 6  # the posterior is Beta(a, b)
         exact = _spread(a / (a + b), math.sqrt(a * b / (a + b + 1)) / (a + b))
         report(_spread(result["chance"].mean(), result["chance"].std()), f"exact {exact}")
-    return {"coin_posterior": lambda: priory.plot.posterior(result.trace)}
+    return {"coin_posterior": lambda: priory.plot.posterior({"chance": result["chance"]})}
 
 
 def _function() -> Figures:
