@@ -26,7 +26,7 @@ FAMILIES = {
 
 
 def random_outputs(family, n_draws, n_rows, rng):
-    tails = np.array(family.tails())
+    tails = np.array(family.tail_offsets())
     outputs = tails[rng.integers(len(tails), size=n_draws)].T[..., None].repeat(n_rows, axis=2)
     for output, values in zip(family.outputs, outputs, strict=True):
         if output.role != Role.TAILS:
@@ -39,6 +39,8 @@ def simulated(family, n_rows, rng):
     if isinstance(family, Classes):
         return Observations(rng.integers(family.n_classes, size=n_rows).astype(float))
     y = family.predictive(random_outputs(family, 1, n_rows, rng)).sample(rng)[0]
-    y_std = rng.uniform(0, 2, n_rows) if "y_std" in family.extras() else None
-    censored = (rng.random(n_rows) < 0.3) & (y != 0) if "censored" in family.extras() else None
+    y_std = rng.uniform(0, 2, n_rows) if "y_std" in family.allowed_extras() else None
+    censored = (
+        (rng.random(n_rows) < 0.3) & (y != 0) if "censored" in family.allowed_extras() else None
+    )
     return Observations(y, y_std, censored)

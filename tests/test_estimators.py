@@ -8,7 +8,7 @@ import tracemalloc
 import joblib
 import numpy as np
 import pytest
-from fits import GRID, METHODS, classify, regress, sine
+from fits import GRID, METHODS, classify, coverage, regress, sine
 from helpers import may_warn, python
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import integrate, special, stats
@@ -74,7 +74,7 @@ def test_density_intervals_and_samples_describe_one_distribution(sine_fit, x, in
         ends = sine_fit.predict_interval([[x]], level)[0]
         assert_allclose(np.interp(ends, y, below), [0.5 - level / 2, 0.5 + level / 2], atol=1e-4)
     samples = sine_fit.sample_predictive(np.full((100, 1), x))
-    assert stats.kstest(np.interp(samples.ravel(), y, below), "uniform").statistic < 0.04
+    assert stats.kstest(np.interp(samples.ravel(), y, below), "uniform").pvalue > 1e-4
 
 
 def test_the_targets_units_do_not_matter(sine_fit, method):
@@ -117,7 +117,7 @@ def test_a_constant_target(method, value):
 def test_a_continuous_family_keeps_the_noise_of_rounding(method, noise):
     X, y = sine(noise=noise)
     model = regress(X, y.round(), method, likelihood="student")
-    assert model.predict(GRID, return_std=True)[1].min() > 0.25
+    assert model.predict(GRID, return_std=True)[1].min() > 1 / np.sqrt(12)
 
 
 def test_repeated_rows_keep_their_noise(method):
@@ -129,7 +129,8 @@ def test_repeated_rows_keep_their_noise(method):
 def test_repeated_measurements_all_count(method, rng):
     X = GRID[::10].repeat(200, axis=0)
     model = regress(X, rng.poisson(6 + X[:, 0]), method)
-    assert np.sqrt(model.uncertainty(GRID[::10]).epistemic).max() < 0.25
+    # At best all 1,000 rows pin one mean, to 0.08; at worst 200 pin each, to 0.21.
+    assert 0.08 < np.sqrt(model.uncertainty(GRID[::10]).epistemic).max() < 0.25
 
 
 @pytest.mark.parametrize("wild", [50, 1e12])
@@ -141,14 +142,26 @@ def test_one_wild_outlier_is_ignored(method, wild):
     assert np.median(std) < 0.16
 
 
-def test_more_columns_than_rows(method, rng):
+@pytest.fixture(scope="module")
+def wide_fit(method):
+    """A fit to 60 rows of 150 columns, of which one matters; and 500 new rows."""
+    rng = np.random.default_rng(0)
     X = rng.normal(size=(560, 150))
     y = 3 * X[:, 7] + rng.normal(0, 0.3, 560)
     model = regress(X[:60], y[:60], method, hidden_layer_sizes=4 if method == "laplace" else None)
-    low, high = model.predict_interval(X[60:]).T
+    return model, X[60:], y[60:]
+
+
+def test_more_columns_than_rows(wide_fit):
+    model, X, y = wide_fit
     assert model.feature_relevance_.argmax() == 7
-    assert model.score(X[60:], y[60:]) > 0.5
-    assert np.mean((low < y[60:]) & (y[60:] < high)) > 0.8
+    assert model.score(X, y) > 0.95  # the best is 0.99; a prior that prunes nothing gets about 0.4
+    assert coverage(model, X, y) > 0.8  # 60 rows give it a standard error of 0.03
+
+
+@pytest.mark.xfail(reason="with more columns than rows, 90% intervals cover 99% or more")
+def test_more_columns_than_rows_do_not_inflate_the_intervals(wide_fit):
+    assert coverage(*wide_fit) < 0.98
 
 
 def test_relevance_follows_each_columns_effect(method, rng):
@@ -167,7 +180,8 @@ def test_a_linear_model_matches_least_squares(method, rng):
     errors, variances = np.sqrt(squares / 1996 * leverage), []
     for seed in range(3):  # one fit's 120 draws give a standard deviation only to 6%
         model = BayesianMLPRegressor((), method=method, random_state=seed).fit(X, y)
-        assert np.abs((model.predict(X[:50]) - design[:50] @ solution) / errors).max() < 1
+        # The mean of 120 draws is off by about 0.1 of these errors.
+        assert np.abs((model.predict(X[:50]) - design[:50] @ solution) / errors).max() < 0.5
         variances.append(model.uncertainty(X[:50]).epistemic)
     assert_allclose(np.sqrt(np.mean(variances, axis=0)), errors, rtol=0.15)
 
@@ -190,8 +204,36 @@ def test_the_classifier_is_near_the_best_possible(method):
     assert_allclose(draws.mean(axis=0), model.predict_proba(X_test))
     assert_allclose(parts.total, stats.entropy(draws.mean(axis=0), axis=1))
     assert_allclose(parts.epistemic, parts.total - special.entr(draws).sum(2).mean(0), atol=1e-12)
-    low, high = model.predict_interval(X_test)[:, 1].T
-    assert np.mean((low < truth) & (truth < high)) > 0.6
+
+
+@pytest.fixture(scope="module")
+def covered_probabilities(method):
+    """The true probability of new rows, and for each of six fits whether its interval holds it.
+
+    A fit's errors are shared among the rows, so its coverage varies by about 0.1 from one training
+    set to the next. The mean of six has a standard error of 0.04.
+    """
+    X_test, _ = priory.datasets.make_clusters(300, rng=6)
+    truth = priory.datasets.cluster_probability(X_test)
+    covered = []
+    for seed in range(6):
+        model = classify(*priory.datasets.make_clusters(400, rng=seed), method)
+        low, high = model.predict_interval(X_test)[:, 1].T
+        covered.append((low < truth) & (truth < high))
+    return truth, np.array(covered)
+
+
+def test_intervals_cover_the_true_probability(covered_probabilities):
+    truth, covered = covered_probabilities
+    is_open = (truth > 0.01) & (truth < 0.99)
+    assert 0.9 - 3.5 * 0.04 < covered[:, is_open].mean() < 0.99
+
+
+@pytest.mark.xfail(reason="90% intervals miss probabilities near 0 or 1 too often")
+def test_intervals_cover_a_probability_that_is_nearly_sure(covered_probabilities):
+    truth, covered = covered_probabilities
+    is_sure = (truth <= 0.01) | (truth >= 0.99)
+    assert covered[:, is_sure].mean() > 0.9 - 3.5 * 0.04
 
 
 def test_separable_classes_and_a_class_of_one(method, rng):

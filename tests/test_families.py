@@ -1,12 +1,23 @@
 """Each family: its tile function against its twin, and its predictive against its density."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pytest
 from families import FAMILIES, random_outputs, simulated
+from fits import GRID, regress, sine
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import integrate, special, stats
 
-from priory._estimators.families import Observations, family_entry, restore_family
+import priory
+from priory._estimators.families import (
+    Observations,
+    TargetSummary,
+    candidates,
+    family_entry,
+    registry,
+    restore_family,
+)
 from priory._estimators.families.continuous import NormalMixture
 from priory._estimators.families.mixture import Mixture, Warp
 from priory.reference._table_network import TILE_FUNCTIONS
@@ -60,36 +71,36 @@ def weighted_grid(family):
     warped = np.sinh(np.linspace(-1, 1, 40001) * (9 if family.name == "student" else 4))
     y = family.warp.inverse(warped)
     density = np.exp(family.log_density(one_row(family, len(y)), Observations(y)))
-    chances = density * np.gradient(y)
+    masses = density * np.gradient(y)
     if family.function.has_zero:
         zero = family.log_density(one_row(family, 1), Observations(np.zeros(1)))
-        return np.append(0, y), np.append(np.exp(zero), chances)
-    return y, chances
+        return np.append(0, y), np.append(np.exp(zero), masses)
+    return y, masses
 
 
 @pytest.mark.parametrize("name", ONE_COLUMN)
 def test_density_moments_cdf_quantiles_and_draws_agree(name, instruction_set):
     family = FAMILIES[name]
-    y, chances = weighted_grid(family)
-    assert chances.sum() == pytest.approx(1, abs=1e-5)
+    y, masses = weighted_grid(family)
+    assert masses.sum() == pytest.approx(1, abs=1e-5)
     means, variances = family.predictive(one_row(family, 1)).moments()
     assert_allclose(family.moments(one_row(family, 1)), [means, variances], rtol=1e-10)
-    mean = chances @ y
+    mean = masses @ y
     assert means.mean() == pytest.approx(mean, rel=1e-4)
-    assert variances.mean() + means.var() == pytest.approx(chances @ (y - mean) ** 2, rel=1e-3)
+    assert variances.mean() + means.var() == pytest.approx(masses @ (y - mean) ** 2, rel=1e-3)
 
     some = slice(None, None, 1 if family.is_discrete else 100)
-    predictive, below = family.predictive(one_row(family, len(y[some]))), chances.cumsum()
+    predictive, below = family.predictive(one_row(family, len(y[some]))), masses.cumsum()
     assert_allclose(predictive.cdf(y[some]), below[some], atol=1e-9 if family.is_discrete else 5e-4)
     single = family.predictive(one_row(family, 1))
     for level in (1e-6, 0.05, 0.5, 0.8, 0.999):
         quantile = single.quantile(level)
-        assert family.holds(quantile)
+        assert family.in_support(quantile)
         assert single.cdf(quantile) >= level * (1 - 1e-7)
         assert single.cdf(quantile - 1e-6 * abs(quantile) - 1e-300) < level
 
     draws = family.predictive(one_row(family, 5000)).sample(np.random.default_rng(0)).ravel()
-    assert family.holds(draws).all()
+    assert family.in_support(draws).all()
     shares = np.searchsorted(np.sort(draws), y[some], side="right") / len(draws)
     assert np.abs(shares - below[some]).max() < 2 / np.sqrt(len(draws))
 
@@ -118,7 +129,7 @@ def test_correlated_noise_is_scipys_multivariate_normal():
     log_slopes = sum(warp.log_slope(y[:, j]) for j, warp in enumerate(warps))
     assert_allclose(family.log_density(outputs, Observations(y)), exact.logpdf(warped) + log_slopes)
     assert_allclose(np.corrcoef(warped.T), family.correlation(outputs), atol=0.03)
-    assert_allclose(y.mean(axis=0), predictive.moments()[0][0, 0], rtol=0.05)
+    assert np.all(np.abs(y.mean(axis=0) - predictive.moments()[0][0, 0]) < 4 * stats.sem(y))
 
 
 @pytest.mark.parametrize(("mean", "std"), [(-6, 0.01), (-2, 1.5), (0.3, 0.5), (40, 3)])
@@ -155,7 +166,7 @@ def test_simulated_information_is_the_fisher_information():
     family, rng = FAMILIES["count"], np.random.default_rng(0)
     outputs = np.tile([[[0.3]], [[-1.0]]], 4000)
     mean, size, _ = (part[0, 0] for part in family.predictive(outputs))
-    information = family.information(outputs, Observations(np.zeros(4000)), rng).mean(axis=0)
+    information = family.fisher_information(outputs, Observations(np.zeros(4000)), rng).mean(axis=0)
     exact = family.spread**2 * mean * size / (mean + size)
     assert information[0, 0] == pytest.approx(exact, rel=0.03)
     assert abs(information[0, 1]) < 0.02  # the mean and the size are orthogonal
@@ -164,3 +175,58 @@ def test_simulated_information_is_the_fisher_information():
 @pytest.mark.parametrize("name", FAMILIES)
 def test_a_family_is_rebuilt_from_its_entry(name):
     assert restore_family(family_entry(FAMILIES[name])) == FAMILIES[name]
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [1, 2, 3],
+        [0, 1, 2],
+        pytest.param(
+            [-1, 0, 1],
+            marks=pytest.mark.xfail(strict=True, reason="zeros are left out, so the step is 2"),
+        ),
+    ],
+)
+def test_the_floor_of_the_noise_is_that_of_rounding(values):
+    target = TargetSummary(Observations(np.repeat(values, 50).astype(float)), np.ones(150))
+    (family,) = candidates(target, "student")
+    assert family.floor * family.scale == pytest.approx(1 / np.sqrt(12))
+
+
+def test_every_registered_family_is_tested_and_keeps_its_saved_name():
+    assert set(registry.REGISTRY.values()) == set(map(type, FAMILIES.values()))
+    in_old_files = {"student": "student", "normal": "normal_mixture", "count": "negative_binomial"}
+    in_old_files |= {"ordinal": "ordinal", "correlated": "correlated_normal", "binary": "classes"}
+    for name, saved_name in in_old_files.items():
+        assert family_entry(FAMILIES[name])["kind"] == saved_name
+
+
+def test_one_class_is_all_that_a_new_family_takes(monkeypatch, tmp_path):
+    monkeypatch.setattr(registry, "REGISTRY", dict(registry.REGISTRY))
+
+    @registry.register("saved_plain")
+    @dataclass(frozen=True)
+    class Plain(NormalMixture):
+        name = "plain"
+        likelihoods = ("plain",)
+        complexity = 0
+
+        @classmethod
+        def named_forms(cls, target, likelihood):
+            return [cls.for_target(target)]
+
+        @classmethod
+        def automatic_forms(cls, target):
+            return [cls.for_target(target)]
+
+    X, y = sine(100)
+    offered = candidates(TargetSummary(Observations(y), np.ones(100)), "auto")
+    assert [family.name for family in offered] == ["plain", "student", "mixture"]
+    model = regress(X, y, "laplace", hidden_layer_sizes=(), likelihood="plain")
+    model.save(tmp_path / "model")
+    loaded = priory.load(tmp_path / "model")
+    assert loaded.likelihood_ == "plain"
+    assert_array_equal(loaded.predict(GRID), model.predict(GRID))
+    with pytest.raises(ValueError, match="already saved as 'student'"):
+        registry.register("student")(Plain)

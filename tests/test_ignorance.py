@@ -68,7 +68,8 @@ def test_a_gap_seen_only_twice_is_still_averaged_over(rng):
     X = rng.normal(size=(900, 2))
     y = rng.normal(3 * X[:, 0] + X[:, 1], 0.3)
     X[398:, 0] = np.nan
-    assert coverage(regress(X[:400], y[:400]), X[400:], y[400:]) > 0.8
+    # The 400 training rows and the 500 new ones give a standard error of 0.018.
+    assert coverage(regress(X[:400], y[:400]), X[400:], y[400:]) == pytest.approx(0.9, abs=0.06)
 
 
 def shops(n_shops, rng):
@@ -85,11 +86,14 @@ def test_a_new_shop_is_a_new_draw_from_the_shops(n_shops, method, rng):
     rows = pd.DataFrame({"shop": ["new", "new", "newer", None, "shop 0"], "x": 0.0})
     mean, std = model.predict(rows, return_std=True)
     assert mean[0] == mean[2]
-    assert_allclose(mean[:4], effects.mean(), atol=0.6)
+    # Noise moves the mean of 20 shops by 0.03. The mean of only the commonest 64 of 80 shops, or
+    # one that is weighted by their rows as a gap's is, has a standard error of 0.17.
+    assert_allclose(mean[:3], effects.mean(), atol=0.15 if n_shops == 20 else 0.6)
+    assert_allclose(mean[3], effects.mean(), atol=0.6)
     t_variance = effects.var(ddof=1) * (1 + 1 / n_shops) * (n_shops - 1) / (n_shops - 3)
     assert_allclose(std[:3], np.sqrt(t_variance + 0.5**2), rtol=0.12)
     assert_allclose(std[3], np.hypot(effects.std(), 0.5), rtol=0.15)
-    assert std[4] < 0.75
+    assert std[4] == pytest.approx(0.5 * np.sqrt(1 + 1 / 15), rel=0.2)  # 300 rows give it to 4%
     draws = model.sample_function(rows)
     assert_array_equal(draws[:, 0], draws[:, 1])
     assert abs(np.corrcoef(draws[:, 0], draws[:, 2])[0, 1]) < 0.3

@@ -12,7 +12,7 @@ from priory._base.validation import private_generators
 from priory._core.dispatch import kernel
 from priory._estimators.ensemble import Ensemble, Member
 from priory._estimators.families import Classes, Observations
-from priory._estimators.gaussian import OverRows, OverWeights
+from priory._estimators.gaussian import DualGaussian, PrimalGaussian
 from priory._estimators.metric import Basis, Metric
 from priory._estimators.priors import Prior
 from priory._estimators.recipe import RECIPE, Design, Settings
@@ -182,7 +182,7 @@ def test_the_metric_makes_a_linear_model_round(n_dense):
     assert np.linalg.cond(matrix.T @ curvature @ matrix) < 8
 
 
-@pytest.mark.parametrize("form", [OverWeights, OverRows])
+@pytest.mark.parametrize("form", [PrimalGaussian, DualGaussian])
 def test_either_form_of_the_gaussian_has_the_exact_covariance(form):
     rng = np.random.default_rng(0)
     jacobian, precision = rng.normal(size=(150, 170)), rng.lognormal(size=150)
@@ -191,7 +191,7 @@ def test_either_form_of_the_gaussian_has_the_exact_covariance(form):
     root = gaussian.shift(np.eye(gaussian.size))
     assert_allclose(root.T @ root, covariance, atol=1e-9)
     assert_allclose(gaussian.variances, covariance.diagonal(), atol=1e-9)
-    assert_allclose(gaussian.slopes(precision), root @ precision, atol=1e-9)
+    assert_allclose(gaussian.pull_back(precision), root @ precision, atol=1e-9)
 
 
 def logistic_rows(n_rows, separable):

@@ -146,7 +146,7 @@ def test_sparse_tables():
     X = rng.normal(size=(200, 5)) * (rng.random((200, 5)) < 0.3)
     truth = X @ np.arange(5)
     model = quick().fit(sparse.csr_array(X), truth + rng.normal(0, 0.1, 200))
-    assert model.score(sparse.coo_matrix(X), truth) > 0.99
+    assert model.score(sparse.coo_matrix(X), truth) > 0.999  # least squares would get 0.99997
     assert_allclose(model.predict(X), model.predict(sparse.csc_array(X)), atol=1e-3)
 
 
@@ -170,7 +170,7 @@ def test_spaces_and_unicode_form_do_not_split_a_class():
     labels = np.where(Y > 2.5, ["café", "cafe\u0301 "] * 100, "tea")
     model = quick(BayesianMLPClassifier).fit(TABLE, labels)
     assert model.classes_.tolist() == ["café", "tea"]
-    assert model.score(TABLE, labels) > 0.9
+    assert model.score(TABLE, labels) > 0.95  # noise flips about one label in a hundred
 
 
 def test_weights_may_be_one_number_and_warn_if_normalised(model):
@@ -211,4 +211,4 @@ def test_any_labels_come_back_as_they_were_given(spell, tmp_path):
     quick(BayesianMLPClassifier).fit(TABLE, labels).save(tmp_path / "model")
     model = priory.load(tmp_path / "model")
     assert_array_equal(model.predict_proba(TABLE), clean.predict_proba(TABLE))
-    assert np.mean(model.predict(TABLE) == np.asarray(labels)) > 0.9
+    assert np.mean(model.predict(TABLE) == np.asarray(labels)) > 0.95

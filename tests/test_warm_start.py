@@ -39,7 +39,7 @@ def test_one_row_in_an_empty_place_is_learnt_from(method):
     model.fit(np.vstack([X, [[5]]]), np.append(y, before + std))
     (after,), (new_std,) = model.predict([[5]], return_std=True)
     assert after == pytest.approx(before + std, abs=0.3 * std)
-    assert new_std < 0.6 * std
+    assert new_std < 0.4 * std  # one row leaves about 0.07, and it was 0.35 or more
 
 
 def test_a_saved_fit_continues_as_the_original_does(method, tmp_path, fresh_fits):

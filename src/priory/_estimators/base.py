@@ -1,10 +1,12 @@
 """What the classifier and the regressor share: fitting, prediction in blocks, and saving."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from priory._base import storage
@@ -16,6 +18,7 @@ from priory._base.validation import as_choice, as_count, as_positive, as_random_
 from priory._estimators.families import Observations
 from priory._estimators.fit import Fit, Predictor, Rows, make_fit
 from priory._estimators.leave_one_out import left_out_log_density
+from priory._estimators.protocols import Header, TableLike
 from priory._estimators.recipe import Settings
 from priory._estimators.tables import Table, TableReader, column_names, count_rows, read_weights
 from priory._estimators.training import TrainingData, fingerprints
@@ -26,7 +29,19 @@ _FEWEST_BLOCK_ROWS = 16
 
 
 class Uncertainty(NamedTuple):
-    """For each row, the `total`, and its parts: noise, and lack of knowledge."""
+    """The uncertainty of each row's prediction, and its two parts (Depeweg et al., 2018).
+
+    A regressor gives variances, and a classifier entropies in nats.
+
+    Parameters
+    ----------
+    total : ndarray of shape (rows,)
+        The sum of the other two.
+    aleatoric : ndarray of shape (rows,)
+        The noise, which would remain if the function were known.
+    epistemic : ndarray of shape (rows,)
+        The doubt about the function, which more rows would lessen.
+    """
 
     total: Floats
     aleatoric: Floats
@@ -65,7 +80,7 @@ class BayesianMLP(BaseEstimator):
         self.progress = progress
         self.random_state = random_state
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
@@ -74,39 +89,41 @@ class BayesianMLP(BaseEstimator):
         return hasattr(self, "_model")
 
     def _settings(self, likelihood: str) -> Settings:
-        sizes: Any = self.hidden_layer_sizes
-        if sizes is not None:
-            sizes = tuple(as_count("hidden_layer_sizes", n) for n in np.atleast_1d(sizes).tolist())
+        sizes = None
+        if self.hidden_layer_sizes is not None:
+            widths = np.atleast_1d(self.hidden_layer_sizes).tolist()
+            sizes = tuple(as_count("hidden_layer_sizes", width) for width in widths)
         if self.activation is not None:
             as_choice("activation", self.activation, ("tanh", "relu"))
         if self.warm_start not in (True, False):
             raise TypeError(f"warm_start must be True or False, got {self.warm_start!r}")
         return Settings(
-            sizes,
-            self.activation,
-            as_choice("method", self.method, ("mcmc", "laplace")) == "laplace",
-            likelihood,
-            as_positive("effort", self.effort, MAX_EFFORT),
-            thread_count(self.n_jobs),
-            self.progress,
+            hidden=sizes,
+            activation=self.activation,
+            is_laplace=as_choice("method", self.method, ("mcmc", "laplace")) == "laplace",
+            likelihood=likelihood,
+            effort=as_positive("effort", self.effort, MAX_EFFORT),
+            n_threads=thread_count(self.n_jobs),
+            progress=self.progress,
         )
 
     def _fit(
         self,
-        X: Any,
-        sample_weight: Any,
+        X: TableLike,
+        sample_weight: ArrayLike | None,
         likelihood: str,
-        read_y: Callable[[int, Array], tuple[Observations, int]],
+        read_y: Callable[[int, Array], tuple[Observations, int | None]],
     ) -> Self:
         """`read_y` is given the number of rows and which have weight. It returns those rows' y,
-        and the number of classes.
+        and the number of classes, or None.
         """
         before = dict(vars(self))
         past = before.get("_model") if self.warm_start else None
         self._forget()
         try:
             with one_blas_thread(), np.errstate(all="ignore"):
-                settings, n_rows = self._settings(likelihood), count_rows(X)
+                settings = self._settings(likelihood)
+                n_rows = count_rows(X)
                 weights = read_weights(sample_weight, n_rows)
                 kept = weights > 0
                 reader, table = TableReader.learn(X, kept)
@@ -120,7 +137,8 @@ class BayesianMLP(BaseEstimator):
             if past is not None:
                 self.__dict__.update(before)
             raise
-        self.converged_, self.feature_relevance_ = not outcome.troubles, outcome.relevance
+        self.converged_ = not outcome.troubles
+        self.feature_relevance_ = outcome.relevance
         self._adopt(outcome.fit)
         if outcome.troubles:
             warn(
@@ -137,7 +155,7 @@ class BayesianMLP(BaseEstimator):
         for name in [name for name in vars(self) if name.endswith("_") or name == "_model"]:
             delattr(self, name)
 
-    def _check_columns(self, X: Any, reset: bool) -> None:
+    def _check_columns(self, X: TableLike, reset: bool) -> None:
         """Set or check `n_features_in_` and `feature_names_in_`, in scikit-learn's words."""
         if not reset and getattr(X, "shape", ())[1:] == (self.n_features_in_,):
             known = getattr(self, "feature_names_in_", None)
@@ -146,7 +164,7 @@ class BayesianMLP(BaseEstimator):
         count_rows(X)  # refuses what is not a table
         validate_data(self, X, reset=reset, skip_check_array=True)
 
-    def _read(self, X: Any) -> Table:
+    def _read(self, X: TableLike) -> Table:
         if not hasattr(self, "_model"):
             check_is_fitted(self)
         self._check_columns(X, reset=False)
@@ -162,7 +180,8 @@ class BayesianMLP(BaseEstimator):
 
         With an `rng`, the draws are joint over the rows, and the blocks are taken in order.
         """
-        model, n_rows = self._model, len(table.codes)
+        model = self._model
+        n_rows = len(table.codes)
         if n_rows <= _FEWEST_BLOCK_ROWS:
             return work(model.outputs(table, rng), slice(None))
         blocks = spans(n_rows, max(_FEWEST_BLOCK_ROWS, _BLOCK // model.row_size(table)))
@@ -178,11 +197,14 @@ class BayesianMLP(BaseEstimator):
         def fill(span: tuple[int, int]) -> None:
             result[slice(*span)] = block(span)
 
-        with mapper(1 if rng else min(len(blocks) - 1, thread_count(self.n_jobs))) as run:
+        n_threads = min(len(blocks) - 1, thread_count(self.n_jobs)) if rng is None else 1
+        with mapper(n_threads) as run:
             list(run(fill, blocks[1:]))
         return result
 
-    def _leave_one_out(self, table: Table, observed: Observations, sample_weight: Any) -> Floats:
+    def _leave_one_out(
+        self, table: Table, observed: Observations, sample_weight: ArrayLike | None
+    ) -> Floats:
         model = self._model
         if not isinstance(model, Fit):
             raise ValueError("this model is from a file of format 1; fit it again to use this")
@@ -191,27 +213,34 @@ class BayesianMLP(BaseEstimator):
             model.encoding.inputs(table), observed, weights, model.encoding.variables
         )
         is_known = np.isin(fingerprints(data.inputs, *observed), model.fingerprints)
-        if len(strangers := np.flatnonzero(~is_known & (weights > 0))):
+        new_rows = np.flatnonzero(~is_known & (weights > 0))
+        if len(new_rows):
             raise ValueError(
-                f"row {strangers[0]} is not one that the model was fitted to; pass what fit was "
+                f"row {new_rows[0]} is not one that the model was fitted to; pass what fit was "
                 "given, or score new rows by their predictions"
             )
         size = max(_FEWEST_BLOCK_ROWS, _BLOCK // model.row_size(table))
         return left_out_log_density(model.ensemble, data, size)
 
     def relevance_by_name(self) -> dict[str, float]:
-        """Return `feature_relevance_` by feature name, the most relevant first."""
+        """Return `feature_relevance_` by feature name, the most relevant first.
+
+        Returns
+        -------
+        dict of str to float
+            The shares add up to 1. Columns that have no names are "x0", "x1" and so on.
+        """
         check_is_fitted(self)
         names = getattr(self, "feature_names_in_", [f"x{j}" for j in range(self.n_features_in_)])
         order = np.argsort(-self.feature_relevance_, kind="stable")
         return {str(names[j]): float(self.feature_relevance_[j]) for j in order}
 
-    def _label_entries(self) -> dict[str, Any]:
+    def _label_entries(self) -> Header:
         return {}
 
-    def _restore_labels(self, header: dict[str, Any]) -> int:
-        """Take in what `_label_entries` gave, and return the number of classes."""
-        return 0
+    def _restore_labels(self, header: Header) -> int | None:
+        """Take in what `_label_entries` gave, and return the number of classes, if any."""
+        return None
 
     def save(self, path: FilePath) -> None:
         """Write the fitted estimator to a file that `priory.load` reads. It holds no pickle.
@@ -243,7 +272,7 @@ class BayesianMLP(BaseEstimator):
             self.hidden_layer_sizes = tuple(self.hidden_layer_sizes)
         n_classes = self._restore_labels(header)
         model = Version1Fit(archive, n_classes) if header["version"] == 1 else Fit.restore(archive)
-        if getattr(model.family, "n_classes", 0) != n_classes:
+        if getattr(model.family, "n_classes", None) != n_classes:
             raise ValueError("its likelihood does not suit its target")
         self.n_features_in_ = model.reader.n_columns
         if (names := header["feature_names"]) is not None:

@@ -6,7 +6,7 @@ It is dense, and standardised; or, if it is mostly zero, sparse, and only scaled
 """
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -17,7 +17,8 @@ from priory._base import storage
 from priory._base.limits import check_memory
 from priory._base.types import Array, Floats
 from priory._core.dispatch import kernel
-from priory._estimators.scaling import centre_and_scale, drawn_in, heavy_tails
+from priory._estimators.numerics import TINY
+from priory._estimators.scaling import arcsinh_transform, centre_and_scale, heavy_tails
 from priory._estimators.tables import GAP, Table, TableReader
 from priory._models.table_network import Inputs
 
@@ -26,6 +27,13 @@ _SPARSE_SHARE = 0.15  # of rows that are not zero; a sparse entry costs about th
 _FEWEST_SPARSE = 24  # inputs; fewer do not repay the sparse path's cost for each row
 _NO_GAPS = np.zeros(0, np.intp), np.zeros(0, np.intp)
 UNUSED = -1
+
+_OFTEN_ZERO = 0.5  # a number that is not zero in fewer of the rows than this is scaled as a flag is
+_FLAG_SIZE = 2  # of a mostly-zero input where it is not zero; a balanced flag spans as much
+_LEAST_LEVEL_VARIANCE = 0.5  # that a category's indicators are taken to have, together
+_ALWAYS = 1 - 1e-12  # a share of the rows that is all of them, but for rounding
+_BYTES_PER_ENTRY = 48  # of the dense inputs: a rough bound, with the copies that a fit makes
+_SAVED_FLOATS = "mean", "scale", "share", "middle", "width"
 
 
 class Entries(NamedTuple):
@@ -40,10 +48,11 @@ def joined(parts: list[Entries]) -> Entries:
     return parts[0] if len(parts) == 1 else Entries(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _split_gaps(numbers: Floats | sparse.csr_array) -> tuple[Array, Array]:
+def _find_gaps(numbers: Floats | sparse.csr_array) -> tuple[Array, Array]:
     """Return the row and the column of each NaN."""
     if isinstance(numbers, np.ndarray):
-        return np.isnan(numbers).nonzero()  # type: ignore[return-value]
+        rows, columns = np.isnan(numbers).nonzero()
+        return rows, columns
     entries = numbers.tocoo()
     is_gap = np.isnan(entries.data)
     return entries.row[is_gap], entries.col[is_gap]
@@ -63,7 +72,9 @@ def _nonzeros(numbers: Floats | sparse.csr_array, columns: Array) -> Entries:
         values = block[rows, places]
     else:
         block = numbers[:, columns].tocoo()
-        rows, places, values = block.row, block.col, block.data
+        rows = block.row
+        places = block.col
+        values = block.data
     kept = np.abs(values) > 0
     return Entries(rows[kept], columns[places[kept]], values[kept])
 
@@ -77,52 +88,65 @@ class Encoding:
     mean: Floats
     scale: Floats
     share: Floats  # of the training rows in which it is not zero
-    # For a number whose tails are drawn in; its mean and scale are then those of the result.
+    # Of a heavy-tailed number's arcsinh transform; its mean and scale are then those of the result.
     middle: Floats
     width: Floats  # 0 for any other
 
     @classmethod
     def learn(cls, reader: TableReader, table: Table, weights: Floats, y: Floats) -> "Encoding":
-        """`y` has a column for each target or class. It only says whether tails are drawn in."""
-        blank = cls(reader, 0, np.zeros(0, np.int64), *np.zeros((5, 0)))
-        n_features, n_numbers, total = blank.level_starts[-1], blank.n_numbers, weights.sum()
-        indicators = blank._indicators(table, _split_gaps(table.numbers))
-        rows, features, values = joined(
-            [_nonzeros(table.numbers, np.arange(n_numbers)), indicators]
-        )
+        """`y` has a column for each target or class. It only decides on the arcsinh transform."""
+        nothing = np.zeros(0)
+        layout = cls(reader, 0, np.zeros(0, np.int64), nothing, nothing, nothing, nothing, nothing)
+        n_features = layout.level_starts[-1]
+        n_numbers = layout.n_numbers
+        nonzeros = _nonzeros(table.numbers, np.arange(n_numbers))
+        indicators = layout._indicators(table, _find_gaps(table.numbers))
+        rows, features, values = joined([nonzeros, indicators])
+        row_shares = weights[rows] / weights.sum()
 
         def average(of: Floats | float) -> Floats:
-            return np.bincount(features, weights[rows] / total * of, n_features).astype(float)
+            return np.bincount(features, row_shares * of, n_features).astype(float)
 
-        share, mean = average(1.0), average(values)
         # A feature that is mostly zero is scaled by its other values, or a rare flag would get the
         # prior of an effect of many standard deviations.
-        scale = average(np.abs(values)) / share.clip(1e-300) / 2
+        share = average(1.0)
+        mean = average(values)
+        scale = average(np.abs(values)) / share.clip(TINY) / _FLAG_SIZE
         is_sparse = (share > 0) & (share <= _SPARSE_SHARE)
         if is_sparse.sum() < _FEWEST_SPARSE:
             is_sparse[:] = False
-        columns = np.flatnonzero((share[:n_numbers] > 0) & ~is_sparse[:n_numbers])
-        n_entries = len(weights) * int(np.count_nonzero((share > 0) & ~is_sparse))
-        check_memory(48 * n_entries, "the encoded table", "use fewer rows")
-        numbers, (middle, width) = _dense_columns(table.numbers, columns), np.zeros((2, n_features))
+        is_dense = (share > 0) & ~is_sparse
+        n_entries = len(weights) * int(np.count_nonzero(is_dense))
+        check_memory(_BYTES_PER_ENTRY * n_entries, "the encoded table", "use fewer rows")
+
+        # The dense numbers are standardised.
+        columns = np.flatnonzero(is_dense[:n_numbers])
+        numbers = _dense_columns(table.numbers, columns)
+        middle = np.zeros(n_features)
+        width = np.zeros(n_features)
         middle[columns], width[columns] = heavy_tails(numbers, y)
-        numbers = drawn_in(numbers, middle[columns], width[columns])
-        mean[columns], spread = centre_and_scale(numbers, weights)
-        is_often_zero = (share[columns] < 0.5) & (spread > 0) & (width[columns] == 0)
-        scale[columns] = np.where(is_often_zero, np.maximum(scale[columns], spread), spread)
-        scale[n_numbers:][share[n_numbers:] > 1 - 1e-12] = 0  # an indicator that is always on
-        for levels in blank.level_slices:
+        numbers = arcsinh_transform(numbers, middle[columns], width[columns])
+        mean[columns], std = centre_and_scale(numbers, weights)
+        is_often_zero = (share[columns] < _OFTEN_ZERO) & (std > 0) & (width[columns] == 0)
+        scale[columns] = np.where(is_often_zero, np.maximum(scale[columns], std), std)
+
+        # A feature whose scale is 0 is not used: an indicator that is always on, or one of two
+        # levels, of which the other says it all.
+        scale[n_numbers:][share[n_numbers:] > _ALWAYS] = 0
+        for levels in layout.level_slices:
             seen = np.flatnonzero(scale[levels])
-            if len(seen) == 2 and share[levels].sum() > 1 - 1e-12:
-                scale[levels][seen[0]] = 0  # the other says it all
+            if len(seen) == 2 and share[levels].sum() > _ALWAYS:
+                scale[levels][seen[0]] = 0
             else:  # together, the indicators vary as much as one number
                 variance = np.sum(share[levels] * (1 - share[levels]))
-                scale[levels][seen] = math.sqrt(max(0.5, variance))
-        order = np.concatenate([np.flatnonzero((scale > 0) & (is_sparse == k)) for k in (0, 1)])
+                scale[levels][seen] = math.sqrt(max(_LEAST_LEVEL_VARIANCE, variance))
+
+        dense_features = np.flatnonzero((scale > 0) & ~is_sparse)
+        sparse_features = np.flatnonzero((scale > 0) & is_sparse)
+        order = np.concatenate([dense_features, sparse_features])
         position = np.full(n_features, UNUSED, np.int64)
         position[order] = np.arange(len(order))
-        n_dense = int(np.sum((scale > 0) & ~is_sparse))
-        return cls(reader, n_dense, position, mean, scale, share, middle, width)
+        return cls(reader, len(dense_features), position, mean, scale, share, middle, width)
 
     @cached_property
     def n_numbers(self) -> int:
@@ -146,7 +170,8 @@ class Encoding:
     @cached_property
     def variables(self) -> Array:
         """For each input, which of the table's numbers, and then categories, it comes from."""
-        numbers, n_categories = np.arange(self.n_numbers), len(self.level_slices)
+        numbers = np.arange(self.n_numbers)
+        n_categories = len(self.level_slices)
         categories = np.repeat(self.n_numbers + np.arange(n_categories), np.diff(self.level_starts))
         return np.concatenate([numbers, numbers, categories])[self.features]
 
@@ -186,15 +211,19 @@ class Encoding:
 
         A gap is the mean of a dense input and 0 in a sparse one. An unseen level has no entry.
         """
-        numbers, (columns, settings) = table.numbers, self._dense_numbers
+        numbers = table.numbers
+        columns, settings = self._dense_numbers
         is_dense = isinstance(numbers, np.ndarray)
         if not is_dense:
-            numbers, columns = _dense_columns(numbers, columns), np.arange(len(columns))
+            numbers = _dense_columns(numbers, columns)
+            columns = np.arange(len(columns))
         dense, has_gaps = kernel("predictive").standardise(
             np.ascontiguousarray(numbers), columns, settings, self._dense_indicators, _FARTHEST
         )
-        gaps = _split_gaps(table.numbers) if has_gaps or not is_dense else _NO_GAPS
-        parts = [self._indicators(table, gaps)] if len(gaps[0]) or table.codes.size else []
+        gaps = _find_gaps(table.numbers) if has_gaps or not is_dense else _NO_GAPS
+        parts = []
+        if len(gaps[0]) or table.codes.size:
+            parts.append(self._indicators(table, gaps))
         if len(self._sparse_numbers):
             parts.append(_nonzeros(table.numbers, self._sparse_numbers))
         if not parts:
@@ -212,21 +241,20 @@ class Encoding:
         if entries is None:
             return Inputs(dense, sparse.csr_array(shape))
         rows, inputs, values = entries
-        here = inputs < self.n_dense
-        dense[rows[here], inputs[here]] += values[here]
-        places = rows[~here], inputs[~here] - self.n_dense
-        return Inputs(dense, sparse.csr_array((values[~here], places), shape=shape))
+        is_dense = inputs < self.n_dense
+        dense[rows[is_dense], inputs[is_dense]] += values[is_dense]
+        places = rows[~is_dense], inputs[~is_dense] - self.n_dense
+        return Inputs(dense, sparse.csr_array((values[~is_dense], places), shape=shape))
 
     def arrays(self) -> dict[str, Array]:
-        return {f"features/{field.name}": getattr(self, field.name) for field in fields(self)[2:]}
+        return {f"features/{name}": getattr(self, name) for name in ("position", *_SAVED_FLOATS)}
 
     @classmethod
     def restore(cls, archive: storage.Archive, reader: TableReader, n_dense: int) -> "Encoding":
         shape = (2 * len(reader.number_source) + sum(1 + len(x) for x in reader.levels),)
         position = archive.array("features/position", shape, np.int64)
-        names = [field.name for field in fields(cls)[3:]]
-        others = (archive.array(f"features/{name}", shape) for name in names)
-        self = cls(reader, n_dense, position, *others)
+        floats = {name: archive.array(f"features/{name}", shape) for name in _SAVED_FLOATS}
+        self = cls(reader, n_dense, position, **floats)
         used = self.features
         in_order = np.array_equal(position[used], np.arange(len(used)))
         if not (in_order and n_dense <= len(used) and (self.scale[used] > 0).all()):

@@ -1,9 +1,8 @@
-"""What a fit leaves: networks with their draws."""
+"""What a fit leaves: networks with their draws, mixed equally (Wilson and Izmailov, 2020)."""
 
 import dataclasses
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -13,10 +12,11 @@ from priory._base.validation import as_choice, as_count, as_positive
 from priory._core.dispatch import kernel
 from priory._estimators.encoding import Encoding
 from priory._estimators.families import Family, Role
+from priory._estimators.protocols import Header, PackedDraws
 from priory._estimators.training import TrainingData
 from priory._models.table_network import Architecture, Query
 
-# A linearised network is evaluated this small a part of the way to each of a mirrored pair of
+# A linearised network is evaluated this small a part of the way to each of an antithetic pair of
 # draws. The mean of the two is then the output at the mode, and their difference its slope.
 _LINEAR_STEP = 2.0**-16
 
@@ -30,17 +30,18 @@ class Member:
     offsets: Floats  # (draws, outputs)
     precisions: Floats  # of the prior's groups
     step_size: float
-    mode: Floats | None = None  # if it is linearised; then its draws are mirrored pairs
+    mode: Floats | None = None  # if it is linearised; then its draws are antithetic pairs
 
-    def contents(self, name: str) -> tuple[dict[str, Any], dict[str, Array]]:
+    def contents(self, name: str) -> tuple[Header, dict[str, Array]]:
         header = {**dataclasses.asdict(self.architecture), "step_size": self.step_size}
-        header["n_groups"], header["is_linearised"] = len(self.precisions), self.mode is not None
+        header["n_groups"] = len(self.precisions)
+        header["is_linearised"] = self.mode is not None
         arrays = {key: getattr(self, key) for key in ("draws", "offsets", "precisions", "mode")}
         return header, {f"{name}/{key}": a for key, a in arrays.items() if a is not None}
 
     @classmethod
     def restore(
-        cls, archive: storage.Archive, name: str, header: Any, encoding: Encoding, family: Family
+        cls, archive: storage.Archive, name: str, header: Header, encoding: Encoding, family: Family
     ) -> "Member":
         hidden = tuple(as_count("a layer's width", width) for width in header["hidden"])
         n_learnt = len(family.outputs) - family.count(Role.TAILS)
@@ -56,7 +57,7 @@ class Member:
         )
         draws = archive.array(f"{name}/draws", (None, architecture.n_weights))
         offsets = archive.array(f"{name}/offsets", (len(draws), len(family.outputs)))
-        is_known = np.any(np.isclose(offsets[:, None], family.tails()).all(axis=2), axis=1)
+        is_known = np.any(np.isclose(offsets[:, None], family.tail_offsets()).all(axis=2), axis=1)
         if len(draws) == 0 or len(draws) % 2 or not is_known.all():
             raise ValueError("its draws do not suit its likelihood")
         precisions = archive.array(f"{name}/precisions", (header["n_groups"],))
@@ -82,9 +83,10 @@ class Ensemble:
         return self.members[0].mode is not None
 
     @cached_property
-    def _packed(self) -> list[tuple[Any, int]]:
+    def _packed(self) -> list[tuple[PackedDraws, int]]:
         """Each member's draws as the kernel holds them, and its first draw among all."""
-        packed, first = [], 0
+        packed = []
+        first = 0
         for member in self.members:
             draws = member.draws
             if member.mode is not None:
@@ -110,13 +112,15 @@ class Ensemble:
             draws.fill(query, outputs, first)
         if self.is_linearised:
             ahead, behind = outputs[:, ::2], outputs[:, 1::2]
-            middle, change = (ahead + behind) / 2, (ahead - behind) / (2 * _LINEAR_STEP)
-            ahead[:], behind[:] = middle + change, middle - change
+            middle = (ahead + behind) / 2
+            change = (ahead - behind) / (2 * _LINEAR_STEP)
+            ahead[:] = middle + change
+            behind[:] = middle - change
         outputs += self.constant_outputs
         return outputs
 
     def outputs_on(self, data: TrainingData) -> Floats:
         return self.outputs(data.inputs.as_query(self.n_draws))
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return {"family": self.family, "members": self.members, "shift": self.shift}

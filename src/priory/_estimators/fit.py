@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -15,16 +15,20 @@ from priory._estimators.calibration import with_calibrated_mean
 from priory._estimators.encoding import UNUSED, Encoding
 from priory._estimators.ensemble import Ensemble, Member
 from priory._estimators.families import Classes, Family, Observations, family_entry, restore_family
+from priory._estimators.imputation import MOST_LEVELS, Copula, Imputer
 from priory._estimators.linearised import fit_modes
+from priory._estimators.protocols import Header
 from priory._estimators.recipe import RECIPE, Settings
 from priory._estimators.sampled import run_chains
 from priory._estimators.selection import choose_family
 from priory._estimators.tables import Table, TableReader
 from priory._estimators.task import Task
 from priory._estimators.training import TrainingData, fingerprints, without_copies
-from priory._estimators.unknowns import MOST_LEVELS, Copula, Unknowns
 
-_USUAL_ROWS = 64  # known rows against which new ones are judged surprising
+# New rows are surprising as far as they fit worse than this quantile of a sample of the old rows.
+_USUAL_WORST = 0.05
+_OLD_ROWS = 64
+_NEW_ROWS = 256  # the most that are looked at
 
 
 class Predictor(Protocol):
@@ -41,7 +45,7 @@ class Predictor(Protocol):
     def row_size(self, table: Table) -> int:
         """Return about how many numbers it takes to predict one of these rows."""
 
-    def contents(self) -> tuple[dict[str, Any], dict[str, Array]]:
+    def contents(self) -> tuple[Header, dict[str, Array]]:
         """Return its part of a file's header, and its arrays."""
 
 
@@ -52,12 +56,12 @@ class Rows(NamedTuple):
     table: Table
     observed: Observations
     weights: Floats
-    n_classes: int  # 0 for regression
+    n_classes: int | None  # None for regression
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    unknowns: Unknowns
+    imputer: Imputer
     ensemble: Ensemble
     fingerprints: Array  # of the training rows
     n_first_rows: int  # when the scales and the family were chosen
@@ -65,7 +69,7 @@ class Fit:
 
     @property
     def encoding(self) -> Encoding:
-        return self.unknowns.encoding
+        return self.imputer.encoding
 
     @property
     def reader(self) -> TableReader:
@@ -76,47 +80,49 @@ class Fit:
         return self.ensemble.family
 
     def outputs(self, table: Table, rng: np.random.Generator | None = None) -> Floats:
-        repeats = 2 if self.ensemble.is_linearised else 1  # a mirrored pair shares its inputs
-        query = self.unknowns.query(table, self.ensemble.n_draws, repeats, rng)
+        repeats = 2 if self.ensemble.is_linearised else 1  # an antithetic pair shares its inputs
+        query = self.imputer.query(table, self.ensemble.n_draws, repeats, rng)
         return self.ensemble.outputs(query)
 
     def row_size(self, table: Table) -> int:
         numbers = table.numbers
-        is_gap = np.isnan(numbers) if isinstance(numbers, np.ndarray) else numbers != numbers
-        n_stand_ins = is_gap.sum(axis=1).max() + MOST_LEVELS * (table.codes < 0).any(axis=0).sum()
-        n_lines = 2 * len(self.family.offsets) + int(n_stand_ins)
+        is_gap = numbers != numbers  # NaN, in an array or a sparse matrix
+        n_imputed = is_gap.sum(axis=1).max() + MOST_LEVELS * (table.codes < 0).any(axis=0).sum()
+        n_lines = 2 * len(self.family.offsets) + int(n_imputed)
         return self.ensemble.n_draws * n_lines + self.encoding.n_dense
 
-    def contents(self) -> tuple[dict[str, Any], dict[str, Array]]:
-        header: dict[str, Any] = {
+    def contents(self) -> tuple[Header, dict[str, Array]]:
+        header: Header = {
             "table": self.reader.contents(),
             "n_dense": self.encoding.n_dense,
-            "total_weight": self.unknowns.n_rows,
+            "total_weight": self.imputer.n_rows,
             "n_first_rows": self.n_first_rows,
             "model": self.model,
             "family": family_entry(self.family),
             "shift": self.ensemble.shift,
             "members": [],
         }
-        arrays = self.encoding.arrays() | self.unknowns.arrays()
+        arrays = self.encoding.arrays() | self.imputer.arrays()
         for index, member in enumerate(self.ensemble.members):
             entry, own_arrays = member.contents(f"member{index}")
             header["members"].append(entry)
             arrays |= own_arrays
-        header["n_rows"], arrays["fingerprints"] = len(self.fingerprints), self.fingerprints
+        header["n_rows"] = len(self.fingerprints)
+        arrays["fingerprints"] = self.fingerprints
         return header, arrays
 
     @classmethod
     def restore(cls, archive: storage.Archive) -> "Fit":
         header = archive.header
-        reader, family = TableReader.restore(header["table"]), restore_family(header["family"])
+        reader = TableReader.restore(header["table"])
+        family = restore_family(header["family"])
         encoding = Encoding.restore(archive, reader, as_count("n_dense", header["n_dense"], 0))
         members = [
             Member.restore(archive, f"member{index}", header["members"][index], encoding, family)
             for index in range(as_count("members", len(header["members"])))
         ]
         return cls(
-            Unknowns.restore(archive, encoding, as_positive("weight", header["total_weight"])),
+            Imputer.restore(archive, encoding, as_positive("weight", header["total_weight"])),
             Ensemble(family, members, as_number("shift", header["shift"])),
             archive.array("fingerprints", (header["n_rows"],), np.uint64),
             as_count("n_first_rows", header["n_first_rows"]),
@@ -138,42 +144,45 @@ def _training_data(rows: Rows, encoding: Encoding) -> TrainingData:
     data = TrainingData(
         encoding.inputs(rows.table), rows.observed, rows.weights, encoding.variables
     )
-    kept = np.arange(data.n_rows) if rows.n_classes else without_copies(data)
+    kept = without_copies(data) if rows.n_classes is None else np.arange(data.n_rows)
     return data.take(np.random.default_rng(0).permutation(kept))
 
 
 def _can_continue(past: Fit, rows: Rows, encoding: Encoding, settings: Settings) -> bool:
     """Return whether the new rows fit the old networks' inputs and the old family."""
-    family = past.family
+    if rows.n_classes is None:
+        family_suits = past.family.can_fit(rows.observed)
+    else:
+        family_suits = past.family == Classes(rows.n_classes)
     return (
         past.model == _model_of(settings)
         and past.reader.contents() == rows.reader.contents()
         and np.array_equal(past.encoding.position == UNUSED, encoding.position == UNUSED)
         and len(rows.weights) <= RECIPE.most_growth * past.n_first_rows
-        and (family == Classes(rows.n_classes) if rows.n_classes else family.takes(rows.observed))
+        and family_suits
     )
 
 
-def _share_to_redo(past: Fit, data: TrainingData, prints: Array) -> float:
+def _mean_log_likelihoods(fit: Fit, data: TrainingData) -> Floats:
+    """Return each row's log-likelihood, averaged over the draws."""
+    values, _ = fit.family.terms(fit.ensemble.outputs_on(data), data.observed)
+    return np.asarray(values.mean(axis=0))
+
+
+def _share_to_redo(past: Fit, data: TrainingData, hashes: Array) -> float:
     """Return the share of a whole fit that the changed rows call for, by number and by surprise.
 
     A row is surprising if the average draw fits it badly, for then every chain has far to go.
     """
-    is_new = ~np.isin(prints, past.fingerprints)
-    n_changed = max(is_new.sum(), np.isin(past.fingerprints, prints, invert=True).sum())
-    share = max(n_changed, abs(len(prints) - len(past.fingerprints))) / len(prints)
+    is_new = ~np.isin(hashes, past.fingerprints)
+    n_changed = max(is_new.sum(), np.isin(past.fingerprints, hashes, invert=True).sum())
+    share = max(n_changed, abs(len(hashes) - len(past.fingerprints))) / len(hashes)
     if share > RECIPE.most_refit_share or not is_new.any():
         return float(share)
-    new, usual = (
-        past.family.terms(past.ensemble.outputs_on(part), part.observed)[0].mean(axis=0)
-        for part in (
-            data.take(np.flatnonzero(is_new)[: 4 * _USUAL_ROWS]),
-            data.take(np.flatnonzero(~is_new)[:_USUAL_ROWS]),
-        )
-    )
-    surprise = (np.quantile(usual, 0.05) - RECIPE.usual_surprise - new).clip(
-        0
-    ).mean() * is_new.sum()
+    new = _mean_log_likelihoods(past, data.take(np.flatnonzero(is_new)[:_NEW_ROWS]))
+    old = _mean_log_likelihoods(past, data.take(np.flatnonzero(~is_new)[:_OLD_ROWS]))
+    threshold = np.quantile(old, _USUAL_WORST) - RECIPE.usual_surprise
+    surprise = (threshold - new).clip(0).mean() * is_new.sum()
     return float(share + surprise / RECIPE.surprise_of_a_whole_fit)
 
 
@@ -186,15 +195,17 @@ def _run(
     share: float = 1.0,
 ) -> tuple[Ensemble, list[str]]:
     """Fit the networks, afresh or from a past fit's, and say why they may not have converged."""
-    designs, packed = settings.designs(data, family), data.packed(family)
+    designs = settings.designs(data, family)
+    packed = data.packed(family)
     tasks = [
         Task(design, family, data, packed, own)
         for design, own in zip(designs, private_generators(rng, len(designs)), strict=True)
     ]
-    schedule, n_rounds = RECIPE.schedule, RECIPE.laplace_rounds
+    schedule = RECIPE.schedule
+    n_rounds = RECIPE.laplace_rounds
     if past is not None:
         tasks = [
-            task._replace(design=task.design.of(old.architecture), past=old)
+            task._replace(design=task.design.with_layers_of(old.architecture), past=old)
             for task, old in zip(tasks, past.ensemble.members, strict=True)
         ]
         warmup = RECIPE.refit_schedule.warmup + round(share * (schedule.warmup + schedule.kept))
@@ -208,29 +219,52 @@ def _run(
     return ensemble, checks.troubles(ensemble, data)
 
 
+def _outcome(fit: Fit, data: TrainingData, troubles: list[str]) -> Outcome:
+    relevance = checks.relevance(fit.ensemble, data, fit.encoding.source, fit.reader.n_columns)
+    return Outcome(fit, troubles, relevance)
+
+
+def _fit_afresh(
+    rows: Rows, encoding: Encoding, settings: Settings, rng: np.random.Generator
+) -> Outcome:
+    data = _training_data(rows, encoding)
+    hashes = fingerprints(data.inputs, *data.observed)
+    imputer = Imputer(encoding, Copula.learn(data.inputs.dense), float(rows.weights.sum()))
+    if rows.n_classes is None:
+        family = choose_family(data, settings, rng)
+    else:
+        family = Classes(rows.n_classes)
+    ensemble, troubles = _run(family, data, settings, rng)
+    ensemble = with_calibrated_mean(ensemble, data)
+    fit = Fit(imputer, ensemble, hashes, len(rows.weights), _model_of(settings))
+    return _outcome(fit, data, troubles)
+
+
+def _continue_fit(
+    past: Fit, rows: Rows, settings: Settings, rng: np.random.Generator
+) -> Outcome | None:
+    """Return the past fit carried on to these rows, or None if too much has changed."""
+    data = _training_data(rows, past.encoding)
+    hashes = fingerprints(data.inputs, *data.observed)
+    share = _share_to_redo(past, data, hashes)
+    if not share <= RECIPE.most_refit_share:
+        return None
+    # Under the same seed, each refit would meet the same noise again.
+    last_draw = past.ensemble.members[0].draws[-1:]
+    rng = np.random.default_rng([int(rng.integers(2**63)), *fingerprints(last_draw).tolist()])
+    ensemble, troubles = _run(past.family, data, settings, rng, past, share)
+    ensemble = replace(ensemble, shift=past.ensemble.shift)
+    return _outcome(replace(past, ensemble=ensemble, fingerprints=hashes), data, troubles)
+
+
 def make_fit(rows: Rows, settings: Settings, rng: np.random.Generator, past: Fit | None) -> Outcome:
     """Continue the `past` fit if the rows allow it, and otherwise fit afresh."""
     y = rows.observed.y.reshape(len(rows.weights), -1)
-    targets = (y == np.arange(min(rows.n_classes, MAX_TARGETS))) * 1.0 if rows.n_classes else y
-    encoding, share = Encoding.learn(rows.reader, rows.table, rows.weights, targets), math.inf
+    if rows.n_classes is not None:
+        y = (y == np.arange(min(rows.n_classes, MAX_TARGETS))).astype(float)  # one-hot
+    encoding = Encoding.learn(rows.reader, rows.table, rows.weights, y)
     if past is not None and _can_continue(past, rows, encoding, settings):
-        data = _training_data(rows, past.encoding)
-        prints = fingerprints(data.inputs, *data.observed)
-        share = _share_to_redo(past, data, prints)
-    if past is not None and share <= RECIPE.most_refit_share:
-        unknowns, n_first_rows = past.unknowns, past.n_first_rows
-        # Under the same seed, each refit would meet the same noise again.
-        last = past.ensemble.members[0].draws[-1:]
-        rng = np.random.default_rng([int(rng.integers(2**63)), *fingerprints(last).tolist()])
-        ensemble, troubles = _run(past.family, data, settings, rng, past, share)
-        ensemble = replace(ensemble, shift=past.ensemble.shift)
-    else:
-        data = _training_data(rows, encoding)
-        prints, n_first_rows = fingerprints(data.inputs, *data.observed), len(rows.weights)
-        unknowns = Unknowns(encoding, Copula.learn(data.inputs.dense), float(rows.weights.sum()))
-        family = Classes(rows.n_classes) if rows.n_classes else choose_family(data, settings, rng)
-        ensemble, troubles = _run(family, data, settings, rng)
-        ensemble = with_calibrated_mean(ensemble, data)
-    fit = Fit(unknowns, ensemble, prints, n_first_rows, _model_of(settings))
-    relevance = checks.relevance(ensemble, data, fit.encoding.source, rows.reader.n_columns)
-    return Outcome(fit, troubles, relevance)
+        outcome = _continue_fit(past, rows, settings, rng)
+        if outcome is not None:
+            return outcome
+    return _fit_afresh(rows, encoding, settings, rng)

@@ -13,6 +13,9 @@ from priory._base.threads import spans
 from priory._base.types import Array, Floats
 
 _WORK = 2**31  # multiply-adds in one call: about a tenth of a second
+_BLOCK_SIZES = 16, 512  # the fewest and the most rows in one call
+_LARGEST_CHOLESKY_BLOCK = 64
+_JITTER = 1e-11  # of the diagonal, added so that a matrix is definite by more than its rounding
 
 
 class HaltedError(Exception):
@@ -24,13 +27,14 @@ def stop_if(halt: Array) -> None:
         raise HaltedError
 
 
-def lines_at_a_time(cost_of_one: int) -> int:
-    return int(np.clip(_WORK // max(1, cost_of_one), 16, 512))
+def block_size(cost_per_row: int) -> int:
+    """Return how many rows to take in one call."""
+    return int(np.clip(_WORK // max(1, cost_per_row), *_BLOCK_SIZES))
 
 
 def _product(left: Floats, right: Floats, halt: Array) -> Floats:
     result = np.empty((len(left), right.shape[1]))
-    for start, stop in spans(len(left), lines_at_a_time(right.size)):
+    for start, stop in spans(len(left), block_size(right.size)):
         stop_if(halt)
         np.matmul(left[start:stop], right, out=result[start:stop])
     return result
@@ -39,9 +43,9 @@ def _product(left: Floats, right: Floats, halt: Array) -> Floats:
 def _inverse_cholesky(matrix: Floats, halt: Array) -> Floats:
     """Return the lower triangle W with W'W = inverse(matrix), a block of rows at a time."""
     size = len(matrix)
-    matrix[np.diag_indices(size)] *= 1 + 1e-11  # definite by more than its rounding
+    matrix[np.diag_indices(size)] *= 1 + _JITTER
     root = np.zeros_like(matrix)
-    for start, stop in spans(size, min(64, lines_at_a_time(2 * size**2))):
+    for start, stop in spans(size, min(_LARGEST_CHOLESKY_BLOCK, block_size(2 * size**2))):
         stop_if(halt)
         earlier = root[:start, :start]
         lower = matrix[start:stop, :start] @ earlier.T
@@ -51,7 +55,8 @@ def _inverse_cholesky(matrix: Floats, halt: Array) -> Floats:
             raise ValueError(
                 'the curvature is singular to working precision; use method="mcmc"'
             ) from None
-        root[start:stop, start:stop] = inverse = np.linalg.inv(corner)
+        inverse = np.linalg.inv(corner)
+        root[start:stop, start:stop] = inverse
         root[start:stop, :start] = -inverse @ lower @ earlier
     return root
 
@@ -64,11 +69,11 @@ class Gaussian(Protocol):
 
     def shift(self, z: Floats) -> Floats: ...
 
-    def slopes(self, gradient: Floats) -> Floats:
+    def pull_back(self, gradient: Floats) -> Floats:
         """Turn a gradient by the weights into one by z."""
 
 
-class OverWeights:
+class PrimalGaussian:
     """For more rows than weights: a dense root of the covariance."""
 
     def __init__(self, precision: Floats, blocks: Iterable[Floats], halt: Array) -> None:
@@ -77,17 +82,21 @@ class OverWeights:
             stop_if(halt)
             curvature += block @ block.T
         self.root = _inverse_cholesky(curvature, halt)
-        self.size, self.variances = len(precision), np.einsum("zw,zw->w", self.root, self.root)
+        self.size = len(precision)
+        self.variances = np.einsum("zw,zw->w", self.root, self.root)
 
     def shift(self, z: Floats) -> Floats:
         return z @ self.root
 
-    def slopes(self, gradient: Floats) -> Floats:
+    def pull_back(self, gradient: Floats) -> Floats:
         return self.root @ gradient
 
 
-class OverRows:
-    """For more weights than rows: a prior draw, corrected by noisy data (Matheron's rule)."""
+class DualGaussian:
+    """For more weights than rows: a prior draw, corrected by noisy data.
+
+    This is Matheron's rule; see Wilson et al. (2020). z holds the prior's noise, then the data's.
+    """
 
     def __init__(self, precision: Floats, blocks: Iterable[Floats], halt: Array) -> None:
         self.spread = precision**-0.5
@@ -102,7 +111,7 @@ class OverRows:
         prior, noise = np.split(z, [len(self.spread)], axis=-1)
         return self.spread * (prior - (prior @ self.gain.T + noise @ self.root.T) @ self.gain)
 
-    def slopes(self, gradient: Floats) -> Floats:
+    def pull_back(self, gradient: Floats) -> Floats:
         scaled = self.spread * gradient
         by_rows = self.gain @ scaled
         return np.concatenate([scaled - by_rows @ self.gain, -by_rows @ self.root])

@@ -1,6 +1,8 @@
 """``method="laplace"``: MacKay's (1992) evidence updates around a refitted mode.
 
-The network sets the locations. The other outputs are constants, fitted between the rounds.
+The network sets the locations. The other outputs are constants, fitted between the rounds. The
+curvature is the Gauss-Newton matrix, and predictions come from the network linearised at its mode
+(Immer, Korzepa and Bauer, 2021).
 """
 
 import math
@@ -13,8 +15,10 @@ from priory._base.limits import check_dense
 from priory._base.threads import ThreadPool, spans
 from priory._base.types import Array, Floats
 from priory._estimators.ensemble import Member
-from priory._estimators.gaussian import Gaussian, OverRows, OverWeights, lines_at_a_time, stop_if
+from priory._estimators.families import Classes
+from priory._estimators.gaussian import DualGaussian, Gaussian, PrimalGaussian, block_size, stop_if
 from priory._estimators.priors import Prior
+from priory._estimators.protocols import Likelihood
 from priory._estimators.recipe import RECIPE, Settings
 from priory._estimators.starts import Start
 from priory._estimators.task import Task
@@ -26,32 +30,43 @@ _LARGEST_JACOBIAN = 10**7  # entries, for a network with too many weights for a 
 _CONSTANTS_ROWS = 4000  # are enough to fit a few constants
 _CONSTANTS_ITERATIONS = 8
 _LEAST_INFORMATION = 0.05  # in a row's location, so that a sure row has no huge residual
+_TOLERANCE = 1e-3  # nats; a search that gains less stops
+_DUAL_RATIO = 2  # the dual Gaussian is used with more weights than this for each row and location
+_DRAW_BLOCKS = 4  # in which the draws are made, so that no call to BLAS is long
+
+# These were tuned on benchmarks/validation.py.
 _MOST_LEVERAGE = 0.9  # of the average row
-_ALLOWED_GAIN = 0.015, 0.1  # nats a row in the last round: a tenth of all gained, in this range
+_MOST_FIRST_LEVERAGE = 0.5  # before there is a Gaussian, when every weight is counted
+# A fit has settled if its last round gained less than this share of all that it explains, held to
+# this range of nats for each value of y, and one nat besides.
+_ALLOWED_SHARE = 0.1
+_ALLOWED_RANGE = 0.015, 0.1
 
 
 class _Network:
     """One network on its way to its mode."""
 
     def __init__(self, task: Task, settings: Settings, halt: Array) -> None:
-        self.design, self.family, self.data, rows, self.rng, _ = task
+        self.design = task.design
+        self.family = task.family
+        self.data = task.data
+        self.rng = task.rng
         self.architecture = settings.architecture(self.design, self.data, self.family)
-        n_weights, self.n_locations = self.architecture.n_weights, self.architecture.n_varying
-        n_lines = self.data.n_rows * self.n_locations
-        if n_lines * n_weights > _LARGEST_JACOBIAN:
+        n_weights = self.architecture.n_weights
+        self.n_locations = self.architecture.n_varying
+        n_fitted_values = self.data.n_rows * self.n_locations
+        if n_fitted_values * n_weights > _LARGEST_JACOBIAN:
             check_dense(n_weights, 'method="laplace"', 'use method="mcmc", or fewer hidden units')
-        self.form = OverRows if 2 * n_lines < n_weights else OverWeights
+        self.form = DualGaussian if _DUAL_RATIO * n_fitted_values < n_weights else PrimalGaussian
         self.prior = Prior.of(self.architecture, self.design, self.family, self.data)
-        self.rough, self.likelihood = (
-            TableLikelihood(
-                self.architecture, self.family.function, self.family.offsets, rows, dtype
-            )._evaluator()
-            for dtype in ("float32", "float64")
-        )
+        parts = self.architecture, self.family.function, self.family.offsets, task.rows
+        self.adam_likelihood: Likelihood = TableLikelihood(*parts, "float32")._evaluator()
+        self.likelihood: Likelihood = TableLikelihood(*parts, "float64")._evaluator()
         self.offsets = self.likelihood.offsets  # the kernel reads this very array
         self.is_free = np.ones(n_weights)
         self.is_free[self.architecture.constants] = 0
-        self.precisions, self.halt = self.prior.guess, halt
+        self.precisions = self.prior.guess
+        self.halt = halt
         self.seed = self.rng.integers(2**63)  # simulations repeat, so that the rounds can settle
 
     @property
@@ -60,51 +75,60 @@ class _Network:
 
     def resume(self, past: Member) -> None:
         assert past.mode is not None
-        self.x, self.precisions = past.mode.copy(), past.precisions
+        self.x = past.mode.copy()
+        self.precisions = past.precisions
         self.offsets[:] = past.offsets[-1]
 
     def start(self, effort: float, is_sharp: bool) -> None:
         """Descend by Adam, under a weakened prior if sharp, and otherwise a narrowed one."""
         if not is_sharp:
-            first, last = RECIPE.laplace_smoothing * np.array([self.design.first, self.design.last])
-            self.design = self.design._replace(first=first, last=last)
+            self.design = self.design._replace(
+                first_std=RECIPE.laplace_smoothing * self.design.first_std,
+                last_std=RECIPE.laplace_smoothing * self.design.last_std,
+            )
             self.prior = Prior.of(self.architecture, self.design, self.family, self.data)
             self.precisions = self.prior.guess
         start = Start(
-            self.architecture, self.rough, self.family, self.data, self.precision,
-            self.design.start, self.rng,
-        )  # fmt: skip
+            self.architecture,
+            self.adam_likelihood,
+            self.family,
+            self.data,
+            self.precision,
+            self.design.initial_scale,
+            self.rng,
+        )
         precision = start.weakened(self.precision) if is_sharp else self.precision
         if not self.architecture.n_constant:  # with no noise to fit, nothing else limits the logits
-            start.descend(start.linear_path, precision, RECIPE.adam_held_share * effort, self.halt)
-        start.descend(start.locations, precision, effort, self.halt)
+            start.run_adam(start.linear_path, precision, RECIPE.adam_held_share * effort, self.halt)
+        start.run_adam(start.locations, precision, effort, self.halt)
         self.x = start.x
-        self.leverage = min(0.5, len(self.x) / self.data.weights.sum())
+        self.leverage = min(_MOST_FIRST_LEVERAGE, len(self.x) / self.data.weights.sum())
         self.update_constants()
 
     def _whitened_jacobian(self) -> Iterator[Floats]:
         """Yield the locations' Jacobian times a root of their Fisher information, in blocks."""
-        architecture, n = self.architecture, self.n_locations
+        architecture = self.architecture
+        n = self.n_locations
         rng = np.random.default_rng(self.seed)
-        for span in spans(self.data.n_rows, lines_at_a_time(architecture.n_weights**2 // 2)):
+        for span in spans(self.data.n_rows, block_size(architecture.n_weights**2 // 2)):
             part = self.data.take(np.arange(*span))
             outputs, activations = architecture.forward(self.x, part.inputs, self.offsets)
-            information = self.family.information(outputs[:, None], part.observed, rng)[:, :n, :n]
-            values, vectors = np.linalg.eigh(information * part.weights[:, None, None])
+            information = self.family.fisher_information(outputs[:, None], part.observed, rng)
+            values, vectors = np.linalg.eigh(information[:, :n, :n] * part.weights[:, None, None])
             for root in (vectors * np.sqrt(values.clip(0))[:, None]).T:
                 stop_if(self.halt)
                 yield architecture.jacobian(self.x, part.inputs, activations, root)
 
     def approximate(self) -> None:
-        """Find the Gaussian about x, and how many weights of each group the data have decided."""
+        """Find the Gaussian about x, and each group's number of well-determined weights."""
         self.gaussian: Gaussian = self.form(self.precision, self._whitened_jacobian(), self.halt)
-        self.decided = self.prior.sums(1 - self.precision * self.gaussian.variances).clip(0)
-        decided_share = self.decided.sum() / self.n_locations / self.data.weights.sum()
-        self.leverage = min(_MOST_LEVERAGE, decided_share)
+        self.n_determined = self.prior.sums(1 - self.precision * self.gaussian.variances).clip(0)
+        mean_leverage = self.n_determined.sum() / self.n_locations / self.data.weights.sum()
+        self.leverage = min(_MOST_LEVERAGE, mean_leverage)
 
     def update_prior(self) -> None:
-        self.precisions = self.prior.most_evident(self.x, self.decided)
-        if self.family.name == "classes" and self.architecture.hidden:
+        self.precisions = self.prior.evidence_update(self.x, self.n_determined)
+        if isinstance(self.family, Classes) and self.architecture.hidden:
             # Sure logits have no curvature, so under a wider prior the Gaussian spills over the
             # wall beside them, and every prediction drifts to a coin toss.
             self.precisions = np.maximum(self.precisions, self.prior.guess)
@@ -113,13 +137,16 @@ class _Network:
         """Fit the noise to residuals that are widened by what the mode has taken from them."""
         if not self.architecture.n_constant:
             return
-        family, data, n = self.family, self.data.head(_CONSTANTS_ROWS), self.n_locations
-        offsets, constants = self.offsets, self.x[self.architecture.constants]
+        family = self.family
+        data = self.data.head(_CONSTANTS_ROWS)
+        n = self.n_locations
+        offsets = self.offsets
+        constants = self.x[self.architecture.constants]
         outputs = self.architecture.forward(self.x, data.inputs, offsets)[0]
         columns = family.columns(data.observed)
         weights = data.weights * self.data.weights.sum() / data.weights.sum()
         rng = np.random.default_rng(self.seed)
-        information = family.information(outputs[:, None], data.observed, rng)
+        information = family.fisher_information(outputs[:, None], data.observed, rng)
         slopes = family.function.terms(outputs, columns)[1][:n].T
         # A Newton step for each row is its residual, in any family.
         own = information[:, :n, :n] + _LEAST_INFORMATION * np.eye(n)
@@ -136,15 +163,18 @@ class _Network:
             moved = outputs.copy()
             moved[: len(change)] += change[:, None]
             values, slopes = family.function.terms(moved, columns)
-            gradient, new = freedom * slopes[: len(change)] @ weights, constants + change[n:]
+            gradient = freedom * slopes[: len(change)] @ weights
+            new = constants + change[n:]
             gradient[n:] -= precision * new
             return freedom * values @ weights - precision @ new**2 / 2, gradient
 
         scales = (freedom * total.diagonal() + np.append(np.ones(n), precision)) ** -0.5
-        change = climb(objective, np.zeros(len(scales)), scales, 1e-3, _CONSTANTS_ITERATIONS).x
+        no_change = np.zeros(len(scales))
+        change = climb(objective, no_change, scales, _TOLERANCE, _CONSTANTS_ITERATIONS).x
         constants += change[n:]
         outputs[: len(change)] += change[:, None]
-        if len(tails := family.tails()) > 1:
+        tails = family.tail_offsets()
+        if len(tails) > 1:
             fits = [
                 family.function.terms(outputs + (new - offsets)[:, None], columns)[0] @ weights
                 for new in tails
@@ -153,17 +183,21 @@ class _Network:
         self.constants_precision = freedom * total[learnt, learnt] + np.diag(precision)
 
     def refit(self, iterations: int) -> float:
-        """Climb in the coordinates that the last Gaussian makes round, and return the gain."""
-        x, precision, gaussian = self.x, self.precision, self.gaussian
+        """Climb in the coordinates that the last Gaussian whitens, and return the gain."""
+        x = self.x
+        precision = self.precision
+        gaussian = self.gaussian
 
         def objective(z: Floats) -> tuple[float, Floats]:
             stop_if(self.halt)
             point = x + self.is_free * gaussian.shift(z)
             value, gradient = self.likelihood.value_and_gradient(point)
-            pull = precision * point
-            return value - pull @ point / 2, gaussian.slopes(self.is_free * (gradient - pull))
+            penalty_gradient = precision * point
+            log_posterior = value - float(penalty_gradient @ point) / 2
+            return log_posterior, gaussian.pull_back(self.is_free * (gradient - penalty_gradient))
 
-        found = climb(objective, np.zeros(gaussian.size), np.ones(gaussian.size), 1e-3, iterations)
+        size = gaussian.size
+        found = climb(objective, np.zeros(size), np.ones(size), _TOLERANCE, iterations)
         self.x = x + self.is_free * gaussian.shift(found.x)
         return found.history[-1] - found.history[0]
 
@@ -171,32 +205,39 @@ class _Network:
         """Return about how many nats the locations say of a row's y."""
         data = self.data.head(_CONSTANTS_ROWS)
         outputs = self.architecture.forward(self.x, data.inputs, self.offsets)[0]
-        probes = self.family.probes(outputs[:, None], data.observed, self.rng)[:, 0]
-        ratios = outputs.var(axis=1) * np.mean(probes**2, axis=1)  # of signal to noise
+        gradients = self.family.simulated_gradients(outputs[:, None], data.observed, self.rng)[:, 0]
+        ratios = outputs.var(axis=1) * np.mean(gradients**2, axis=1)  # of signal to noise
         return float(np.log1p(ratios).sum() / 2)
 
     def member(self, n_pairs: int) -> Member:
-        """Return mirrored pairs of draws. Their noise is orthogonal, for a truer covariance."""
-        size, constants = self.gaussian.size, self.architecture.constants
+        """Return antithetic pairs of draws (Hammersley and Morton, 1956).
+
+        Their noise is orthogonal, for a truer covariance.
+        """
+        size = self.gaussian.size
+        constants = self.architecture.constants
         noise = self.rng.standard_normal((max(n_pairs, size), min(n_pairs, size)))
         frame = np.linalg.qr(noise)[0] * math.sqrt(len(noise))
         frame = frame if size <= n_pairs else frame.T
-        shifts = np.concatenate([self.gaussian.shift(z) for z in np.array_split(frame, 4)])
+        blocks = np.array_split(frame, _DRAW_BLOCKS)
+        shifts = np.concatenate([self.gaussian.shift(z) for z in blocks])
         if self.architecture.n_constant:
             root = np.linalg.inv(np.linalg.cholesky(self.constants_precision))
             shifts[:, constants] = self.rng.standard_normal((n_pairs, len(root))) @ root
         draws = self.x + np.stack([shifts, -shifts], axis=1).reshape(-1, len(self.x))
-        if self.architecture.n_constant:
+        if self.architecture.n_constant and not self.family.is_discrete:
             # The posterior of a log scale is skewed: its mean is above its mode by its variance.
-            draws[:, constants.start] += root[:, 0] @ root[:, 0] * (not self.family.is_discrete)
+            draws[:, constants.start] += root[:, 0] @ root[:, 0]
         offsets = np.tile(self.offsets, (len(draws), 1))
-        return Member(self.architecture, draws, offsets, self.precisions, 1.0, self.x)
+        return Member(
+            self.architecture, draws, offsets, self.precisions, step_size=1.0, mode=self.x
+        )
 
     def take_round(self, iterations: int, has_light_tails: bool = False) -> float:
         """Update the prior and the noise, then refit the mode. Return the refit's gain."""
         self.update_prior()
         if has_light_tails:
-            self.offsets[:] = self.family.tails()[-1]
+            self.offsets[:] = self.family.tail_offsets()[-1]
         else:
             self.update_constants()
         gain = self.refit(iterations)
@@ -205,14 +246,14 @@ class _Network:
 
     def expected_score(self) -> float:
         """Return the log-likelihood less its optimism, as in AICc (Hurvich and Tsai, 1989)."""
-        optimism = self.decided.sum() / (1 - self.leverage)
+        optimism = self.n_determined.sum() / (1 - self.leverage)
         return float(self.likelihood.log_density(self.x) - RECIPE.laplace_optimism * optimism)
 
     def allowed_gain(self) -> float:
         """Return the most that the last round may gain, if the fit is to count as settled."""
         n_columns = self.data.observed.y[0].size
-        a_row = n_columns * np.clip(0.1 * self.explained() / n_columns, *_ALLOWED_GAIN)
-        return float(1 + a_row * self.data.weights.sum())
+        per_value = np.clip(_ALLOWED_SHARE * self.explained() / n_columns, *_ALLOWED_RANGE)
+        return float(1 + n_columns * per_value * self.data.weights.sum())
 
 
 def _started(task: Task, settings: Settings, halt: Array) -> list[_Network]:
@@ -255,7 +296,8 @@ def _fitted(
 
 def fit_modes(tasks: list[Task], n_rounds: int, settings: Settings) -> tuple[list[Member], bool]:
     """Return linearised networks, and whether their searches had stopped gaining."""
-    halt, lock = np.zeros(1, bool), threading.Lock()
+    halt = np.zeros(1, bool)
+    lock = threading.Lock()
     bar = Progress(settings.progress, n_rounds * len(tasks), "fit")
 
     def tick() -> None:

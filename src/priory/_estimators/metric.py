@@ -16,15 +16,18 @@ from scipy.linalg import block_diag, lapack
 
 from priory._base.types import Array, Floats, State
 from priory._estimators.families import Family
+from priory._estimators.numerics import TINY
 from priory._estimators.priors import Prior
 from priory._estimators.recipe import RECIPE
 from priory._estimators.training import TrainingData
-from priory._models.table_network import FIRST_LAYER, LINEAR_PATH, Architecture
+from priory._models.table_network import FIRST_LAYER, LINEAR_PATH, SPARSE, Architecture
 
-_RESERVOIR = 200, 960  # rows: four for each training row, within this range
+_SLOTS_PER_ROW = 4  # in the reservoir, for each training row, within this range
+_RESERVOIR_RANGE = 200, 960
 _WIDEST_ROTATION = 72  # of inputs. Wider layers get reflections, which cost less from here on
 _REFLECTIONS = 32
-_MOST_UNITS = 130  # that are rotated
+_ROTATED_UNITS = range(3, 131)  # the widths of the layers whose units are rotated
+_SIGNAL_CHANGES = 1e-4, 1e4  # the range of a new estimate of the signal over the last one
 _LARGEST = 1e6  # of a derivative or an activation, so that float32 can hold their squares
 
 
@@ -61,7 +64,7 @@ class Metric:
 
     @cached_property
     def _size(self) -> int:
-        return int(np.clip(4 * self.data.n_rows, *_RESERVOIR))
+        return int(np.clip(_SLOTS_PER_ROW * self.data.n_rows, *_RESERVOIR_RANGE))
 
     @cached_property
     def _dense_blocks(self) -> list[int]:
@@ -82,39 +85,49 @@ class Metric:
             if block > LINEAR_PATH:
                 state[f"inputs{block}"] = np.ones((n_inputs, self._size), np.float32)
             # Units whose priors differ, as a location's and a scale's do, are not mixed.
-            if 2 < n_units <= _MOST_UNITS and (groups[block] == groups[block][0]).all():
+            if n_units in _ROTATED_UNITS and (groups[block] == groups[block][0]).all():
                 state[f"left{block}"] = np.eye(n_units)
             if n_inputs <= _WIDEST_ROTATION:
                 state[f"right{block}"] = np.eye(n_inputs)
             else:
                 axes = np.random.default_rng(0).standard_normal((n_inputs, _REFLECTIONS))
-                state[f"axes{block}"], state[f"spread{block}"] = axes, np.ones(n_inputs)
-                state[f"narrow{block}"], state[f"wide{block}"] = 0 * axes, 0 * axes.T
+                state[f"axes{block}"] = axes
+                state[f"spread{block}"] = np.ones(n_inputs)
+                state[f"narrow{block}"] = np.zeros_like(axes)
+                state[f"wide{block}"] = np.zeros_like(axes.T)
         return state
 
     def gather(self, state: State, x: Floats, slots: Array, rng: np.random.Generator) -> None:
         """Fill some slots of the reservoir at the weights x. Rows are drawn by their leverage."""
-        data, architecture = self.data, self.architecture
-        rows = state["rows"][slots] = rng.choice(data.n_rows, len(slots), p=data.leverage)
+        data = self.data
+        architecture = self.architecture
+        rows = rng.choice(data.n_rows, len(slots), p=data.leverage)
+        state["rows"][slots] = rows
         x = x.astype(np.float32)
         outputs, activations = architecture.forward(x, data.inputs.take(rows), state["offsets"])
-        means, variances = self.family.moments(outputs[:, None])
-        signal = np.mean(means[0].var(axis=0) / variances[0].mean(axis=0).clip(1e-300))
-        state["signal"] *= np.nan_to_num(signal / state["signal"], nan=1).clip(1e-4, 1e4) ** 0.5
-        probes = self.family.probes(outputs[:, None], data.observed.take(rows), rng)[:, 0]
-        probes = np.nan_to_num(probes).clip(-_LARGEST, _LARGEST)
-        probes *= np.sqrt(data.weights[rows] / (data.leverage[rows] * self._size))
-        deltas = architecture.backward(x, activations, probes)
+        self._update_signal(state, outputs)
+        observed = data.observed.take(rows)
+        gradients = self.family.simulated_gradients(outputs[:, None], observed, rng)[:, 0]
+        gradients = np.nan_to_num(gradients).clip(-_LARGEST, _LARGEST)
+        # Importance weights, so that a sum over the reservoir estimates one over all the rows.
+        gradients *= np.sqrt(data.weights[rows] / (data.leverage[rows] * self._size))
+        deltas = architecture.backward(x, activations, gradients)
         for block in self._dense_blocks:
             if block == len(deltas):  # the constants: one unit, whose inputs are the derivatives
                 state[f"deltas{block}"][:] = 1
-                state[f"inputs{block}"][:, slots] = probes[architecture.n_varying :][
-                    : architecture.n_constant
-                ]
+                by_constants = gradients[architecture.n_varying :][: architecture.n_constant]
+                state[f"inputs{block}"][:, slots] = by_constants
                 continue
             state[f"deltas{block}"][:, slots] = deltas[block].clip(-_LARGEST, _LARGEST)
             if block > LINEAR_PATH:
                 state[f"inputs{block}"][1:, slots] = activations[block - 2].clip(max=_LARGEST)
+
+    def _update_signal(self, state: State, outputs: Floats) -> None:
+        """Move the signal-to-noise ratio to the geometric mean of itself and these rows' own."""
+        means, variances = self.family.moments(outputs[:, None])
+        signal = np.mean(means[0].var(axis=0) / variances[0].mean(axis=0).clip(TINY))
+        change = np.nan_to_num(signal / state["signal"], nan=1).clip(*_SIGNAL_CHANGES)
+        state["signal"] *= change**0.5
 
     def refresh(self, state: State, share: float, rng: np.random.Generator) -> None:
         """Replace a share of the reservoir from the chain's position."""
@@ -129,12 +142,14 @@ class Metric:
 
     def learn(self, state: State, precision: Floats) -> None:
         """Find the bases, and the Fisher information along their axes, from the reservoir."""
-        fishers, priors = map(self.architecture.blocks, (state["fisher"], precision))
+        fishers = self.architecture.blocks(state["fisher"])
+        priors = self.architecture.blocks(precision)
         first_inputs = np.ones((1 + self.architecture.n_dense, self._size), np.float32)
         first_inputs[1:] = self.data.inputs.dense[state["rows"]].T
         rotated = {}
         for block in self._dense_blocks:
-            deltas, inputs = state[f"deltas{block}"], state.get(f"inputs{block}", first_inputs)
+            deltas = state[f"deltas{block}"]
+            inputs = state.get(f"inputs{block}", first_inputs)
             # In units of the prior's spread, the same rotation makes the prior diagonal too.
             spread = priors[block].min(axis=0) ** -0.5
             spread /= spread.max()
@@ -152,7 +167,7 @@ class Metric:
                 fishers[block] += RECIPE.damping * fishers[block].mean(axis=1, keepdims=True)
         if self.architecture.n_sparse:
             squares = np.vstack([rotated[b] for b in (FIRST_LAYER, LINEAR_PATH) if b in rotated])
-            fishers[-1][...] = self._sparse_fisher(state["rows"], squares)
+            fishers[SPARSE][...] = self._sparse_fisher(state["rows"], squares)
 
     @staticmethod
     def _rotate_inputs(
@@ -163,13 +178,15 @@ class Metric:
             axes = _principal_axes(inputs, sizes).T
             right[...] = axes * spread
             return np.asarray(axes.astype(np.float32) @ inputs)
-        # Householder reflections take the leading axes to the first few coordinates.
+        # Householder reflections take the leading axes to the first few coordinates. Their product
+        # is kept in the compact WY form (Schreiber and Van Loan, 1989).
         axes = state[f"axes{block}"]
         axes[...] = _leading_axes(inputs, sizes, _leading_axes(inputs, sizes, axes))
         packed, triangle, _ = lapack.dgeqrt(_REFLECTIONS, axes)
         vectors = np.tril(packed, -1) + np.eye(*packed.shape)
         narrow = vectors @ np.triu(triangle).T
-        state[f"narrow{block}"][...], state[f"wide{block}"][...] = narrow, vectors.T
+        state[f"narrow{block}"][...] = narrow
+        state[f"wide{block}"][...] = vectors.T
         state[f"spread{block}"][...] = spread
         return np.asarray(
             inputs - narrow.astype(np.float32) @ (vectors.T.astype(np.float32) @ inputs)

@@ -1,30 +1,43 @@
-"""Every tuned constant of a fit. They were chosen on benchmarks/validation.py."""
+"""The networks, the schedule and the sampler's settings of a fit.
+
+The values were tuned on benchmarks/validation.py. A comment gives any reason beyond that.
+"""
 
 import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from priory._estimators.families import Family, Role
+from priory._estimators.families import Classes, Family, Role
 from priory._estimators.training import TrainingData
 from priory._models.table_network import Architecture
+
+# However small the effort, a schedule keeps this much, if it had it.
+_FEWEST_WARMUP_STEPS = 4
+_FEWEST_KEPT_STEPS = 6
+_FEWEST_GRADIENTS = 3
+
+# The first layer and the linear path are computed together. To fill whole vectors, widths are
+# multiples of this, and the first layer gives up a unit for each of a few locations.
+_WIDTH_MULTIPLE = 8
+_MOST_UNITS_GIVEN_UP = 2
 
 
 class Design(NamedTuple):
     """One network, and the first guesses of its prior: how far each kind of sum varies."""
 
     hidden: tuple[int, ...]
-    first: float  # a first-layer unit's. Large is sharp, and small is smooth
-    last: float = 3.0  # the hidden layers' share of a location
-    linear: float = 0.5  # the linear path's share, in units of the family's spread
-    shape: float = 0.05  # the other outputs', such as the log of the noise's scale
+    first_std: float  # of a first-layer unit's sum. Large is sharp, and small is smooth
+    last_std: float = 3.0  # of the hidden layers' part of a location
+    linear_std: float = 0.5  # of the linear path's part, in units of the family's spread
+    shape_std: float = 0.05  # of the other outputs, such as the log of the noise's scale
     # If True, the noise has light tails and its shape may not grow freer than the first guess.
     # Free noise gives the best densities but neglects hard rows; this keeps the mean right there.
     is_strict: bool = False
-    needs_rows: bool = True  # whether `last` shrinks when the rows are scarce
+    needs_rows: bool = True  # whether `last_std` shrinks when the rows are scarce
     activation: str = "tanh"
-    start: float = 0.3  # the share of the prior's spread that the weights start with
+    initial_scale: float = 0.3  # of the starting weights, as a share of the prior's spread
 
-    def of(self, architecture: Architecture) -> "Design":
+    def with_layers_of(self, architecture: Architecture) -> "Design":
         """Return the design with a fitted network's layers, which more rows must not change."""
         return self._replace(hidden=architecture.hidden, activation=architecture.activation)
 
@@ -35,18 +48,21 @@ class Schedule(NamedTuple):
     warmup: int
     kept: int
     gradients: int
-    points: int = 1  # draws from each kept step
-    adam: float = 1.0  # the effort of the start
-    least: float = 0.55  # the share of the gradients that is spent on data with little signal
+    draws_per_step: int = 1
+    adam_effort: float = 1.0  # of the start
+    least_share: float = 0.55  # of the gradients, that is spent on data with little signal
 
     def scaled(self, effort: float) -> "Schedule":
-        """Return a schedule of `effort` times the gradients."""
+        """Return a schedule of `effort` times the gradients, with an even number of kept steps."""
         root = math.sqrt(effort)
-        warmup = max(min(4, self.warmup), round(self.warmup * root))
-        kept = max(min(6, self.kept), 2 * round(self.kept * root / 2))
+        warmup = max(min(_FEWEST_WARMUP_STEPS, self.warmup), round(self.warmup * root))
+        kept = max(min(_FEWEST_KEPT_STEPS, self.kept), 2 * round(self.kept * root / 2))
         gradients = effort * self.gradients * (self.warmup + self.kept) / (warmup + kept)
         return self._replace(
-            warmup=warmup, kept=kept, gradients=max(3, round(gradients)), adam=effort * self.adam
+            warmup=warmup,
+            kept=kept,
+            gradients=max(_FEWEST_GRADIENTS, round(gradients)),
+            adam_effort=effort * self.adam_effort,
         )
 
 
@@ -54,22 +70,22 @@ class Schedule(NamedTuple):
 class Recipe:
     # Unlike networks find unlike functions, so their mixture beats any one of them.
     regression: tuple[Design, ...] = (
-        Design((32, 8), 4, start=0.7),
-        Design((16, 16), 3, shape=0.3, is_strict=True),
-        Design((32, 8), 1.5),
+        Design((32, 8), first_std=4, initial_scale=0.7),
+        Design((16, 16), first_std=3, shape_std=0.3, is_strict=True),
+        Design((32, 8), first_std=1.5),
     )
     # Scarce rows cannot say whether the function is straight. The first of these doubts it, which
     # keeps a log link from overshooting, and the others trust it.
     scarce_regression: tuple[Design, ...] = (
-        Design((32, 8), 2, linear=0.05, needs_rows=False, start=0.7),
-        Design((16, 16), 3, shape=0.3, is_strict=True),
-        Design((32, 8), 2, activation="relu"),
+        Design((32, 8), first_std=2, linear_std=0.05, needs_rows=False, initial_scale=0.7),
+        Design((16, 16), first_std=3, shape_std=0.3, is_strict=True),
+        Design((32, 8), first_std=2, activation="relu"),
     )
     # Classes that barely overlap call for large logits, from units that are nearly straight.
     classification: tuple[Design, ...] = (
-        Design((32, 8), 0.7, last=16, needs_rows=False),
-        Design((16, 16), 1.2, last=8, needs_rows=False),
-        Design((32, 8), 0.7, last=8, needs_rows=False, activation="relu"),
+        Design((32, 8), first_std=0.7, last_std=16, needs_rows=False),
+        Design((16, 16), first_std=1.2, last_std=8, needs_rows=False),
+        Design((32, 8), first_std=0.7, last_std=8, needs_rows=False, activation="relu"),
     )
     n_chains: int = 6
     schedule: Schedule = Schedule(warmup=70, kept=40, gradients=90)
@@ -78,14 +94,17 @@ class Recipe:
     # Networks widen with the square root of the rows beyond this many, up to a limit.
     rows_to_widen: int = 5000
     most_widening: float = 2.0
-    # With fewer rows for each input than this, the first layer narrows by the square root.
-    rows_an_input: float = 8
-    first_widths: tuple[int, int] = 8, 32  # at the narrowest, and at that many rows
-    widest_last: int = 32  # the last hidden layer grows to twice the locations, up to this
+    # The first layer may have `first_width` units at `rows_per_input`, and goes by the square root.
+    rows_per_input: float = 8
+    first_width: int = 32
+    narrowest_first: int = 8
+    # The last hidden layer grows with the number of locations, up to a limit.
+    units_per_location: int = 2
+    widest_last: int = 32
 
     # With fewer rows than this for each direction in which the inputs vary, a free function could
     # not be told from the noise, and the hidden layers' first guess shrinks in proportion.
-    rows_a_direction: float = 40
+    rows_per_direction: float = 40
 
     # Adam takes this many epochs, or this many steps if that is more.
     adam_epochs: int = 100
@@ -93,22 +112,22 @@ class Recipe:
     adam_held_share: float = 0.3  # of those, in which the noise keeps its first guess
     adam_weakening: float = 0.16  # of the prior meanwhile, which is as 0.4 of that noise would be
     # The rest are taken with so many rows a weight; or so many an input, if there is little noise.
-    rows_a_weight_for_free_noise: float = 4
-    rows_an_input_for_free_noise: float = 25
+    rows_per_weight_for_free_noise: float = 4
+    rows_per_input_for_free_noise: float = 25
     little_noise: float = 0.12  # of the first guess's variance, and so 3% of y's
 
-    acceptance: float = 0.7  # the aim of warm-up; near the best for HMC (Beskos et al., 2013)
+    target_acceptance: float = 0.7  # near the best for HMC (Beskos et al., 2013)
     # Once the metric is fixed, the curvature turns away from it. This much of the step size keeps
-    # the acceptance near its aim.
-    final_step: float = 0.7
+    # the acceptance near its target.
+    final_step_share: float = 0.7
     # A posterior's sharpness is the signal over the noise, in standard deviations. It grows with
     # the root of the rows beyond `usual_rows`. From `sharp` up, a step spends all its gradients.
     usual_rows: int = 800
     sharp: float = 5.5
     # A normal posterior is crossed in about 3 whitened units, but a sharp one has long valleys too.
-    # So a trajectory lasts this times the sharpness, within this range.
-    duration: float = 3.0
-    durations: tuple[float, float] = 3, 24
+    # So a trajectory's integration time is this times the sharpness, within this range.
+    time_per_sharpness: float = 3.0
+    time_range: tuple[float, float] = 3, 24
     most_trajectories: int = 2  # in a step; an easy posterior needs no more
     held_steps: int = 6  # in which the prior keeps its first guess, while the weights spread out
     metric_period: int = 4  # steps of warm-up between updates of the metric
@@ -116,23 +135,27 @@ class Recipe:
     damping: float = 0.04  # of a block's mean curvature, added along each axis in case they turn
 
     # The short fits that choose a family.
-    trial: Design = Design((16,), 2, shape=0.2, start=0.7)
-    trial_schedule: Schedule = Schedule(warmup=14, kept=10, gradients=28, least=1)
+    trial: Design = Design((16,), first_std=2, shape_std=0.2, initial_scale=0.7)
+    trial_schedule: Schedule = Schedule(warmup=14, kept=10, gradients=28, least_share=1)
     trial_folds: int = 3
     trial_rows: int = 2400
 
     # A refit by warm_start takes this much, or the changed rows' share of a whole fit.
-    refit_schedule: Schedule = Schedule(warmup=1, kept=4, gradients=90, points=9)
+    refit_schedule: Schedule = Schedule(warmup=1, kept=4, gradients=90, draws_per_step=9)
     surprise_of_a_whole_fit: float = 200  # nats by which new rows fall below the usual worst
     usual_surprise: float = 4  # of those nats, which any row that is new may have
     most_refit_share: float = 0.5  # beyond which a fresh fit is as quick
     most_growth: float = 2.0  # of the rows, after which the scales and the family are learnt anew
 
     # method="laplace".
-    laplace_regression: tuple[Design, ...] = tuple(
-        Design((16, 8), first, start=0.7) for first in (4, 2, 1)
+    laplace_regression: tuple[Design, ...] = (
+        Design((16, 8), first_std=4, initial_scale=0.7),
+        Design((16, 8), first_std=2, initial_scale=0.7),
+        Design((16, 8), first_std=1, initial_scale=0.7),
     )
-    laplace_classification: tuple[Design, ...] = (Design((16,), 1.5, start=0.7),) * 3
+    laplace_classification: tuple[Design, ...] = (
+        Design((16,), first_std=1.5, initial_scale=0.7),
+    ) * 3
     laplace_rounds: int = 8  # of updating the evidence and refitting the mode
     laplace_refit_rounds: int = 40  # times the changed share, beyond the one of any refit
     # A sharp mode fits the noise, and a smooth one may miss the function. So a regression has a
@@ -141,15 +164,19 @@ class Recipe:
     laplace_optimism: float = 1.5  # times AICc's, which counts only the weights' linear effects
     laplace_iterations: int = 40  # of each refit
     laplace_wide: int = 100  # inputs, beyond which its dense curvature asks for few units
-    laplace_pairs: int = 144  # of mirrored draws, over all the networks
+    laplace_pairs: int = 144  # of antithetic draws, over all the networks
 
 
 RECIPE = Recipe()
 
 
-def plenty(data: TrainingData) -> float:
+def row_sufficiency(data: TrainingData) -> float:
     """Return 1 if the rows are enough to show a free function, and less in proportion if not."""
-    return min(1.0, data.weights.sum() / data.dimension / RECIPE.rows_a_direction)
+    return min(1.0, data.weights.sum() / data.effective_dimension / RECIPE.rows_per_direction)
+
+
+def _rounded_width(width: float) -> int:
+    return _WIDTH_MULTIPLE * round(width / _WIDTH_MULTIPLE)
 
 
 class Settings(NamedTuple):
@@ -165,47 +192,60 @@ class Settings(NamedTuple):
 
     def designs(self, data: TrainingData, family: Family) -> list[Design]:
         """Return a design for each network of a fit."""
-        is_classes = family.name == "classes"
+        is_classes = isinstance(family, Classes)
         if self.is_laplace:
             designs = RECIPE.laplace_classification if is_classes else RECIPE.laplace_regression
-            designs = designs[:1] if self.hidden == () else designs
+            if self.hidden == ():
+                designs = designs[:1]
         else:
-            designs = RECIPE.classification if is_classes else RECIPE.regression
-            if not is_classes and plenty(data) < 1:
+            if is_classes:
+                designs = RECIPE.classification
+            elif row_sufficiency(data) < 1:
                 designs = RECIPE.scarce_regression
+            else:
+                designs = RECIPE.regression
             designs = tuple(designs[i % len(designs)] for i in range(RECIPE.n_chains))
         return [
             design._replace(
-                hidden=self.sized(design, data, family) if self.hidden is None else self.hidden,
+                hidden=self.widths(design, data, family) if self.hidden is None else self.hidden,
                 activation=self.activation or design.activation,
             )
             for design in designs
         ]
 
-    def sized(self, design: Design, data: TrainingData, family: Family) -> tuple[int, ...]:
-        """The first layer and the linear path are sized together, to fill whole vectors."""
-        growth = min(RECIPE.most_widening, max(1, data.n_rows / RECIPE.rows_to_widen) ** 0.5)
-        widths = [8 * round(w * (1 if self.is_laplace else growth) / 8) for w in design.hidden]
-        rows_an_input = data.n_rows / max(1, len(data.variables))
-        affordable = RECIPE.first_widths[1] * math.sqrt(rows_an_input / RECIPE.rows_an_input)
-        if self.is_laplace and len(data.variables) > RECIPE.laplace_wide:
-            affordable = 0
+    def widths(self, design: Design, data: TrainingData, family: Family) -> tuple[int, ...]:
+        """Return the design's hidden layers, resized for these rows, inputs and outputs."""
+        n_inputs = len(data.variables)
         n_locations = family.count(Role.LOCATION)
-        widths[0] = min(widths[0], max(RECIPE.first_widths[0], 8 * round(affordable / 8)))
-        widths[0] -= n_locations if n_locations <= 2 else 0
-        widths[-1] = max(widths[-1], min(2 * n_locations, RECIPE.widest_last))
+        growth = 1.0
+        if not self.is_laplace:
+            growth = min(RECIPE.most_widening, max(1, data.n_rows / RECIPE.rows_to_widen) ** 0.5)
+        widths = [_rounded_width(width * growth) for width in design.hidden]
+
+        if self.is_laplace and n_inputs > RECIPE.laplace_wide:
+            widest_first = RECIPE.narrowest_first
+        else:
+            rows_per_input = data.n_rows / max(1, n_inputs)
+            affordable = RECIPE.first_width * math.sqrt(rows_per_input / RECIPE.rows_per_input)
+            widest_first = max(RECIPE.narrowest_first, _rounded_width(affordable))
+        widths[0] = min(widths[0], widest_first)
+        if n_locations <= _MOST_UNITS_GIVEN_UP:
+            widths[0] -= n_locations
+
+        narrowest_last = min(RECIPE.units_per_location * n_locations, RECIPE.widest_last)
+        widths[-1] = max(widths[-1], narrowest_last)
         return tuple(widths)
 
     def architecture(self, design: Design, data: TrainingData, family: Family) -> Architecture:
         """Under Laplace's method the noise is the same in every row: a mode would overfit it."""
-        n_linear = family.count(Role.LOCATION)
-        n_varying = n_linear if self.is_laplace else family.count(Role.LOCATION, Role.SHAPE)
+        n_locations = family.count(Role.LOCATION)
+        n_varying = n_locations if self.is_laplace else family.count(Role.LOCATION, Role.SHAPE)
         return Architecture(
-            data.inputs.dense.shape[1],
-            data.inputs.sparse.shape[1],
-            design.hidden,
-            design.activation,
-            n_linear if design.hidden else n_varying,
-            n_varying,
-            len(family.outputs) - family.count(Role.TAILS) - n_varying,
+            n_dense=data.inputs.dense.shape[1],
+            n_sparse=data.inputs.sparse.shape[1],
+            hidden=design.hidden,
+            activation=design.activation,
+            n_linear=n_locations if design.hidden else n_varying,
+            n_varying=n_varying,
+            n_constant=len(family.outputs) - family.count(Role.TAILS) - n_varying,
         )

@@ -1,22 +1,25 @@
 """The regressor."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, Self, overload
+from typing import Literal, Self, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
+from sklearn.utils import Tags
 
 from priory._base.types import Array, Floats
 from priory._base.validation import as_choice, as_numbers, as_positive, as_random_state
 from priory._core.dispatch import kernel
 from priory._estimators.base import BayesianMLP, Uncertainty
-from priory._estimators.families import Observations
-from priory._estimators.families.candidates import LIKELIHOODS
+from priory._estimators.families import Observations, likelihood_names
 from priory._estimators.families.correlated import CorrelatedNormal
 from priory._estimators.fit import Fit, Predictor
 from priory._estimators.observations import read_observations
+from priory._estimators.protocols import TableLike
 from priory._estimators.tables import Table
+
+_LARGEST_Y = 1e140  # its square leaves room below float64's limit of 1e308
 
 
 class BayesianMLPRegressor(RegressorMixin, BayesianMLP):
@@ -50,6 +53,7 @@ class BayesianMLPRegressor(RegressorMixin, BayesianMLP):
     progress : bool, optional
         By default a bar appears on a terminal or in a notebook after a second of fitting.
     random_state : int, RandomState or Generator, optional
+        An integer makes the fit repeatable.
 
     Attributes
     ----------
@@ -102,14 +106,14 @@ class BayesianMLPRegressor(RegressorMixin, BayesianMLP):
             random_state=random_state,
         )
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
 
     def fit(
         self,
-        X: Any,
+        X: TableLike,
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         *,
@@ -140,16 +144,16 @@ class BayesianMLPRegressor(RegressorMixin, BayesianMLP):
             After an error or Ctrl-C it is unfitted, or with `warm_start` as it was.
         """
 
-        def read_y(n_rows: int, kept: Array) -> tuple[Observations, int]:
-            as_choice("likelihood", self.likelihood, LIKELIHOODS)
+        def read_y(n_rows: int, kept: Array) -> tuple[Observations, None]:
+            as_choice("likelihood", self.likelihood, likelihood_names())
             observed = read_observations(y, y_std, censored, n_rows).take(kept)
             if len(observed.y) == 1:
                 raise ValueError("there is 1 sample with weight, which says nothing of the noise")
-            if (largest := np.abs(observed.y).max()) > 1e140:
+            if (largest := np.abs(observed.y).max()) > _LARGEST_Y:
                 raise ValueError(f"y reaches {largest:g}, and variances would overflow; rescale it")
             if observed.censored is not None and observed.censored.all():
                 raise ValueError("every row is censored; True marks a y that is only a lower bound")
-            return observed, 0
+            return observed, None
 
         return self._fit(X, sample_weight, self.likelihood, read_y)
 
@@ -160,17 +164,26 @@ class BayesianMLPRegressor(RegressorMixin, BayesianMLP):
         if isinstance(model, Fit) and isinstance(model.family, CorrelatedNormal):
             self.noise_correlation_ = model.family.correlation(model.ensemble.constant_outputs)
 
+    def _n_targets(self) -> int:
+        """Return how many columns of y `fit` was given."""
+        return len(self.noise_correlation_) if hasattr(self, "noise_correlation_") else 1
+
     def _observed(
-        self, table: Table, y: Any, y_std: Any = None, censored: Any = None
+        self,
+        table: Table,
+        y: ArrayLike,
+        y_std: ArrayLike | None = None,
+        censored: ArrayLike | None = None,
     ) -> Observations:
         """Read a y that must have the columns that `fit` was given."""
         observed = read_observations(y, y_std, censored, len(table.codes))
-        given, fitted = observed.y[0].size, len(getattr(self, "noise_correlation_", [1]))
+        given = observed.y[0].size
+        fitted = self._n_targets()
         if given != fitted:
             raise ValueError(f"y has {given} columns, and had {fitted} in fit")
         return observed
 
-    def _moments(self, X: Any) -> tuple[Floats, Floats, Floats]:
+    def _moments(self, X: TableLike) -> tuple[Floats, Floats, Floats]:
         """Return each row's mean, the noise's variance, and the variance of the mean."""
 
         def moments(outputs: Floats, _: slice) -> Floats:
@@ -181,10 +194,10 @@ class BayesianMLPRegressor(RegressorMixin, BayesianMLP):
         return pooled[..., 0].copy(), pooled[..., 1], pooled[..., 2]
 
     @overload
-    def predict(self, X: Any, return_std: Literal[False] = False) -> Floats: ...
+    def predict(self, X: TableLike, return_std: Literal[False] = False) -> Floats: ...
     @overload
-    def predict(self, X: Any, return_std: Literal[True]) -> tuple[Floats, Floats]: ...
-    def predict(self, X: Any, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
+    def predict(self, X: TableLike, return_std: Literal[True]) -> tuple[Floats, Floats]: ...
+    def predict(self, X: TableLike, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
         """Return the mean of a new observation.
 
         Parameters
@@ -200,7 +213,7 @@ class BayesianMLPRegressor(RegressorMixin, BayesianMLP):
         mean, noise, function = self._moments(X)
         return (mean, np.sqrt(noise + function)) if return_std else mean
 
-    def predict_quantiles(self, X: Any, quantiles: ArrayLike) -> Floats:
+    def predict_quantiles(self, X: TableLike, quantiles: ArrayLike) -> Floats:
         """Return quantiles of a new observation.
 
         Parameters
@@ -225,7 +238,7 @@ class BayesianMLPRegressor(RegressorMixin, BayesianMLP):
         result = self._in_blocks(self._read(X), solve)
         return result if levels.ndim else result[..., 0]
 
-    def predict_interval(self, X: Any, level: float = 0.9) -> Floats:
+    def predict_interval(self, X: TableLike, level: float = 0.9) -> Floats:
         """Return the central interval for a new observation.
 
         Parameters
@@ -241,7 +254,7 @@ class BayesianMLPRegressor(RegressorMixin, BayesianMLP):
         tail = max((1 - as_positive("level", level, below=1)) / 2, np.finfo(float).eps)
         return self.predict_quantiles(X, [tail, 1 - tail])
 
-    def predict_cdf(self, X: Any, y: ArrayLike) -> Floats:
+    def predict_cdf(self, X: TableLike, y: ArrayLike) -> Floats:
         """Return the probability that a new observation is at most y.
 
         Parameters
@@ -256,14 +269,15 @@ class BayesianMLPRegressor(RegressorMixin, BayesianMLP):
         """
         table = self._read(X)
         if np.ndim(y) == 0:
-            y = np.full((len(table.codes), len(getattr(self, "noise_correlation_", [1]))), y)
-        values, predictive = self._observed(table, y).y, self._model.family.predictive
+            y = np.full((len(table.codes), self._n_targets()), y)
+        values = self._observed(table, y).y
+        predictive = self._model.family.predictive
         with np.errstate(over="ignore"):
             return self._in_blocks(table, lambda out, rows: predictive(out).cdf(values[rows]))
 
     def log_predictive_density(
         self,
-        X: Any,
+        X: TableLike,
         y: ArrayLike,
         *,
         y_std: ArrayLike | None = None,
@@ -283,7 +297,8 @@ class BayesianMLPRegressor(RegressorMixin, BayesianMLP):
             minus infinity for a y that `likelihood_` cannot give, and joint over several columns.
         """
         table = self._read(X)
-        observed, family = self._observed(table, y, y_std, censored), self._model.family
+        observed = self._observed(table, y, y_std, censored)
+        family = self._model.family
         family.check_extras(observed)
 
         def density(outputs: Floats, rows: slice) -> Floats:
@@ -294,7 +309,7 @@ class BayesianMLPRegressor(RegressorMixin, BayesianMLP):
 
     def leave_one_out(
         self,
-        X: Any,
+        X: TableLike,
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         *,
@@ -317,7 +332,7 @@ class BayesianMLPRegressor(RegressorMixin, BayesianMLP):
         table = self._read(X)
         return self._leave_one_out(table, self._observed(table, y, y_std, censored), sample_weight)
 
-    def sample_function(self, X: Any) -> Floats:
+    def sample_function(self, X: TableLike) -> Floats:
         """Return each posterior draw's mean of y, with no noise.
 
         Parameters
@@ -335,7 +350,11 @@ class BayesianMLPRegressor(RegressorMixin, BayesianMLP):
 
         return self._in_blocks(self._read(X), means, np.random.default_rng(0)).swapaxes(0, 1)
 
-    def sample_predictive(self, X: Any, random_state: Any = None) -> Floats:
+    def sample_predictive(
+        self,
+        X: TableLike,
+        random_state: int | np.random.RandomState | np.random.Generator | None = None,
+    ) -> Floats:
         """Return a new observation from each posterior draw.
 
         Parameters
@@ -356,7 +375,19 @@ class BayesianMLPRegressor(RegressorMixin, BayesianMLP):
 
         return self._in_blocks(table, sample, rng).swapaxes(0, 1)
 
-    def uncertainty(self, X: Any) -> Uncertainty:
-        """Return variances: of the prediction, of the noise, and of the unknown function."""
+    def uncertainty(self, X: TableLike) -> Uncertainty:
+        """Return the variance of a new observation, split into noise and lack of knowledge.
+
+        Parameters
+        ----------
+        X : table of shape (rows, n_features_in_)
+
+        Returns
+        -------
+        Uncertainty
+            Arrays of shape (rows,), in the square of y's units. ``aleatoric`` is the noise's
+            variance, averaged over the draws; ``epistemic`` is the variance of the draws' means;
+            and ``total`` is their sum.
+        """
         _, noise, function = self._moments(X)
         return Uncertainty(noise + function, noise, function)

@@ -7,11 +7,13 @@ import numpy as np
 
 from priory._base.types import Array, Floats
 from priory._estimators.families import Family, Observations
+from priory._estimators.numerics import TINY
 from priory._models.table_network import Inputs, PackedRows
 
 _MANY_VALUES = 20  # of y; among fewer, that two rows agree is no surprise
-_NEARLY_ALWAYS = 0.9
-_DIMENSION_ROWS = 128
+_NEARLY_ALWAYS = 0.9  # the share of repeated inputs that must have one y, for them to be copies
+_DIMENSION_ROWS = 128  # from which the effective dimension is estimated
+_FARTHEST_INPUT = 5  # standard deviations that an input counts as there, at most
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,10 +56,14 @@ class TrainingData:
         return np.concatenate([shares @ dense**2, shares @ sparse.power(2)])
 
     @cached_property
-    def dimension(self) -> float:
-        """In how many directions the inputs vary: their number, if independent and of one size."""
+    def effective_dimension(self) -> float:
+        """In how many directions the inputs vary: their number, if independent and of one size.
+
+        It is the participation ratio of their covariance, trace(C)² / trace(C²). The mean square
+        of the product of two different rows estimates the divisor.
+        """
         dense, sparse = self.head(_DIMENSION_ROWS).inputs
-        dense = dense.clip(-5, 5)
+        dense = dense.clip(-_FARTHEST_INPUT, _FARTHEST_INPUT)
         products = dense @ dense.T + (sparse @ sparse.T).toarray()
         products -= products.mean(axis=0)
         products -= products.mean(axis=1, keepdims=True)
@@ -69,7 +75,7 @@ class TrainingData:
     def leverage(self) -> Floats:
         """Roughly, each row's share in what is known of the weights. They add up to 1."""
         dense, sparse = self.inputs
-        inverse = 1 / self.squares.clip(1e-300)
+        inverse = 1 / self.squares.clip(TINY)
         sizes = dense**2 @ inverse[: dense.shape[1]] + sparse.power(2) @ inverse[dense.shape[1] :]
         sizes = self.weights * (1 + sizes / max(1, len(inverse)))
         return np.asarray(sizes / sizes.sum())
@@ -85,11 +91,10 @@ def without_copies(data: TrainingData) -> Array:
     by_inputs = fingerprints(data.inputs)
     _, distinct = np.unique(by_inputs + fingerprints(None, *data.observed), return_index=True)
     _, group, sizes = np.unique(by_inputs, return_inverse=True, return_counts=True)
-    n_answers = np.bincount(group[distinct])[sizes > 1]
+    n_answers = np.bincount(group[distinct])[sizes > 1]  # for each input that repeats
     n_values = len(np.unique(fingerprints(data.observed.y)))
-    are_copies = n_values > max(_MANY_VALUES, len(distinct) / 2) and np.sum(
-        n_answers == 1
-    ) > _NEARLY_ALWAYS * len(n_answers)
+    has_many_values = n_values > max(_MANY_VALUES, len(distinct) / 2)
+    are_copies = has_many_values and np.sum(n_answers == 1) > _NEARLY_ALWAYS * len(n_answers)
     return np.sort(distinct) if are_copies else np.arange(data.n_rows)
 
 
@@ -104,13 +109,16 @@ def fingerprints(*parts: Array | Inputs | None) -> Array:
             part = part.dense
         if part is not None and part.size:
             table = np.asarray(part, float).reshape(len(part), -1)
-            total = total + _mixed(table, (place << 32) + ~np.arange(table.shape[1])).sum(axis=1)
+            # Counted down from a base for each part, apart from the sparse inputs' own numbers.
+            columns = (place << 32) - 1 - np.arange(table.shape[1])
+            total = total + _mixed(table, columns).sum(axis=1)
     return total
 
 
 def _mixed(values: Floats, places: Array) -> Array:
     """Scramble each value with its place, by the finaliser of SplitMix64 (Steele et al., 2014)."""
-    bits = (values + 0.0).view(np.uint64) + places.astype(np.uint64) * 0x9E3779B97F4A7C15
+    values = values + 0.0  # turns -0 into 0
+    bits = values.view(np.uint64) + places.astype(np.uint64) * 0x9E3779B97F4A7C15
     bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9
     bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EB
     return np.asarray(bits ^ (bits >> 31))

@@ -5,7 +5,7 @@ regression's noise is Student t, or normal under Laplace's method.
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Self
 
 import numpy as np
 from scipy import special, stats
@@ -14,12 +14,16 @@ from priory._base import storage
 from priory._base.types import Array, Floats
 from priory._base.validation import as_count, as_number, as_positive
 from priory._estimators.families import Classes, Family, Observations
+from priory._estimators.families.base import Predictive
 from priory._estimators.families.mixture import Mixture, Warp
+from priory._estimators.protocols import Header
 from priory._estimators.tables import Table, TableReader
 from priory._models.network import Network
 
 _FARTHEST = 1e6  # standard deviations of an input
 _WIDEST_NOISE = 7.0  # in logs of y's standard deviation
+_FARTHEST_RESIDUAL = 1e150  # in scales of the noise, so that its square does not overflow
+_DFS = range(4, 101, 2)  # that a Student's noise could have
 
 
 @dataclass(frozen=True)
@@ -34,12 +38,17 @@ class _Noise(Family):
     def name(self) -> str:
         return "normal" if self.n_linearised else "student"
 
-    def predictive(self, outputs: Floats) -> Any:
-        means, scales, dfs = outputs[:1], self.width * outputs[1:2], outputs[2, :, 0]
+    def predictive(self, outputs: Floats) -> Predictive:
+        draws = self._mixture(outputs)
+        return _Linearised(draws, self._collapsed(outputs)) if self.n_linearised else draws
+
+    def _mixture(self, outputs: Floats) -> Mixture:
+        means = outputs[:1]
+        scales = self.width * outputs[1:2]
+        dfs = outputs[2, :, 0]
         centre = means.mean(axis=1, keepdims=True)
         means = centre + self.width * (means - centre)
-        draws = Mixture(self.warp, np.ones_like(means), means, scales, dfs.astype(np.int64))
-        return _Linearised(draws, self._collapsed(outputs)) if self.n_linearised else draws
+        return Mixture(self.warp, np.ones_like(means), means, scales, dfs.astype(np.int64))
 
     def _collapsed(self, outputs: Floats) -> Mixture:
         means, scales = outputs[:2].reshape(2, 1, self.n_linearised, -1, outputs.shape[2])
@@ -48,18 +57,22 @@ class _Noise(Family):
         return Mixture(self.warp, np.ones_like(scales), means.mean(axis=2), scales, dfs)
 
     def log_density(self, outputs: Floats, observed: Observations) -> Floats:
-        mixture = self._collapsed(outputs) if self.n_linearised else self.predictive(outputs)
+        mixture = self._collapsed(outputs) if self.n_linearised else self._mixture(outputs)
         with np.errstate(over="ignore"):
             z = (self.warp.forward(observed.y) - mixture.locations[0]) / mixture.scales[0]
         standard = stats.norm() if self.n_linearised else stats.t(mixture.dfs[:, None])
-        terms = standard.logpdf(z.clip(-1e150, 1e150)) - np.log(mixture.scales[0])
+        terms = standard.logpdf(z.clip(-_FARTHEST_RESIDUAL, _FARTHEST_RESIDUAL)) - np.log(
+            mixture.scales[0]
+        )
         return np.asarray(special.logsumexp(terms, axis=0) - np.log(len(z) * self.warp.scale))
 
 
 class _Linearised:
     def __init__(self, draws: Mixture, normals: Mixture) -> None:
-        self.moments, self.sample = draws.moments, draws.sample
-        self.cdf, self.quantile = normals.cdf, normals.quantile
+        self.moments = draws.moments
+        self.sample = draws.sample
+        self.cdf = normals.cdf
+        self.quantile = normals.quantile
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,22 +84,29 @@ class _Member:
     mode: Floats | None
 
     @classmethod
-    def restore(cls, archive: storage.Archive, index: int, n_inputs: int, n_classes: int) -> Any:
-        name, header = f"member{index}", archive.header["members"][index]
-        is_linearised, likelihood = f"{name}/mode" in archive.arrays, header["likelihood"]
-        noise = "gaussian" if is_linearised else "student"
-        if likelihood != ("categorical" if n_classes > 2 else "bernoulli" if n_classes else noise):
+    def restore(
+        cls, archive: storage.Archive, index: int, n_inputs: int, n_classes: int | None
+    ) -> Self:
+        name = f"member{index}"
+        header = archive.header["members"][index]
+        is_linearised = f"{name}/mode" in archive.arrays
+        likelihood = header["likelihood"]
+        if n_classes is None:
+            expected = "gaussian" if is_linearised else "student"
+        else:
+            expected = "bernoulli" if n_classes == 2 else "categorical"
+        if likelihood != expected:
             raise ValueError(f"its likelihood, {likelihood!r}, does not suit its target")
         network = Network(
             n_inputs,
             header["hidden"],
             header["activation"],
             "heteroscedastic" if likelihood == "student" else likelihood,  # the same two outputs
-            n_classes if n_classes > 2 else None,
+            n_classes if likelihood == "categorical" else None,
         )
         draws = archive.array(f"{name}/draws", (None, network.n_weights))
         dfs = archive.array(f"{name}/dfs", (as_count("draws", len(draws)),), np.int64)
-        if not np.isin(dfs, 0 if is_linearised else range(4, 101, 2)).all():
+        if not np.isin(dfs, 0 if is_linearised else _DFS).all():
             raise ValueError("its degrees of freedom are out of range")
         mode = archive.array(f"{name}/mode", (network.n_weights,)) if is_linearised else None
         return cls(network, draws, dfs, as_positive("noise", header["noise"]), mode)
@@ -102,14 +122,22 @@ class _Member:
         return np.array([outputs[0], scales, np.broadcast_to(self.dfs[:, None], scales.shape)])
 
 
+def _n_inputs(levels: list[str] | None, has_gap_flag: bool) -> int:
+    """Return how many inputs a column gives. A number has no `levels`."""
+    if levels is not None:
+        return len(levels)
+    return 2 if has_gap_flag else 1
+
+
 class Version1Fit:
     """It follows `Predictor`, and is saved again in its own format."""
 
-    def __init__(self, archive: storage.Archive, n_classes: int) -> None:
-        self.archive, header = archive, archive.header
+    def __init__(self, archive: storage.Archive, n_classes: int | None) -> None:
+        self.archive = archive
+        header = archive.header
         self.reader = TableReader.of_version1(header["levels"])
         self.widths = [
-            1 + bool(flag) if names is None else len(names)
+            _n_inputs(names, flag)
             for names, flag in zip(header["levels"], header["flagged"], strict=True)
         ]
         self.centre = archive.array("input_centre", (sum(self.widths),))
@@ -118,8 +146,10 @@ class Version1Fit:
             _Member.restore(archive, index, len(self.centre), n_classes)
             for index in range(as_count("members", len(header["members"])))
         ]
-        self.family: Family = Classes(n_classes)
-        if not n_classes:
+        self.family: Family
+        if n_classes is not None:
+            self.family = Classes(n_classes)
+        else:
             warp = Warp(
                 as_number("centre", header["centre"]), as_positive("scale", header["scale"])
             )
@@ -151,5 +181,5 @@ class Version1Fit:
             len(member.draws) * max(3, member.network.n_outputs) for member in self.members
         )
 
-    def contents(self) -> tuple[dict[str, Any], dict[str, Array]]:
+    def contents(self) -> tuple[Header, dict[str, Array]]:
         return self.archive.header, self.archive.arrays

@@ -1,6 +1,7 @@
-"""Finds or makes the axes to draw on."""
+"""What the plots share: the axes to draw on, and the shade of a band."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 from matplotlib import pyplot
@@ -8,12 +9,14 @@ from matplotlib.axes import Axes
 
 from priory._base.types import Array
 
+AxesLike: TypeAlias = Axes | Sequence[Axes] | Array
 
-def one(ax: Axes | None) -> Axes:
+
+def single_axes(ax: Axes | None) -> Axes:
     return pyplot.subplots(figsize=(5.5, 4.2), layout="constrained")[1] if ax is None else ax
 
 
-def grid(ax: Any, rows: int, columns: int, size: tuple[float, float]) -> Array:
+def axes_grid(ax: AxesLike | None, rows: int, columns: int, size: tuple[float, float]) -> Array:
     """Return (rows, columns) axes; new ones each take `size` inches."""
     if ax is None:
         inches = size[0] * columns, size[1] * rows
@@ -22,3 +25,8 @@ def grid(ax: Any, rows: int, columns: int, size: tuple[float, float]) -> Array:
     if axes.size != rows * columns:
         raise ValueError(f"ax has {axes.size} axes, and this plot needs {rows * columns}")
     return axes.reshape(rows, columns)
+
+
+def band_opacity(level: float) -> float:
+    """Return the alpha of an interval's band: the wider, the paler."""
+    return 0.45 - 0.3 * level

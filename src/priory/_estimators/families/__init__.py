@@ -1,30 +1,29 @@
-"""The distributions that y may have. `candidates` says which of them suit a given y."""
+"""The distributions that y may have. A `Family` under `@register`, in any module here, is one."""
 
-from typing import Any
+import importlib
+import pkgutil
 
 from priory._estimators.families.base import Family, Observations, Role
-from priory._estimators.families.continuous import NormalMixture, Student
-from priory._estimators.families.correlated import CorrelatedNormal
-from priory._estimators.families.counts import NegativeBinomial
-from priory._estimators.families.levels import Classes, Ordinal
+from priory._estimators.families.levels import Classes
+from priory._estimators.families.registry import (
+    candidates,
+    family_entry,
+    likelihood_names,
+    restore_family,
+)
+from priory._estimators.families.summary import TargetSummary
 
-__all__ = ["Classes", "Family", "Observations", "Role", "family_entry", "restore_family"]
+__all__ = [
+    "Classes",
+    "Family",
+    "Observations",
+    "Role",
+    "TargetSummary",
+    "candidates",
+    "family_entry",
+    "likelihood_names",
+    "restore_family",
+]
 
-_SAVED_AS: dict[str, type[Family]] = {
-    "student": Student,
-    "normal_mixture": NormalMixture,
-    "negative_binomial": NegativeBinomial,
-    "ordinal": Ordinal,
-    "correlated_normal": CorrelatedNormal,
-    "classes": Classes,
-}
-
-
-def family_entry(family: Family) -> dict[str, Any]:
-    """Return a file's record of a family."""
-    (kind,) = (name for name, saved in _SAVED_AS.items() if type(family) is saved)
-    return {"kind": kind, "settings": family.entry()}
-
-
-def restore_family(entry: dict[str, Any]) -> Family:
-    return _SAVED_AS[entry["kind"]].restore(entry["settings"])
+for _module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{_module.name}")

@@ -1,18 +1,24 @@
 """What a family must provide."""
 
 import dataclasses
+from collections.abc import Sequence
 from enum import Enum
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Protocol, Self
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 from scipy import special
 
 from priory._base.types import Array, Floats
+from priory._estimators.protocols import Header
 from priory._models.table_network import TileFunction
 
+if TYPE_CHECKING:
+    from priory._estimators.families.summary import TargetSummary
+
 _SIMULATIONS = 16  # of y for each row, when its Fisher information has no closed form
-_NUDGE = 1e-4  # of an output, to find the slope of the mean
+_DIFFERENCE_STEP = 1e-4  # in an output, for the finite difference of the mean
+LOCATION_STD = 2  # of the prior on a location's bias; y is standardised, or the location a logit
 
 
 class Observations(NamedTuple):
@@ -23,7 +29,11 @@ class Observations(NamedTuple):
     censored: Array | None = None
 
     def take(self, rows: Array | slice) -> "Observations":
-        return Observations(*(None if part is None else part[rows] for part in self))  # type: ignore[arg-type]
+        return Observations(
+            self.y[rows],
+            None if self.y_std is None else self.y_std[rows],
+            None if self.censored is None else self.censored[rows],
+        )
 
     def extras(self) -> list[str]:
         """Return which of `y_std` and `censored` were given."""
@@ -66,10 +76,25 @@ class Family:
 
     A subclass is a frozen dataclass of plain values, which are what a saved file holds. Outputs
     are always (outputs, draws, rows).
+
+    `registry.register` makes it known. The regressor then finds it through `likelihoods` and
+    `named_forms`, and under ``likelihood="auto"`` through `automatic_forms` and `complexity`.
     """
 
+    likelihoods: ClassVar[tuple[str, ...]] = ()  # the values of `likelihood` that ask for it
+    complexity: ClassVar[int] = 0  # a family must clearly beat those of less, to be chosen
     is_discrete: ClassVar[bool] = False
     location_spread: ClassVar[float] = 1.0  # about how far a location varies among rows
+
+    @classmethod
+    def named_forms(cls, target: "TargetSummary", likelihood: str) -> Sequence[Self]:
+        """Return one or more forms of one of its `likelihoods`, scaled to y, the simplest first."""
+        raise NotImplementedError
+
+    @classmethod
+    def automatic_forms(cls, target: "TargetSummary") -> Sequence[Self]:
+        """Return the forms that are worth a trial for this y, if any, the simplest first."""
+        return []
 
     @property
     def name(self) -> str:
@@ -78,36 +103,38 @@ class Family:
 
     @property
     def function(self) -> TileFunction:
+        """Its log-likelihood in the kernel."""
         raise NotImplementedError
 
     @property
     def outputs(self) -> list[Output]:
+        """What the network must give it, in the order of `Role`."""
         raise NotImplementedError
 
     def columns(self, observed: Observations) -> Floats:
         """Return what the tile function reads, as (columns, ..., rows)."""
         return observed.y[None]
 
-    def holds(self, y: Floats) -> Array:
+    def in_support(self, y: Floats) -> Array:
         """Return whether each row's y is in the support."""
         raise NotImplementedError
 
-    def extras(self) -> tuple[str, ...]:
+    def allowed_extras(self) -> tuple[str, ...]:
         """Return which of `y_std` and `censored` it can allow for."""
         return ()
 
     def check_extras(self, observed: Observations) -> None:
         for extra in observed.extras():
-            if extra not in self.extras():
+            if extra not in self.allowed_extras():
                 raise ValueError(
                     f"{extra} does not go with the likelihood {self.name!r}; fit with it and "
                     "likelihood='auto', 'normal', 'student' or 'mixture'"
                 )
 
-    def takes(self, observed: Observations) -> bool:
+    def can_fit(self, observed: Observations) -> bool:
         """Return whether it could be fitted to these observations."""
-        is_allowed = observed.y.ndim == 1 and set(observed.extras()) <= set(self.extras())
-        return is_allowed and bool(self.holds(observed.y).all())
+        is_allowed = observed.y.ndim == 1 and set(observed.extras()) <= set(self.allowed_extras())
+        return is_allowed and bool(self.in_support(observed.y).all())
 
     def log_jacobian(self, observed: Observations) -> Floats | float:
         """Return what turns the tile function's log density into that of y itself."""
@@ -129,7 +156,7 @@ class Family:
     def offsets(self) -> Floats:
         return np.array([output.offset for output in self.outputs], float)
 
-    def tails(self) -> list[Floats]:
+    def tail_offsets(self) -> list[Floats]:
         """Return the `offsets` for each weight of the noise's tails, the heaviest first."""
         return [self.offsets]
 
@@ -139,23 +166,27 @@ class Family:
     def terms(self, outputs: Floats, observed: Observations) -> tuple[Floats, Floats]:
         """Return each draw's log-likelihood of each row, and its derivatives by the outputs."""
         columns = self.columns(observed)
-        values, slopes = self.function.terms(
-            outputs, columns if columns.ndim == 3 else columns[:, None]
-        )
+        if columns.ndim == 2:  # all the draws share one y
+            columns = columns[:, None]
+        values, slopes = self.function.terms(outputs, columns)
         return values + self.log_jacobian(observed), slopes
 
     def log_density(self, outputs: Floats, observed: Observations) -> Floats:
         """Return the log of each row's likelihood averaged over the draws."""
         values = self.terms(outputs, observed)[0]
         average = special.logsumexp(values, axis=0) - np.log(len(values))
-        return np.where(self.holds(observed.y), average, -np.inf)
+        return np.where(self.in_support(observed.y), average, -np.inf)
 
-    def probes(self, outputs: Floats, observed: Observations, rng: np.random.Generator) -> Floats:
+    def simulated_gradients(
+        self, outputs: Floats, observed: Observations, rng: np.random.Generator
+    ) -> Floats:
         """Return random derivatives by the outputs whose covariance is the Fisher information.
 
-        They are those at a simulated y, measured and censored as the row's own was.
+        They are those at a simulated y, measured and censored as the row's own was (Martens and
+        Grosse, 2015).
         """
-        y, censored = self.predictive(outputs).sample(rng), observed.censored
+        y = self.predictive(outputs).sample(rng)
+        censored = observed.censored
         if observed.y_std is not None:
             y = y + observed.y_std * rng.standard_normal(y.shape)
         if censored is not None:
@@ -163,26 +194,27 @@ class Family:
             y = np.where(censored, observed.y, y)
         return self.terms(outputs, Observations(y, observed.y_std, censored))[1]
 
-    def information(
+    def fisher_information(
         self, outputs: Floats, observed: Observations, rng: np.random.Generator
     ) -> Floats:
         """Return the Fisher information in one draw's outputs, as (rows, outputs, outputs)."""
-        probes = self.probes(outputs.repeat(_SIMULATIONS, axis=1), observed, rng)
-        return np.einsum("jsr,ksr->rjk", probes, probes) / _SIMULATIONS
+        gradients = self.simulated_gradients(outputs.repeat(_SIMULATIONS, axis=1), observed, rng)
+        return np.einsum("jsr,ksr->rjk", gradients, gradients) / _SIMULATIONS
 
     def mean_slopes(self, outputs: Floats, n_varying: int) -> Floats:
         """Return the derivatives of y's mean by the varying outputs, up to a constant factor."""
-        slopes, mean = np.zeros_like(outputs), self.moments(outputs)[0]
+        slopes = np.zeros_like(outputs)
+        mean = self.moments(outputs)[0]
         for k in range(n_varying):
             nudged = outputs.copy()
-            nudged[k] += _NUDGE
+            nudged[k] += _DIFFERENCE_STEP
             slopes[k] = self.moments(nudged)[0] - mean
         return slopes / (np.abs(slopes).max() or 1)
 
-    def entry(self) -> dict[str, Any]:
+    def entry(self) -> Header:
         """Return the plain values from which `restore` builds the family again."""
         return dataclasses.asdict(self)  # type: ignore[call-overload]
 
     @classmethod
-    def restore(cls, entry: dict[str, Any]) -> Self:
+    def restore(cls, entry: Header) -> Self:
         return cls(**{name: tuple(v) if isinstance(v, list) else v for name, v in entry.items()})

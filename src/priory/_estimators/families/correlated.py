@@ -2,18 +2,24 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from priory._base.types import Array, Floats
-from priory._estimators.families.base import Family, Observations, Output, Role
+from priory._estimators.families.base import LOCATION_STD, Family, Observations, Output, Role
 from priory._estimators.families.continuous import FIRST_LOG_SCALE, LOG_SCALE_STD, NormalMixture
 from priory._estimators.families.mixture import Mixture
+from priory._estimators.families.registry import register
+from priory._estimators.protocols import Header
 from priory._models.table_network import TileFunction
+
+_TRIANGLE_STD = 3  # of the prior on each entry of the triangle that sets the correlation
 
 
 class Joint(NamedTuple):
+    """The predictive distribution of several columns. Its `cdf` and `quantile` are marginal."""
+
     margins: list[Mixture]
     root: Floats  # (draws, columns, columns): times its transpose, the noise's correlation
 
@@ -37,6 +43,7 @@ class Joint(NamedTuple):
         return np.column_stack([margin.quantile(probability) for margin in self.margins])
 
 
+@register("correlated_normal")
 @dataclass(frozen=True)
 class CorrelatedNormal(Family):
     """Each column has its own warp, location and scale. The correlation is the same in every row.
@@ -53,37 +60,41 @@ class CorrelatedNormal(Family):
     def function(self) -> TileFunction:
         floor = min(margin.floor for margin in self.margins)
         ceiling = max(margin.ceiling for margin in self.margins)
-        return TileFunction("correlated_normal", len(self.margins), False, floor, ceiling)
+        return TileFunction("correlated_normal", len(self.margins), floor=floor, ceiling=ceiling)
 
     @property
     def outputs(self) -> list[Output]:
         n = len(self.margins)
         return [
-            *[Output(Role.LOCATION, 0, 2)] * n,
+            *[Output(Role.LOCATION, 0, LOCATION_STD)] * n,
             *[Output(Role.SHAPE, FIRST_LOG_SCALE, LOG_SCALE_STD)] * n,
-            *[Output(Role.CONSTANT, 0, 3)] * (n * (n - 1) // 2),
+            *[Output(Role.CONSTANT, 0, _TRIANGLE_STD)] * (n * (n - 1) // 2),
         ]
 
-    def _each(self, y: Floats) -> list[tuple[NormalMixture, Observations]]:
+    def _by_column(self, y: Floats) -> list[tuple[NormalMixture, Observations]]:
         return [(margin, Observations(y[..., j])) for j, margin in enumerate(self.margins)]
 
     def columns(self, observed: Observations) -> Floats:
-        return np.array([margin.columns(own)[0] for margin, own in self._each(observed.y)])
+        return np.array([margin.columns(own)[0] for margin, own in self._by_column(observed.y)])
 
-    def holds(self, y: Floats) -> Array:
-        return np.all([margin.holds(own.y) for margin, own in self._each(y)], axis=0)
+    def in_support(self, y: Floats) -> Array:
+        return np.all([margin.in_support(own.y) for margin, own in self._by_column(y)], axis=0)
 
     def log_jacobian(self, observed: Observations) -> Floats:
-        return np.sum([margin.log_jacobian(own) for margin, own in self._each(observed.y)], axis=0)
+        return np.sum(
+            [margin.log_jacobian(own) for margin, own in self._by_column(observed.y)], axis=0
+        )
 
     def predictive(self, outputs: Floats) -> Joint:
-        n, n_draws = len(self.margins), outputs.shape[1]
+        n = len(self.margins)
+        n_draws = outputs.shape[1]
         triangle = np.tile(np.eye(n), (n_draws, 1, 1))
         triangle[:, *np.tril_indices(n, -1)] = outputs[2 * n :, :, 0].T
         root = np.linalg.inv(triangle)
         widening = np.linalg.norm(root, axis=2)
         scales = self.function.scale(outputs[n : 2 * n]) * widening.T[..., None]
-        weights, dfs = np.ones_like(scales[:1]), np.zeros(n_draws, np.int64)
+        weights = np.ones_like(scales[:1])
+        dfs = np.zeros(n_draws, np.int64)
         margins = [
             Mixture(margin.warp, weights, outputs[j : j + 1], scales[j : j + 1], dfs)
             for j, margin in enumerate(self.margins)
@@ -95,15 +106,18 @@ class CorrelatedNormal(Family):
         root = self.predictive(outputs).root
         return np.asarray((root @ root.transpose(0, 2, 1)).mean(axis=0))
 
-    def takes(self, observed: Observations) -> bool:
-        return observed.y.shape[1:] == (len(self.margins),) and bool(self.holds(observed.y).all())
+    def can_fit(self, observed: Observations) -> bool:
+        return observed.y.shape[1:] == (len(self.margins),) and bool(
+            self.in_support(observed.y).all()
+        )
 
     def mean_slopes(self, outputs: Floats, n_varying: int) -> Floats:
         """Use a random contrast of the columns for each row, the same in every draw."""
-        slopes, n = np.zeros_like(outputs), len(self.margins)
+        slopes = np.zeros_like(outputs)
+        n = len(self.margins)
         slopes[:n] = np.random.default_rng(0).choice([-1.0, 1.0], (n, 1, outputs.shape[2]))
         return slopes
 
     @classmethod
-    def restore(cls, entry: dict[str, Any]) -> Self:
+    def restore(cls, entry: Header) -> Self:
         return cls(tuple(map(NormalMixture.restore, entry["margins"])))

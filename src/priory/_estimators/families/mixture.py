@@ -9,15 +9,23 @@ from scipy import special
 
 from priory._base.types import Array, Floats
 from priory._core.dispatch import kernel
+from priory._estimators.numerics import TINY
 
 _MOST_ITERATIONS = 200  # enough for bisection alone to reach the last digit
+_LOWEST_LOG = -690  # about the logarithm of TINY
+_FARTHEST = 1e100  # on the warped scale, so that a square does not overflow
+_BELOW_ONE = 1 - 1e-16  # the largest float that is
+# A quantile's probability may be off by this share of its tail's, and by this much besides.
+_RELATIVE_TOLERANCE = 1e-9
+_ABSOLUTE_TOLERANCE = 1e-15
 
 
 class Warp(NamedTuple):
     """Takes y to the scale that the network works on, where it is standardised.
 
     With a `knee`, that scale is log y below the knee and goes on as a straight line above it. So y
-    stays positive, and yet a trend or a wide tail beyond the data is not raised to a power.
+    stays positive, and yet a trend or a wide tail beyond the data is not raised to a power. The
+    density of y then has the warp's Jacobian (Snelson, Rasmussen and Ghahramani, 2004).
     """
 
     centre: float
@@ -27,27 +35,31 @@ class Warp(NamedTuple):
     def forward(self, y: Floats) -> Floats:
         if self.knee is not None:
             ratio = y / self.knee
-            y = np.log(ratio.clip(1e-300, 1)) + (ratio - 1).clip(0)
+            y = np.log(ratio.clip(TINY, 1)) + (ratio - 1).clip(0)
         return (y - self.centre) / self.scale
 
     def inverse(self, warped: Floats) -> Floats:
         y = self.centre + self.scale * warped
-        return y if self.knee is None else self.knee * (np.exp(y.clip(-690, 0)) + y.clip(0))
+        if self.knee is None:
+            return y
+        return self.knee * (np.exp(y.clip(_LOWEST_LOG, 0)) + y.clip(0))
 
     def log_slope(self, y: Floats) -> Floats:
         if self.knee is None:
             return np.full(np.shape(y), -math.log(self.scale))
-        return -math.log(self.scale) - np.log(np.clip(y, 1e-300, self.knee))
+        return -math.log(self.scale) - np.log(np.clip(y, TINY, self.knee))
 
     def moments(self, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
         """Return y's mean and variance from the warped ones. Under a knee they are a normal's."""
-        mean, variance = self.centre + self.scale * mean, self.scale**2 * variance
+        mean = self.centre + self.scale * mean
+        variance = self.scale**2 * variance
         if self.knee is None:
             return mean, variance
         # y / knee is exp(u) for negative u, and 1 + u for positive.
         std = np.sqrt(variance)
         z = mean / std
-        above, edge = special.ndtr(z), std * np.exp(-0.5 * z * z) / math.sqrt(2 * math.pi)
+        above = special.ndtr(z)
+        edge = std * np.exp(-0.5 * z * z) / math.sqrt(2 * math.pi)
         first = np.exp(np.minimum(mean + variance / 2 + special.log_ndtr(-z - std), 0))
         first += (1 + mean) * above + edge
         second = np.exp(np.minimum(2 * (mean + variance) + special.log_ndtr(-z - 2 * std), 0))
@@ -66,7 +78,8 @@ def solve_increasing(
 
     The function is given the points of the rows that are still open, and those rows.
     """
-    y, rows = start.copy(), np.arange(len(start))
+    y = start.copy()
+    rows = np.arange(len(start))
     for _ in range(_MOST_ITERATIONS):
         at = y[rows]
         error, slope = error_and_slope(at, rows)
@@ -74,11 +87,13 @@ def solve_increasing(
         with np.errstate(all="ignore"):
             guess = at - error / slope
         guess = np.where((low < guess) & (guess < high), guess, (low + high) / 2)
-        going = (np.abs(error) > tolerance) & (guess != at)
-        if not going.any():
+        is_open = (np.abs(error) > tolerance) & (guess != at)
+        if not is_open.any():
             break
-        rows, low, high = rows[going], low[going], high[going]
-        y[rows] = guess[going]
+        rows = rows[is_open]
+        low = low[is_open]
+        high = high[is_open]
+        y[rows] = guess[is_open]
     return y
 
 
@@ -92,20 +107,27 @@ class Mixture(NamedTuple):
     dfs: Array  # (draws,), even; all 0 for normal components
     zero: Floats | None = None  # (draws, rows)
 
+    @property
+    def is_student(self) -> bool:
+        return bool(self.dfs[0] > 0)
+
     def moments(self) -> tuple[Floats, Floats]:
         variances = self.scales**2
-        if self.dfs[0]:
+        if self.is_student:
             variances *= (self.dfs / (self.dfs - 2))[:, None]
         means, variances = self.warp.moments(self.locations, variances)
         if len(means) == 1 and self.zero is None:
             return means[0], variances[0]
         mean = (self.weights * means).sum(axis=0)
         variance = (self.weights * (variances + (means - mean) ** 2)).sum(axis=0)
-        return mean, variance if self.zero is None else variance + self.zero * mean**2
+        if self.zero is not None:
+            variance += self.zero * mean**2
+        return mean, variance
 
     def sample(self, rng: np.random.Generator) -> Floats:
-        shape = self.locations.shape[:0:-1]
-        noise = rng.standard_t(self.dfs, shape) if self.dfs[0] else rng.standard_normal(shape)
+        _, n_draws, n_rows = self.locations.shape
+        shape = n_rows, n_draws
+        noise = rng.standard_t(self.dfs, shape) if self.is_student else rng.standard_normal(shape)
         values = self.warp.inverse(self.locations + self.scales * noise.T)
         if len(values) == 1 and self.zero is None:
             return values[0]
@@ -122,25 +144,28 @@ class Mixture(NamedTuple):
 
     def cdf(self, y: Floats) -> Floats:
         parts, dfs = self._pooled()
-        warped = self.warp.forward(y).clip(-1e100, 1e100)
+        warped = self.warp.forward(y).clip(-_FARTHEST, _FARTHEST)
         below = kernel("predictive").distribution(*parts, dfs, warped)[0]
         if self.warp.knee is not None:
             below[y <= 0] = 0
         if self.zero is not None:
-            below += self.zero.mean(axis=0) * (y >= 0)
+            below += np.where(y >= 0, self.zero.mean(axis=0), 0)
         return np.asarray(below.clip(0, 1))
 
     def quantile(self, probability: float) -> Floats:
         parts, dfs = self._pooled()
         weights, locations, scales = parts
-        mass = weights.sum(axis=0).clip(1e-300)
-        wanted = probability - (0 * mass if self.zero is None else self.zero.mean(axis=0))
+        mass = weights.sum(axis=0).clip(TINY)
+        wanted = np.full(len(mass), probability)  # of the components, after the mass at zero
+        if self.zero is not None:
+            wanted -= self.zero.mean(axis=0)
         is_zero = wanted <= 0
-        wanted = np.where(is_zero, mass / 2, wanted)
+        wanted = np.where(is_zero, mass / 2, wanted)  # any that has a solution will do
         # The answer lies among the components' own quantiles.
-        kinds, kind = np.unique(np.where(dfs > 0, dfs, np.inf), return_inverse=True)
+        distinct_dfs, which = np.unique(np.where(dfs > 0, dfs, np.inf), return_inverse=True)
         level = np.array([probability]) if self.zero is None else wanted / mass
-        own = locations + scales * special.stdtrit(kinds[:, None], level.clip(max=1 - 1e-16))[kind]
+        standard = special.stdtrit(distinct_dfs[:, None], level.clip(max=_BELOW_ONE))
+        own = locations + scales * standard[which]
 
         def error_and_slope(at: Floats, rows: Array) -> Floats:
             chosen = parts if len(rows) == len(mass) else [p.take(rows, axis=1) for p in parts]
@@ -153,7 +178,7 @@ class Mixture(NamedTuple):
             (weights * own).sum(axis=0) / mass,
             own.min(axis=0),
             own.max(axis=0),
-            1e-9 * min(probability, 1 - probability) + 1e-15,
+            _RELATIVE_TOLERANCE * min(probability, 1 - probability) + _ABSOLUTE_TOLERANCE,
         )
         return np.where(is_zero, 0.0, self.warp.inverse(warped))
 
@@ -168,10 +193,10 @@ class Rounded(NamedTuple):
         return self.mixture.moments()  # it was fitted to the rounded values, and so has theirs
 
     def sample(self, rng: np.random.Generator) -> Floats:
-        return np.rint(self.mixture.sample(rng)).clip(self.lowest) + 0.0
+        return np.rint(self.mixture.sample(rng)).clip(self.lowest) + 0.0  # turns -0 into 0
 
     def cdf(self, y: Floats) -> Floats:
-        return self.mixture.cdf(np.floor(y) + 0.5) * (y >= self.lowest)
+        return np.where(y >= self.lowest, self.mixture.cdf(np.floor(y) + 0.5), 0)
 
     def quantile(self, probability: float) -> Floats:
         return np.ceil(self.mixture.quantile(probability) - 0.5).clip(self.lowest) + 0.0

@@ -9,7 +9,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -33,7 +32,7 @@ _DISTINCT_SHARE = 0.9  # of the rows, above which the values are identifiers
 # People's names repeat by chance. They differ from real levels in that none is common.
 _NAMES_DISTINCT_SHARE = 0.7
 _NAMES_COMMONEST_SHARE = 0.03
-_NEARLY_ALL = 0.9
+_NEARLY_ALL = 0.9  # of the filled rows; if so many are unseen, the column may be the wrong one
 _TRUTH_VALUES = {"true": "1", "yes": "1", "y": "1", "false": "0", "no": "0", "n": "0"}
 
 
@@ -42,7 +41,7 @@ def standard_form(text: str) -> str:
     return tidy(text if text.isascii() else unicodedata.normalize("NFKC", text))
 
 
-def _spelling(cell: Any) -> str:
+def _spelling(cell: object) -> str:
     """Return a cell as text, which is "" for a gap."""
     if is_missing(cell):
         return ""

@@ -119,7 +119,7 @@ def tidy(text: str) -> str:
     return " ".join(text.split())
 
 
-def is_missing(cell: Any) -> bool:
+def is_missing(cell: object) -> bool:
     if isinstance(cell, str):
         return not cell.strip()
     if cell is None or type(cell).__name__ in ("NAType", "NaTType", "MaskedConstant"):
@@ -128,7 +128,7 @@ def is_missing(cell: Any) -> bool:
     return isinstance(differs, bool | np.bool_) and bool(differs)
 
 
-def is_gap(cell: Any) -> bool:
+def is_gap(cell: object) -> bool:
     """Return whether a cleaned cell is a gap, in a column of numbers or dates."""
     return cell is None or (isinstance(cell, str) and cell.lower() in _GAP_MARKS)
 
@@ -154,7 +154,7 @@ def _clean(cell: Any) -> Any:
     return tidy(str(cell))  # such as a UUID, an interval or a member of an enumeration
 
 
-def quote(cell: Any) -> str:
+def quote(cell: object) -> str:
     text = repr(cell.item() if isinstance(cell, np.generic) else cell)
     return text if len(text) <= _LONGEST_QUOTE else text[:_LONGEST_QUOTE] + "..."
 

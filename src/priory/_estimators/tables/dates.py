@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from priory._base.types import Floats
+from priory._base.types import Array, Floats
 from priory._estimators.tables.columns import Column, Distinct, distinct, is_gap, quote
 from priory._estimators.tables.date_text import (
     FIRST_YEAR,
@@ -34,7 +34,7 @@ _ASKABLE = -700_000 * _DAY, 2_900_000 * _DAY  # a little inside the years 1 to 9
 _WAY_OUT = "correct the cell or leave it empty, or give the column the dtype 'category'"
 
 
-def _parsed(column: Distinct, kind: type, parse: Callable[[str], Any], noun: str) -> list[Any]:
+def _parsed(column: Distinct, kind: type, parse: Callable[[str], object], noun: str) -> list[Any]:
     """Return each distinct cell as an instance of `kind`, or None for a gap."""
     found = []
     for index, cell in enumerate(column.cells):
@@ -51,7 +51,7 @@ def _microseconds(duration: dt.timedelta | None) -> float:
     return duration.days * _DAY + duration.seconds * _SECOND + duration.microseconds
 
 
-def _from_numpy(values: Any) -> Floats:
+def _from_numpy(values: Array) -> Floats:
     ticks = values.astype(f"{values.dtype.kind}8[us]").astype(np.int64)
     return np.where(np.isnat(values), np.nan, ticks)
 
@@ -190,7 +190,8 @@ class Dates:
 
     @classmethod
     def learn(cls, column: Column) -> "Dates":
-        order, first_year = "", FIRST_YEAR
+        order = ""
+        first_year = FIRST_YEAR
         if column.values.dtype.kind != "M":
             cells = distinct(column.values).cleaned()
             order = _order_of(cells)

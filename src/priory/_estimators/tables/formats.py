@@ -3,7 +3,7 @@
 import datetime as dt
 import re
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from priory._estimators.tables.categories import Categories, LeftOut, are_identifiers, count_levels
 from priory._estimators.tables.columns import (
@@ -65,7 +65,7 @@ def _as_times(column: Column, cells: Distinct) -> Dates | TimesOfDay | Durations
     filled = [cell for cell in cells.cells if not is_gap(cell)]
     sample = filled[:: len(filled) // _SAMPLE + 1]
 
-    def holds(kind: type, parse: Callable[[str], Any]) -> bool:
+    def holds(kind: type, parse: Callable[[str], object]) -> bool:
         strays = [
             cell
             for cell in sample
@@ -98,7 +98,8 @@ def _as_numbers(column: Distinct) -> Numbers | None:
     numerals = parse_numerals(column)
     if are_codes(numerals):
         numerals = {index: numeral for index, numeral in numerals.items() if not numeral.unit}
-    cells, counts = column.cells, column.counts()
+    cells = column.cells
+    counts = column.counts()
     numbers = [i for i, cell in enumerate(cells) if i in numerals or isinstance(cell, float)]
     if not numbers:
         return None if any(cells) else Numbers()

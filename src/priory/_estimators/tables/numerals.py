@@ -232,7 +232,9 @@ def _common_unit(column: Distinct, numerals: dict[int, Numeral], learnt: str = "
     """Return the unit of the cells that have one, and refuse a second."""
     units = [numeral.unit for numeral in numerals.values() if numeral.unit]
     unit = learnt or next(iter(units), "")
-    for index, cell in enumerate(column.cells if unit else []):
+    if not unit:
+        return ""
+    for index, cell in enumerate(column.cells):
         numeral = Numeral(cell, cell) if isinstance(cell, float) else numerals.get(index)
         if numeral is None or numeral.unit == unit:
             continue
@@ -248,4 +250,6 @@ def _common_unit(column: Distinct, numerals: dict[int, Numeral], learnt: str = "
 def _is_on_another_scale(bare: Numeral, unit: str) -> bool:
     """Beside "20 kg", "21" has only lost its unit. Not so "500" by "20k", or "0.2" by "20%"."""
     size = abs(bare.with_point or bare.with_comma or 0)
-    return 0 < size < 1 if unit == "%" else size > 0 and not _MULTIPLES.isdisjoint(unit.split())
+    if unit == "%":
+        return 0 < size < 1
+    return size > 0 and not _MULTIPLES.isdisjoint(unit.split())

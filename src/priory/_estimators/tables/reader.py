@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -12,6 +12,7 @@ from priory._base.alerts import DataWarning, warn
 from priory._base.limits import MAX_PARAMETERS
 from priory._base.types import Array, Floats
 from priory._base.validation import as_count
+from priory._estimators.protocols import Header, TableLike
 from priory._estimators.tables.categories import Categories, LeftOut
 from priory._estimators.tables.columns import CellError, quote
 from priory._estimators.tables.formats import FORMATS, Format, learn_format
@@ -56,7 +57,8 @@ class _Findings:
     def raise_errors(self) -> None:
         if not self.errors:
             return
-        source, columns = self.source, sorted(self.errors)
+        source = self.source
+        columns = sorted(self.errors)
         lines = []
         for column in columns[:_MOST_DESCRIBED]:
             error = self.errors[column]
@@ -133,7 +135,7 @@ class TableReader:
         return np.searchsorted(self.number_source, np.arange(self.n_columns + 1))
 
     @classmethod
-    def learn(cls, X: Any, kept: Array | None = None) -> tuple["TableReader", Table]:
+    def learn(cls, X: TableLike, kept: Array | None = None) -> tuple["TableReader", Table]:
         """Return a reader, and all the rows of X as it reads them.
 
         Rows outside the mask `kept` must be readable, and have no other effect.
@@ -159,7 +161,7 @@ class TableReader:
             warn(doubts, DataWarning)
         return reader, table
 
-    def read(self, X: Any, quiet: bool = False) -> Table:
+    def read(self, X: TableLike, quiet: bool = False) -> Table:
         """Return X as numbers and codes. With `quiet`, give no warning."""
         source = open_table(X)
         if source.shape[1] != self.n_columns:
@@ -233,7 +235,7 @@ class TableReader:
         for column, row in zip(columns.tolist(), rows[firsts].tolist(), strict=True):
             findings.errors[column] = CellError(row, INFINITE)
 
-    def contents(self) -> dict[str, Any]:
+    def contents(self) -> Header:
         """Return the reader as plain JSON. Columns of plain numbers take no room in it."""
         kinds = {kind: name for name, kind in FORMATS.items()}
         formats = [
@@ -244,13 +246,13 @@ class TableReader:
         return {"n_columns": self.n_columns, "formats": formats, "is_version1": self.is_version1}
 
     @classmethod
-    def restore(cls, entry: dict[str, Any]) -> "TableReader":
+    def restore(cls, entry: Header) -> "TableReader":
         """Return the reader that gave these `contents`."""
         n_columns = as_count("n_columns", entry["n_columns"], maximum=MAX_PARAMETERS)
         formats: dict[int, Format] = {}
         column = -1
         for saved in entry["formats"]:
-            fields: dict[str, Any] = {
+            fields: Header = {
                 key: tuple(v) if isinstance(v, list) else v for key, v in dict(saved).items()
             }
             column = as_count("a format's column", fields.pop("column"), column + 1, n_columns - 1)

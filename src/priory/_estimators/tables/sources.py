@@ -1,4 +1,7 @@
-"""Gives arrays, sparse matrices and data frames one face: a block of floats, or a column."""
+"""Gives arrays, sparse matrices and data frames one face: a block of floats, or a column.
+
+Here X is `Any`, for its class is told apart without importing pandas, Polars or Arrow.
+"""
 
 import sys
 from functools import cached_property
@@ -12,6 +15,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from priory._base.types import Array, Floats
+from priory._estimators.protocols import TableLike
 from priory._estimators.tables.columns import Column, as_objects, as_plain_floats, quote
 
 # Taking one column from a frame costs as much as making Python objects of about this many cells.
@@ -43,7 +47,7 @@ class Source:
         name = index if names is None else names[index]
         return f'"{name}"' if isinstance(name, str) else str(name)
 
-    def cell(self, row: int, index: int) -> Any:
+    def cell(self, row: int, index: int) -> object:
         return as_objects(self.column(index).values[row : row + 1])[0]
 
 
@@ -129,7 +133,7 @@ class PandasSource(FrameSource):
         return np.array(block.to_numpy(dtype=float, na_value=np.nan), order="C")
 
 
-def _is_plain_number(dtype: Any) -> bool:
+def _is_plain_number(dtype: nw.dtypes.DType) -> bool:
     return bool(dtype.is_integer() or dtype.is_float() or dtype == nw.Boolean)
 
 
@@ -247,18 +251,18 @@ def row_label(X: Any, row: int) -> str:
     return text if X.index.is_unique else f"{text} (position {row})"
 
 
-def count_rows(X: Any) -> int:
+def count_rows(X: TableLike) -> int:
     """Return the number of rows of any table."""
     return open_table(X).shape[0]
 
 
-def column_names(X: Any) -> list[str] | None:
+def column_names(X: TableLike) -> list[str] | None:
     """Return the names of a frame's columns, if all are strings."""
     names = None if isinstance(X, np.ndarray) else _names(X)
     return names if names and set(map(type, names)) == {str} else None
 
 
-def column_values(X: Any, column: int) -> Array:
+def column_values(X: TableLike, column: int) -> Array:
     """Return the cells of one column, as they were given."""
     source = open_table(X)
     found = source.column(column)
@@ -267,7 +271,7 @@ def column_values(X: Any, column: int) -> Array:
     return found.values
 
 
-def with_column(X: Any, column: int, value: Any) -> Any:
+def with_column(X: Any, column: int, value: object) -> TableLike:
     """Return a copy of X in which every cell of one column is `value`."""
     source = open_table(X)
     filled = np.full(source.shape[0], value)
@@ -289,6 +293,7 @@ def with_column(X: Any, column: int, value: Any) -> Any:
     if copy.dtype.kind in "biuf" and filled.dtype.kind in "biuf":
         copy = copy.astype(np.result_type(copy, filled))
     else:
-        copy, filled = as_objects(copy).copy(), as_objects(filled)
+        copy = as_objects(copy).copy()
+        filled = as_objects(filled)
     copy[:, column] = filled
     return copy

@@ -3,12 +3,14 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from priory._base.alerts import DataWarning, warn
 from priory._base.types import Array, Floats
 from priory._base.validation import as_number, as_row_weights
+from priory._estimators.protocols import Header
 from priory._estimators.tables.categories import case_variants, standard_form
 from priory._estimators.tables.columns import (
     CellError,
@@ -31,12 +33,13 @@ from priory._estimators.tables.sources import (
 
 # Weights that average less than this were probably scaled to a total, and not meant as counts.
 _SMALL_WEIGHT = 0.25
+# So were weights that add up to one of these totals, unless they average about 1 anyway.
 _USUAL_TOTALS = (1, 100)
 _ABOUT_ONE = 0.75
 _VARIABLE_TEXT = "T"  # NumPy's code for StringDType
 
 
-def _as_cells(name: str, y: Any) -> Array:
+def _as_cells(name: str, y: ArrayLike | None) -> Array:
     if hasattr(y, "toarray"):
         raise TypeError(f"{name} is a sparse matrix; pass {name}.toarray()")
     if y is None:
@@ -99,7 +102,7 @@ def _finite_numbers(column: Column) -> Floats:
     return values
 
 
-def _one_column(y: Any) -> Array:
+def _one_column(y: ArrayLike) -> Array:
     labels = _as_cells("y", y)
     if labels.ndim == 2 and labels.shape[1] > 1:
         raise ValueError(
@@ -111,14 +114,14 @@ def _one_column(y: Any) -> Array:
     return labels.reshape(-1)
 
 
-def _key(label: Any) -> Any:
+def _key(label: object) -> object:
     """Return what is equal for two spellings of one label."""
     if isinstance(label, bytes):
         return b" ".join(label.split())
     return standard_form(label) if isinstance(label, str) else label
 
 
-def _of_one_kind(y: Any, labels: Array) -> Array:
+def _of_one_kind(y: ArrayLike, labels: Array) -> Array:
     """Return labels of one kind, in the dtype that suits it."""
     found = distinct(labels)
     for index, label in enumerate(found.cells):
@@ -136,7 +139,7 @@ def _of_one_kind(y: Any, labels: Array) -> Array:
     return labels
 
 
-def read_labels(y: Any, n_rows: int) -> tuple[Array, Array]:
+def read_labels(y: ArrayLike, n_rows: int) -> tuple[Array, Array]:
     """Return the sorted classes, and the number of each row's class.
 
     A class keeps a spelling that y has: the clean one if it occurs, and otherwise the commonest.
@@ -146,12 +149,13 @@ def read_labels(y: Any, n_rows: int) -> tuple[Array, Array]:
     spellings, numbers = np.unique(_of_one_kind(y, labels), return_inverse=True)
     if spellings.dtype.kind not in "OSUT":
         return spellings, numbers
-    names, counts = spellings.tolist(), np.bincount(numbers)
+    names = spellings.tolist()
+    counts = np.bincount(numbers)
     keys = list(map(_key, names))
     worst_first = sorted(range(len(keys)), key=lambda i: (names[i] == keys[i], counts[i]))
     best = {keys[index]: index for index in worst_first}
     chosen, merged = np.unique([best[key] for key in keys], return_inverse=True)
-    if variants := case_variants(key for key in sorted(best) if isinstance(key, str)):
+    if variants := case_variants(sorted(key for key in best if isinstance(key, str))):
         warn(
             f"y has labels that differ only in case, which are kept apart: {variants}; if they "
             "mean the same, spell them alike",
@@ -160,7 +164,7 @@ def read_labels(y: Any, n_rows: int) -> tuple[Array, Array]:
     return spellings[chosen], merged[numbers]
 
 
-def label_numbers(classes: Array, y: Any) -> Array:
+def label_numbers(classes: Array, y: ArrayLike) -> Array:
     """Return the number of each label's class, or -1 where it is none of `classes`."""
     names = as_objects(classes).tolist()
     # Classes in a file of format 1 may differ only in their spaces, so an exact match comes first.
@@ -171,7 +175,7 @@ def label_numbers(classes: Array, y: Any) -> Array:
     return np.array(found, np.intp)[labels.inverse]
 
 
-def labels_entry(classes: Array) -> dict[str, Any]:
+def labels_entry(classes: Array) -> Header:
     """Return the entries of a saved file's header that hold the classes."""
     kind = classes.dtype.kind
     if kind == "O" and not all(isinstance(label, str) for label in classes):
@@ -185,9 +189,10 @@ def labels_entry(classes: Array) -> dict[str, Any]:
     return {"classes": spelt.tolist(), "class_dtype": dtype}
 
 
-def restore_labels(header: dict[str, Any]) -> Array:
+def restore_labels(header: Header) -> Array:
     """Return the classes that `labels_entry` described."""
-    labels, name = header["classes"], header["class_dtype"]
+    labels = header["classes"]
+    name = header["class_dtype"]
     # Format 1 has whatever `dtype.str` gave, which NumPy does not take back for a StringDType.
     is_variable_text = str(name).startswith("StringDType")
     dtype = np.dtype(_VARIABLE_TEXT if is_variable_text else name)
@@ -196,14 +201,15 @@ def restore_labels(header: dict[str, Any]) -> Array:
     return np.array(labels, dtype=dtype).reshape(-1)
 
 
-def read_weights(sample_weight: Any, n_rows: int) -> Floats:
+def read_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
     """Return a weight for each row: how many observations it counts as."""
     if sample_weight is None:
         return np.ones(n_rows)
     if _as_cells("sample_weight", sample_weight).ndim == 0:
         sample_weight = np.full(n_rows, as_number("sample_weight", sample_weight))
     weights = as_row_weights(sample_weight, n_rows)
-    total, n_weighted = weights.sum(), np.count_nonzero(weights)
+    total = weights.sum()
+    n_weighted = np.count_nonzero(weights)
     mean = total / n_weighted
     if mean < _SMALL_WEIGHT or (mean < _ABOUT_ONE and np.isclose(total, _USUAL_TOTALS).any()):
         warn(
