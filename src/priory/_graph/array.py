@@ -1,6 +1,7 @@
 """The array that users compute with. It records each step, and behaves as NumPy's does."""
 
 import inspect
+import math
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
@@ -12,6 +13,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from priory._base.types import Array
 from priory._base.validation import as_numbers, first, place
+from priory._graph.docstrings import described, entries_of, name_of, numpydoc, signature_of
 from priory._graph.errors import UnsupportedError, refuse
 from priory._graph.length import FixedLength, Length, Lengths, following, source_of
 from priory._graph.methods import Methods
@@ -23,6 +25,9 @@ from priory._graph.record import Known, Record, data_changed, walk_records
 Operand: TypeAlias = Union["Expression", ArrayLike, Sequence["Operand"]]
 Rule: TypeAlias = Callable[..., Node]
 Operator: TypeAlias = Callable[["Expression", Operand], "Expression"]
+
+_LARGEST_UNSIGNED = 2**62  # kept as an integer: compared as a float, it is still well within int64
+_INT64_LIMIT = 2**63
 
 
 def _opts_out(other: Any) -> bool:
@@ -42,22 +47,46 @@ def _unary(rule: Rule) -> Callable[["Expression"], "Expression"]:
     return lambda a: Expression(rule, (a,))
 
 
-def lifted(rule: Rule) -> Callable[..., "Expression"]:
-    """Return a function of nodes as one of expressions, arrays and numbers."""
+def lifted(
+    rule: Rule, summary: str = "", *, name: str | None = None, module: str = __name__
+) -> Callable[..., "Expression"]:
+    """Return a function of nodes as one of expressions, arrays and numbers.
+
+    It has the rule's parameters, and a docstring that begins with `summary`. A public one is given
+    the `name` and the `module` under which users find it.
+    """
 
     def function(*arguments: Any, **options: Any) -> "Expression":
         return apply(rule, *arguments, **options)
 
-    function.__name__ = function.__qualname__ = _name_of(rule)
-    return function
-
-
-def _name_of(rule: Rule) -> str:
-    return rule.name if isinstance(rule, Operation) else rule.__name__
+    summary = summary or f"Return ``{name_of(rule)}`` as an expression."
+    doc = numpydoc(summary, entries_of(rule), "TensorVariable")
+    return described(function, name or name_of(rule), module, doc, signature_of(rule))
 
 
 class Expression(Methods):
-    """An array that may depend on a model's variables and data. It never changes."""
+    """An array that may depend on a model's variables and data. It never changes.
+
+    Users know it as ``TensorVariable``, and get one from a distribution, from ``pt.as_tensor`` or
+    by computing with another. Operators, indexing and most of NumPy's functions work on it. They
+    record what is to be computed, and `eval` gives the numbers.
+
+    Parameters
+    ----------
+    function : callable
+        A module-level function that returns a node of the graph.
+    arguments : tuple, default ()
+        What it is called with. Each expression among them is passed as its node.
+    options : dict, optional
+        The same, by keyword.
+
+    Examples
+    --------
+    >>> import priory.pytensor.tensor as pt
+    >>> x = pt.vector("x")
+    >>> (2 * x + 1).sum().eval({x: [1, 2, 3]})
+    array(15.)
+    """
 
     __pandas_priority__ = 10_000  # so that `column * expression` is left to this class
 
@@ -86,6 +115,17 @@ class Expression(Methods):
         return False
 
     def substituted(self, new: Callable[[Any], Any]) -> Record:
+        """Return the same computation on other inputs, with no name. ``clone_replace`` calls this.
+
+        Parameters
+        ----------
+        new : callable
+            Gives what stands in the place of an input, or of a structure of inputs.
+
+        Returns
+        -------
+        TensorVariable
+        """
         copy = object.__new__(type(self))
         Expression.__init__(copy, self.function, new(self.arguments), new(dict(self.options)))
         return copy
@@ -93,13 +133,13 @@ class Expression(Methods):
     def _record(self, rule: Rule, /, *arguments: Any, **options: Any) -> "Expression":
         return apply(rule, self, *arguments, **options)
 
-    def _typical_node(self) -> Node:
-        """Return a node with the right dtype and number of axes."""
+    def _stand_in_node(self) -> Node:
+        """Return a node with the right dtype and number of axes, even if lengths are unknown."""
         if not self.is_symbolic:
             return self.node
-        from priory._graph.inputs import typical_nodes
+        from priory._graph.inputs import stand_in_nodes
 
-        return next(typical_nodes(self))
+        return next(stand_in_nodes(self))
 
     @property
     def shape(self) -> Shape:
@@ -107,10 +147,13 @@ class Expression(Methods):
         if not self.follows_data:
             return Lengths(map(FixedLength, self.node.shape))
         sources = (Expression(shapes.length, (self, axis)) for axis in range(self.ndim))
-        return Lengths(sources if self.is_symbolic else map(following, self.node.shape, sources))
+        if self.is_symbolic:
+            return Lengths(sources)
+        return Lengths(map(following, self.node.shape, sources))
 
     @property
     def size(self) -> int:
+        """The number of entries. If it comes from data, it follows `set_data` in an expression."""
         if not self.follows_data:
             return FixedLength(self.node.size)
         source: Any = Expression(shapes.size, (self,))
@@ -119,26 +162,46 @@ class Expression(Methods):
 
     @property
     def ndim(self) -> int:
-        return len(self._typical_node().shape)
+        """The number of axes."""
+        return len(self._stand_in_node().shape)
 
     @property
     def dtype(self) -> DType:
         """One of bool, int64 and float64."""
-        return self._typical_node().dtype
+        return self._stand_in_node().dtype
 
     @property
     def T(self) -> "Expression":
+        """The array with its axes in reverse order."""
         return Expression(shapes.transpose, (self,))
 
     @property
     def mT(self) -> "Expression":
+        """The array with its last two axes swapped, which transposes each matrix of a batch."""
         return Expression(shapes.matrix_transpose, (self,))
 
     def eval(self, inputs_to_values: Mapping[Any, Any] | None = None, **options: Any) -> Array:
         """Return the value of an expression of data, or one draw of a random one.
 
-        `inputs_to_values` gives values to inputs or variables, or to their names. The `options`
-        choose one of PyTensor's back ends, and make no difference.
+        Parameters
+        ----------
+        inputs_to_values : dict, optional
+            A value for each symbolic input, and for any variable that is to be held fixed. A key is
+            the expression or its name.
+        **options
+            Accepted and ignored. They choose one of PyTensor's back ends.
+
+        Returns
+        -------
+        ndarray
+            A new array, of this expression's shape and dtype.
+
+        Examples
+        --------
+        >>> import priory.pytensor.tensor as pt
+        >>> x = pt.scalar("x")
+        >>> (x**2).eval({"x": 3})
+        array(9.)
         """
         if inputs_to_values or self.is_symbolic:
             from priory._graph.inputs import evaluated
@@ -153,23 +216,121 @@ class Expression(Methods):
         return draw
 
     def astype(self, dtype: DTypeLike, copy: bool = True) -> "Expression":
+        """Convert the entries. A float becomes an integer by rounding towards zero.
+
+        Parameters
+        ----------
+        dtype : dtype
+            Widened to bool, int64 or float64.
+        copy : bool, default True
+            Accepted and ignored.
+
+        Returns
+        -------
+        TensorVariable
+            Of the same shape.
+        """
         return Expression(arithmetic.astype, (self, arithmetic.as_dtype(dtype)))
 
     def reshape(self, *shape: Any, order: str = "C", ndim: int | None = None) -> "Expression":
+        """Return the same entries in another shape.
+
+        Parameters
+        ----------
+        *shape : int or sequence of int
+            The lengths, one by one or together. One may be -1, for whatever is left.
+        order : {"C", "F"}, default "C"
+            Whether the last index changes fastest, or the first.
+        ndim : int, optional
+            Accepted and ignored.
+
+        Returns
+        -------
+        TensorVariable
+
+        Examples
+        --------
+        >>> import priory.pytensor.tensor as pt
+        >>> pt.arange(4).reshape(2, -1).eval()
+        array([[0, 1],
+               [2, 3]])
+        """
         return apply(shapes.reshape, self, shape[0] if len(shape) == 1 else shape, order)
 
     def transpose(self, *axes: Any) -> "Expression":
+        """Put the axes in another order.
+
+        Parameters
+        ----------
+        *axes : int or sequence of int
+            The old axis that each new one is, one by one or together. By default they are reversed.
+
+        Returns
+        -------
+        TensorVariable
+        """
         return apply(shapes.transpose, self, axes[0] if len(axes) == 1 else axes or None)
 
     def dot(self, other: Operand) -> "Expression":
+        """Return the product with a vector or a matrix, as ``pt.dot`` does.
+
+        Parameters
+        ----------
+        other : tensor_like
+            Its only axis, or its last but one, is summed against the last axis of this. A scalar
+            just multiplies.
+
+        Returns
+        -------
+        TensorVariable
+            The other axes of this, and then those of `other`.
+        """
         return apply(matrices.dot, self, other)
 
     def set(self, y: Operand, **options: bool) -> "Expression":
-        """For ``x[key]``, return a copy of `x` with `y` in that part."""
+        """For ``x[key]``, return a copy of `x` with `y` in that part.
+
+        Parameters
+        ----------
+        y : tensor_like
+            It broadcasts to the part, and is converted to the dtype of `x`.
+        **options
+            The flags of ``pt.inc_subtensor``.
+
+        Returns
+        -------
+        TensorVariable
+            Of the shape of `x`.
+
+        Examples
+        --------
+        >>> import priory.pytensor.tensor as pt
+        >>> pt.zeros(3)[1:].set([4, 5]).eval()
+        array([0., 4., 5.])
+        """
         return updated(self, y, **{"set_instead_of_inc": True} | options)
 
     def inc(self, y: Operand, **options: bool) -> "Expression":
-        """For ``x[key]``, return a copy of `x` with `y` added to that part."""
+        """For ``x[key]``, return a copy of `x` with `y` added to that part.
+
+        Parameters
+        ----------
+        y : tensor_like
+            It broadcasts to the part. A position that is repeated takes all of its values.
+        **options
+            The flags of ``pt.inc_subtensor``.
+
+        Returns
+        -------
+        TensorVariable
+            Of the shape and dtype of `x`.
+
+        Examples
+        --------
+        >>> import priory.pytensor.tensor as pt
+        >>> pt.zeros(3)[[0, 0, 2]].inc(1).eval()
+        array([2., 0., 1.])
+        """
         return updated(self, y, **options)
 
     __add__, __radd__ = _operator(arithmetic.add), _reflected(arithmetic.add)
@@ -269,13 +430,15 @@ class _Comparison(Expression):
         return isinstance(error, ValueError)
 
     def __bool__(self) -> bool:  # type: ignore[override]
-        return (self.arguments[0] is self.arguments[1]) == (self.function is el.equal)
+        are_one = self.arguments[0] is self.arguments[1]
+        return are_one if self.function is el.equal else not are_one
 
 
 def _compared(rule: Rule, a: Expression, b: Any) -> Any:
     if b is None or isinstance(b, str):
         return NotImplemented
-    return (_Comparison if isinstance(b, Expression) else Expression)(rule, (a, _operand(b)))
+    kind = _Comparison if isinstance(b, Expression) else Expression
+    return kind(rule, (a, _operand(b)))
 
 
 class WithNaN(Expression):
@@ -285,11 +448,20 @@ class WithNaN(Expression):
 
     def __init__(self, held: Node, where: str) -> None:
         super().__init__(arithmetic.identity, (held,))
-        self.where, self.alive[id(self)] = where, self
+        self.where = where
+        self.alive[id(self)] = self
 
 
 class Source(Expression):
-    """Data that can be replaced. Every expression of them follows."""
+    """Data that can be replaced. Every expression of them follows.
+
+    Users know it as ``SharedVariable``, and get one from ``pytensor.shared`` or ``pm.Data``.
+
+    Parameters
+    ----------
+    held : Node
+        The constant that holds the first value.
+    """
 
     default_update: Operand | None = None  # what they become after each call of a function
 
@@ -298,16 +470,42 @@ class Source(Expression):
         self.follows_data = True
 
     def replace(self, held: Node) -> None:
+        """Replace the data without any check. Users call `set_value`.
+
+        Parameters
+        ----------
+        held : Node
+            The constant that holds the new value.
+        """
         self.arguments = (held,)
         data_changed()
 
     def get_value(self, borrow: bool = False, return_internal_type: bool = False) -> Array:
-        """Return a copy of the data."""
+        """Return a copy of the data.
+
+        Parameters
+        ----------
+        borrow, return_internal_type : bool, default False
+            Accepted and ignored.
+
+        Returns
+        -------
+        ndarray
+        """
         return self.eval()
 
     def set_value(self, new_value: ArrayLike, borrow: bool = False) -> None:
-        """Replace the data by a copy of others with as many axes, which the dtype must hold."""
-        old, label = self.node, f"the new value of {self.name or 'a shared variable'}"
+        """Replace the data by a copy of others.
+
+        Parameters
+        ----------
+        new_value : array_like
+            It must have as many axes, of any lengths, and the present dtype must hold it exactly.
+        borrow : bool, default False
+            Accepted and ignored.
+        """
+        old = self.node
+        label = f"the new value of {self.name or 'a shared variable'}"
         new = as_constant(label, as_of_today(new_value), allow_nan=True)
         if new.ndim != old.ndim:
             raise TypeError(f"{label} has shape {new.shape}, and must have {old.ndim} axes")
@@ -330,9 +528,8 @@ def as_constant(name: str, value: Any, allow_nan: bool = False) -> Node:
         value = np.asarray(value)
         if value.dtype == object:
             value = np.array(value.tolist())
-        if value.dtype.kind not in "biu" or (
-            numbers.max(initial=0) > 2**62 and value.dtype.kind == "u"
-        ):
+        may_overflow = value.dtype.kind == "u" and numbers.max(initial=0) > _LARGEST_UNSIGNED
+        if value.dtype.kind not in "biu" or may_overflow:
             value = numbers
     checked_size(value.shape)
     return constant(value)
@@ -351,7 +548,7 @@ def holds_expression(value: Any) -> bool:
 
 def _operand(value: Any) -> Record | Node:
     kind = type(value)
-    if (kind is float and value == value) or (kind is int and abs(value) < 2**63):
+    if (kind is float and not math.isnan(value)) or (kind is int and abs(value) < _INT64_LIMIT):
         return constant(value)
     if isinstance(value, Expression | Node):
         return value
@@ -405,14 +602,17 @@ def updated(
             f"only a part of a tensor, such as x[0], can be set or added to, not {part!r}; for a "
             "NumPy array write pt.as_tensor(x)[0]"
         )
-    key = tuple(
-        slice(*(x.record if type(x) is Known else x for x in (k.start, k.stop, k.step)))
-        if isinstance(k, slice)
-        else k
-        for k in key
-    )
+    key = tuple(map(_with_operands_as_ends, key))
     arguments = (whole, key, _operand(values), not set_instead_of_inc, ignore_duplicates)
     return Expression(updates.updated, arguments)
+
+
+def _with_operands_as_ends(part: Any) -> Any:
+    """A slice that is updated may have random ends, so they are passed as nodes."""
+    if not isinstance(part, slice):
+        return part
+    ends = (part.start, part.stop, part.step)
+    return slice(*(end.record if type(end) is Known else end for end in ends))
 
 
 def _operands(values: Any) -> tuple[Record | Node, ...]:

@@ -38,21 +38,49 @@ def debugprint(
     file: TextIO | str | None = None,
     **options: Any,
 ) -> Any:
-    """Print each expression as a tree, with a shared branch once. ``file="str"`` returns the text.
+    """Print each expression as a tree, with a shared branch once.
 
-    Other `options` concern PyTensor's own graphs, and make no difference.
+    Parameters
+    ----------
+    graph_like : TensorVariable, list of them, or Function
+    depth : int, default -1
+        How many levels to show; -1 for all.
+    print_type : bool, default False
+        Whether to show each dtype and shape.
+    file : file or "str", optional
+        Where to write; by default, to standard output. With "str", the text is returned.
+    **options
+        Accepted and ignored. They concern PyTensor's own graphs.
+
+    Returns
+    -------
+    str or None
+
+    Examples
+    --------
+    >>> from priory import pytensor
+    >>> import priory.pytensor.tensor as pt
+    >>> pytensor.dprint(pt.exp(pt.scalar("x")) + 1)
+    add [id 0]
+      exp [id 1]
+        input [id 2] 'x'
+      1 [id 3]
     """
     roots = getattr(graph_like, "outputs", graph_like)
     roots = list(roots) if isinstance(roots, list | tuple) else [roots]
     numbers: dict[Record | Node, int] = {}
-    lines, stack = [], [(root, 0) for root in reversed(roots)]
+    lines = []
+    stack = [(root, 0) for root in reversed(roots)]
     while stack:
         item, level = stack.pop()
         is_new = item not in numbers
-        line = f"{'  ' * level}{_label(item)} [id {numbers.setdefault(item, len(numbers))}]"
+        number = numbers.setdefault(item, len(numbers))
+        line = f"{'  ' * level}{_label(item)} [id {number}]"
         if isinstance(item, Record):
-            line += f" {item.type}" if print_type and hasattr(item, "type") else ""
-            line += f" {item.name!r}" if item.name else ""
+            if print_type and hasattr(item, "type"):
+                line += f" {item.type}"
+            if item.name:
+                line += f" {item.name!r}"
             if is_new and level + 1 != depth and not _is_input(item):
                 law = getattr(item, "distribution", None)
                 below = law.parameters if law else (*item.arguments, *item.options.values())

@@ -41,6 +41,15 @@ class Print:
 
     A sampler's compiled loop cannot print, so `pm.sample` shows its value at each kept draw, once
     the chains have ended. Nothing is printed from within a step of `scan`.
+
+    Parameters
+    ----------
+    message : str, default ""
+        What each line begins with.
+    attrs : sequence of str, default ("__str__",)
+        The attributes of the array to show, a line each. A method is called.
+    global_fn : callable, optional
+        Called as ``global_fn(printer, value)``, in place of printing.
     """
 
     def __init__(
@@ -49,11 +58,14 @@ class Print:
         attrs: Sequence[str] = ("__str__",),
         global_fn: Callable[["Print", Array], None] | None = None,
     ) -> None:
-        self.message, self.attrs, self.global_fn = message, tuple(attrs), global_fn
+        self.message = message
+        self.attrs = tuple(attrs)
+        self.global_fn = global_fn
 
     def __call__(self, x: Operand) -> Expression:
         printed = Printed(identity, (as_expression(x),))
-        printed.printer, Printed.alive[id(printed)] = self, printed
+        printed.printer = self
+        Printed.alive[id(printed)] = printed
         return printed
 
 
@@ -66,16 +78,27 @@ def print_draws(
     order = walk_records(variables)
     leaves = set(in_order(x.node for x in order if x.is_random))
     printed = [x for x in order if isinstance(x, Printed) and uses_only([x.node], leaves)]
-    for draw in zip(*values_of([x.node for x in printed]), strict=True) if printed else ():
+    if not printed:
+        return
+    for draw in zip(*values_of([x.node for x in printed]), strict=True):
         for x, value in zip(printed, draw, strict=True):
             x.report(np.asarray(value))
 
 
 def pprint(x: Operand) -> str:
-    """Return the text that `debugprint` prints."""
+    """Return the text that `debugprint` prints.
+
+    Parameters
+    ----------
+    x : tensor_like
+
+    Returns
+    -------
+    str
+    """
     return str(debugprint(as_expression(x), file="str"))
 
 
 pp = pprint
-pydotprint = refused("pydotprint", "use pytensor.dprint")
+pydotprint = refused("pydotprint", "use pytensor.dprint", module=__name__, takes=["fct", "outfile"])
 __getattr__ = missing_from(__name__)
