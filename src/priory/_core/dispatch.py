@@ -1,6 +1,7 @@
 """Chooses the instruction set at import, and loads its kernels on first use."""
 
 import importlib
+import importlib.util
 import os
 from functools import cache
 from types import ModuleType
@@ -8,14 +9,24 @@ from types import ModuleType
 from priory._core.cpu import widest_level
 
 _LEVELS = ("baseline", "avx2", "avx512")
-AVAILABLE = _LEVELS[: widest_level() + 1]
+AVAILABLE = tuple(  # a development build has only one of them
+    level
+    for level in _LEVELS[: widest_level() + 1]
+    if importlib.util.find_spec(f"priory._core.normal_{level}_float64")
+)
 
 
 def _choose() -> str:
     ceiling = os.environ.get("PRIORY_SIMD", "").strip().lower() or _LEVELS[-1]
     if ceiling not in _LEVELS:
         raise ImportError(f"PRIORY_SIMD is {ceiling!r}; unset it, or use one of {_LEVELS}")
-    return ceiling if ceiling in AVAILABLE else AVAILABLE[-1]
+    allowed = [level for level in AVAILABLE if _LEVELS.index(level) <= _LEVELS.index(ceiling)]
+    if not allowed:
+        raise ImportError(
+            "priory was built with -Dcpu=this, for wider instructions than this CPU or PRIORY_SIMD "
+            "allows; build it again without that option"
+        )
+    return allowed[-1]
 
 
 INSTRUCTION_SET = _choose()

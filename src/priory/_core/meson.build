@@ -16,70 +16,112 @@ libm = cc.find_library('m', required: false)
 checked = get_option('debug') ? 'True' : 'False'
 cython_args = [
   '-I', meson.project_source_root() / 'src',
-  '-X', 'language_level=3,cdivision=True,wraparound=False,auto_pickle=False',
+  '-X', 'language_level=3,cdivision=True,wraparound=False,auto_pickle=False,binding=False',
   '-X', 'boundscheck=' + checked,
 ]
 gnu = cc.get_id() == 'clang-cl' ? '/clang:' : ''
 lean = [gnu + '-fno-math-errno'] + cc.get_supported_arguments('-fno-plt')
+headers = include_directories('.', 'graph')
 
-# A step's loops are too short to repay the checks that their vector forms start with.
-tuning = {'metropolis': [gnu + '-fno-tree-vectorize']}
-# Its time goes to the model's terms, so the baseline's vectors do for its trajectories.
-tuning += {'compound': ['-DREAL_BITS=64']}
-
-# Compiled once. Without fused multiply-adds these round as the reference does on every CPU.
-foreach name : [
-  'ascent', 'bounds', 'compound', 'cpu', 'density', 'ensemble', 'hessian', 'memory',
-  'metropolis', 'noise', 'serial', 'target', 'team',
-]
-  py.extension_module(
-    name,
-    name + '.pyx',
-    cython_args: cython_args + ['--module-name', 'priory._core.' + name],
-    c_args: [gnu + '-ffp-contract=off'] + lean + tuning.get(name, []),
-    dependencies: [numpy, numpy_random, libm],
-    install: true,
-    subdir: 'priory/_core',
-  )
-endforeach
-
-# Compiled for each instruction set and precision; dispatch.py chooses among them.
+# The kernels are compiled for each instruction set and precision; dispatch.py chooses among them.
 instruction_sets = {'baseline': []}
 if host_machine.cpu_family() == 'x86_64'
   instruction_sets += {
     'avx2': ['-mavx2', '-mfma'],
     'avx512': ['-mavx2', '-mfma', '-mavx512f', '-mavx512dq'],
   }
+  if get_option('cpu') == 'this'
+    widest = 'baseline'
+    foreach instruction_set, macro : {'avx2': '__AVX2__', 'avx512': '__AVX512DQ__'}
+      if cc.has_define(macro, args: '-march=native')
+        widest = instruction_set
+      endif
+    endforeach
+    instruction_sets = {widest: instruction_sets[widest]}
+  endif
 endif
-foreach kernel : [
-  ['network', '64'], ['network', '32'], ['estimator', '64'], ['estimator', '32'], ['graph', '64'],
-  ['predictive', '64'], ['nuts', '64'], ['normal', '64'], ['prefetch', '64'],
-]
-  # Samplers round alike on every instruction set, and so add no difference to a model's own.
-  contraction = kernel[0] in ['nuts', 'prefetch'] ? 'off' : 'fast'
-  foreach instruction_set, flags : instruction_sets
-    name = '@0@_@1@_float@2@'.format(kernel[0], instruction_set, kernel[1])
-    py.extension_module(
-      name,
-      kernel[0] + '.pyx',
-      cython_args: cython_args + ['--module-name', 'priory._core.' + name],
-      c_args: flags + lean + [
-        '-DREAL_BITS=' + kernel[1],
-        gnu + '-ffp-contract=' + contraction,
-        # A register block stays in registers only if its constant sizes are inlined into it.
-        '-DCYTHON_INLINE=inline __attribute__((always_inline))',
-      ],
-      dependencies: [numpy, numpy_random, libm],
-      install: true,
-      subdir: 'priory/_core',
-    )
+
+# Samplers fuse no multiply-adds. They so round alike on every instruction set, and add no
+# difference to a model's own. The slowest to compile come first.
+kernels = {
+  'graph': {'source': 'graph/machine.pyx'},
+  'estimator': {'source': 'network/estimator.pyx', 'bits': ['64', '32']},
+  'network': {'source': 'network/posterior.pyx', 'bits': ['64', '32']},
+  'predictive': {'source': 'network/predictive.pyx'},
+  'prefetch': {'source': 'samplers/prefetch.pyx', 'contraction': 'off'},
+  'nuts': {'source': 'samplers/nuts.pyx', 'contraction': 'off'},
+  'normal': {'source': 'normal.pyx'},
+}
+foreach kernel, settings : kernels
+  # One translation to C serves every build. Each renames the module's entry point.
+  translated = custom_target(
+    input: settings['source'],
+    output: kernel + '_kernel.c',
+    depfile: kernel + '_kernel.c.dep',
+    command: [
+      meson.get_compiler('cython').cmd_array(), '-M', '--fast-fail', cython_args,
+      '--module-name', 'priory._core.@0@_kernel'.format(kernel), '@INPUT@', '-o', '@OUTPUT@',
+    ],
+  )
+  foreach bits : settings.get('bits', ['64'])
+    foreach instruction_set, flags : instruction_sets
+      name = '@0@_@1@_float@2@'.format(kernel, instruction_set, bits)
+      py.extension_module(
+        name,
+        translated,
+        c_args: flags + lean + [
+          '-DPyInit_@0@_kernel=PyInit_@1@'.format(kernel, name),
+          '-DREAL_BITS=' + bits,
+          gnu + '-ffp-contract=' + settings.get('contraction', 'fast'),
+          # A register block stays in registers only if its constant sizes are inlined into it.
+          '-DCYTHON_INLINE=inline __attribute__((always_inline))',
+        ],
+        include_directories: headers,
+        dependencies: [numpy, numpy_random, libm],
+        install: true,
+        subdir: 'priory/_core',
+      )
+    endforeach
   endforeach
 endforeach
 
+# The rest are compiled once, each with any flags of its own. Without fused multiply-adds they round
+# as the reference does on every CPU.
+modules = {
+  # A step's loops are too short to repay the checks that their vector forms start with.
+  'samplers/metropolis': [gnu + '-fno-tree-vectorize'],
+  # Its time goes to the model's terms, so the baseline's vectors do for its trajectories.
+  'samplers/compound': ['-DREAL_BITS=64'],
+  'samplers/ensemble': [],
+  'samplers/noise': [],
+  'graph/serial': [],
+  'ascent': [],
+  'bounds': [],
+  'cpu': [],
+  'density': [],
+  'hessian': [],
+  'memory': [],
+  'parallel_sum': [],
+  'target': [],
+}
+fs = import('fs')
+foreach path, flags : modules
+  py.extension_module(
+    fs.name(path),
+    path + '.pyx',
+    cython_args: cython_args + ['--module-name', 'priory._core.' + path.replace('/', '.')],
+    c_args: [gnu + '-ffp-contract=off'] + lean + flags,
+    include_directories: headers,
+    dependencies: [numpy, numpy_random, libm],
+    install: true,
+    subdir: fs.parent('priory/_core' / path),
+  )
+  py.install_sources(path + '.pyi', subdir: 'priory/_core', preserve_path: true)
+endforeach
+
 py.install_sources(
-  '__init__.py', 'dispatch.py', 'nuts.py', 'ziggurat.py',
-  'ascent.pyi', 'bounds.pyi', 'compound.pyi', 'cpu.pyi', 'density.pyi', 'hessian.pyi',
-  'ensemble.pyi', 'memory.pyi', 'metropolis.pyi', 'noise.pyi', 'serial.pyi', 'target.pyi',
-  'team.pyi',
+  '__init__.py', 'dispatch.py', 'metropolis.py', 'nuts.py',
+  'graph/__init__.py', 'samplers/__init__.py', 'samplers/ziggurat.py',
   subdir: 'priory/_core',
+  preserve_path: true,
 )

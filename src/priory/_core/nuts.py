@@ -6,4 +6,4 @@ from priory._core.dispatch import kernel
 
 
 def glide(*arguments: Any) -> None:
-    kernel("nuts").glide(*arguments)
+    kernel("nuts").nuts_transitions(*arguments)

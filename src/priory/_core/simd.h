@@ -20,6 +20,13 @@
 #define X86_WIDTH(operation) _mm_##operation
 #endif
 
+/* The blocks of a matrix product are sized by this. AVX-512 and NEON have twice as many. */
+#if defined(__AVX512F__) || defined(__aarch64__)
+#define VECTOR_REGISTERS 32
+#else
+#define VECTOR_REGISTERS 16
+#endif
+
 #if REAL_BITS == 64
 typedef double real;
 typedef uint64_t word;

@@ -1,6 +1,12 @@
-# The error functions, and the normal distribution function and its inverse. Part of special.pxi.
-# Every tail is a product of two factors that are each accurate to their last digits:
-# erfc(x) = exp(-x^2) erfcx(x).
+# The error functions, and the normal distribution function and its inverse. Every tail is a product
+# of two factors that are each accurate to their last digits: erfc(x) = exp(-x^2) erfcx(x).
+#
+# Needs bits.pxi, exponential.pxi, logarithm.pxi and power.pxi.
+
+from libc cimport math as libm
+
+from priory._core.simd cimport at_least, at_most, if_equal, if_less, splat, times_sign, vabs, vec
+
 
 cdef vec positive_erfcx(vec x) noexcept nogil:
     """exp(x^2) erfc(x) for x >= 0."""

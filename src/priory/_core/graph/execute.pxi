@@ -1,8 +1,9 @@
-# Runs linked instructions, on one thread or with helpers. Needs every kernel, and link.pxi.
+# Runs linked instructions, on one thread or with helpers.
+#
+# Needs factors.pxi, indexing.pxi, instruction.pxi, maps.pxi, products.pxi and reductions.pxi.
 
-from priory._core cimport serial
 from priory._core.counters cimport atomic_add, atomic_read, atomic_write, wait_while
-
+from priory._core.graph cimport serial
 
 cdef struct Crew:  # the threads that share a program's large terms
     Instruction* share  # the one that is running

@@ -1,4 +1,8 @@
-# exp and expm1. Part of special.pxi.
+# exp and expm1.
+#
+# Needs bits.pxi.
+
+from priory._core.simd cimport at_least, at_most, if_less, splat, vabs, vec
 
 cdef enum:
     NEAR_EXP_LIMITS = 700  # up to here, exp(x) and exp(-x) are normal numbers with room to spare

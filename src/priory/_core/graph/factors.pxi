@@ -2,6 +2,8 @@
 #
 # Each works directly on a *leaf* of a few rows or columns, and leaves the rest of its arithmetic to
 # the matrix product. Rows are contiguous unless a function says otherwise.
+#
+# Needs lanes.pxi and products.pxi.
 
 from libc.math cimport INFINITY, NAN, fabs, log, sqrt
 from libc.string cimport memset

@@ -1,6 +1,12 @@
-# log |gamma| and its first two derivatives. Part of special.pxi. Each is a fit in 1 / x^2 for large
-# x. The recurrence gamma(x + 1) = x gamma(x) serves small x, and the reflection
-# gamma(x) gamma(1 - x) = pi / sin(pi x) negative x.
+# log |gamma| and its first two derivatives. Each is a fit in 1 / x^2 for large x. The recurrence
+# gamma(x + 1) = x gamma(x) serves small x, and the reflection gamma(x) gamma(1 - x) = pi / sin(pi
+# x) negative x.
+#
+# Needs bits.pxi, logarithm.pxi, rounding.pxi and trigonometric.pxi.
+
+from libc cimport math as libm
+
+from priory._core.simd cimport at_least, if_equal, if_less, splat, vabs, vec
 
 cdef enum:
     LARGE_GAMMA_ARGUMENT = 8  # where the fits in 1 / x^2 start

@@ -1,5 +1,12 @@
-# The hyperbolic functions and their inverses; tanh is in simd.h. Part of special.pxi.
-# sinh and cosh are finite a little further than exp is, so far out they are exp(x / 2)^2 / 2.
+# The hyperbolic functions and their inverses; tanh is in simd.h. sinh and cosh are finite a little
+# further than exp is, so far out they are exp(x / 2)^2 / 2.
+#
+# Needs exponential.pxi, logarithm.pxi and power.pxi.
+
+from libc cimport math as libm
+
+from priory._core.simd cimport if_less, splat, times_sign, vabs, vec
+
 
 cdef vec vsinh(vec x) noexcept nogil:
     cdef vec size = vabs(x), half = splat(0.5), large = splat(NEAR_EXP_LIMITS)

@@ -1,11 +1,16 @@
-# Gathers and scatters. Needs reductions.pxi.
+# Gathers and scatters.
 #
 # An index is a float to which 2^52 has been added, which leaves the whole number in its low bits.
 # Each is checked as it is used. Where `runs` is a row and not one repeated number, it says for how
 # many entries the index stays the same, and such a segment is done in vectors.
+#
+# Needs lanes.pxi and products.pxi.
 
+from libc cimport math as libm
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
+
+from priory._core.simd cimport LANES, lane_sum, splat, vec
 
 
 cdef inline uint64_t index_at(Matrix index, Py_ssize_t column) noexcept nogil:

@@ -2,7 +2,7 @@
 
 from priory._core.simd cimport vec
 
-cdef extern from "graph/lanes.h" nogil:
+cdef extern from "lanes.h" nogil:
     vec load(const double* address)
     void store(double* address, vec x)
     double first_lane(vec x)

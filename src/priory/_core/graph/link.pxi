@@ -1,5 +1,6 @@
 # Turns a program's table into instructions, refusing any that is unknown or would leave its memory.
-# Needs instruction.pxi.
+#
+# Needs instruction.pxi and reductions.pxi.
 
 from libc.stdint cimport int64_t
 

@@ -1,4 +1,11 @@
-# log and log1p. Part of special.pxi.
+# log and log1p.
+#
+# Needs bits.pxi.
+
+from libc cimport math as libm
+
+from priory._core.simd cimport if_equal, if_less, positive_log, splat, vec, vlog
+
 
 cdef inline vec reduced_log1p(vec r) noexcept nogil:
     """log(1 + r) for |r| <= 1 / 30."""

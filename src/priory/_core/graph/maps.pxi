@@ -1,8 +1,12 @@
-# The elementwise instructions. Needs lanes.pxi, special.pxi, products.pxi and instruction.pxi.
+# The elementwise instructions.
 #
 # A row of the result is written in whole vectors, so its buffer is padded. An input's row is
 # contiguous or one repeated number. Booleans are 0 and 1, and integers are floats.
+#
+# Needs error_function.pxi, exponential.pxi, gamma.pxi, hyperbolic.pxi, instruction.pxi, lanes.pxi,
+# logarithm.pxi, power.pxi, rounding.pxi and trigonometric.pxi.
 
+from libc cimport math as libm
 from libc.stdint cimport int64_t
 
 from priory._core.simd cimport (

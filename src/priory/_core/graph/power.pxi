@@ -1,4 +1,11 @@
-# Square roots and powers. Part of special.pxi.
+# Square roots and powers.
+#
+# Needs bits.pxi, exponential.pxi and rounding.pxi.
+
+from libc cimport math as libm
+
+from priory._core.simd cimport at_least, at_most, if_equal, if_less, splat, times_sign, vabs, vec
+
 
 cdef inline vec vsqrt(vec x) noexcept nogil:
     return square_root(x)

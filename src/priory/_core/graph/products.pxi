@@ -3,6 +3,8 @@
 # A product is summed in blocks that fit the CPU's registers, and a large one is first cut to fit
 # its caches (Goto and van de Geijn 2008, "Anatomy of high-performance matrix multiplication").
 # Up to LANES - 1 entries past the end of a row may be read, but never reach a result.
+#
+# Needs lanes.pxi.
 
 from priory._core.simd cimport LANES, splat, transpose, vec
 
@@ -11,7 +13,7 @@ cdef extern from "simd.h" nogil:
 
 cdef extern from *:
     """
-    #define BLOCK_WIDTH (VECTOR_BYTES == 64 ? 4 : 2)
+    #define BLOCK_WIDTH (VECTOR_REGISTERS == 32 ? 4 : 2)
     #define PANEL_WIDTH (VECTOR_BYTES == 64 ? 32 : 16)
     #define PANEL_VECTORS (32768 / VECTOR_BYTES)
     #define PANEL_DEPTH (PANEL_VECTORS * LANES / PANEL_WIDTH)

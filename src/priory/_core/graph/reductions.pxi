@@ -1,6 +1,10 @@
-# Sums and maxima along the rows or the columns, and recurrences. Needs maps.pxi.
+# Sums and maxima along the rows or the columns, and recurrences.
+#
+# Needs instruction.pxi, lanes.pxi, logarithm.pxi, maps.pxi and products.pxi.
 
-from priory._core.simd cimport lane_sum
+from libc cimport math as libm
+
+from priory._core.simd cimport LANES, at_least, lane_sum, splat, vec
 
 cdef enum:
     MOST_STATES = 8

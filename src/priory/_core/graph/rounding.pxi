@@ -1,4 +1,11 @@
-# Rounding to integers, and remainders. Part of special.pxi.
+# Rounding to integers, and remainders.
+#
+# Needs bits.pxi.
+
+from libc cimport math as libm
+
+from priory._core.simd cimport if_less, splat, times_sign, vabs, vec
+
 
 cdef inline vec vrint(vec x) noexcept nogil:
     return nearest_integer(x)

@@ -8,37 +8,7 @@
 # worked out to 60 digits. Its error is the largest relative one, before the coefficients are
 # rounded.
 
-from libc cimport math as libm
-
-from priory._core.simd cimport (
-    at_least, at_most, if_equal, if_less, positive_log, splat, times_sign, vabs, vec, vlog
-)
-
-
-cdef extern from "graph/bits.h" nogil:
-    const double INTEGER_SHIFT
-    const double LOG2_E
-    const double LN2_HIGH
-    const double LN2_LOW
-    const bint HAS_TABLES
-
-    vec polynomial(vec x, ...)
-    bint any_less(vec a, vec b)
-    vec if_odd(vec shifted, vec yes, vec no)
-    vec negate_if_second_bit(vec shifted, vec x)
-    vec power_of_two(vec shifted)
-    vec split_mantissa(vec x, vec* k)
-    vec exact_product(vec a, vec b, vec* error)
-    vec square_root(vec x)
-    vec nearest_integer(vec x)
-    vec each_lane(double (*function)(double) noexcept nogil, vec x)
-    vec each_lane_pair(double (*function)(double, double) noexcept nogil, vec x, vec y)
-    vec look_up(vec shifted, ...)
-    vec scale_by_floor(vec x, vec k)
-    vec exponent_of(vec x)
-    vec mantissa_of(vec x)
-
-
+include "bits.pxi"
 include "rounding.pxi"
 include "exponential.pxi"
 include "logarithm.pxi"

@@ -1,4 +1,10 @@
-# The trigonometric functions and their inverses. Part of special.pxi.
+# The trigonometric functions and their inverses.
+#
+# Needs bits.pxi.
+
+from libc cimport math as libm
+
+from priory._core.simd cimport if_less, splat, times_sign, vabs, vec
 
 cdef enum:
     # Up to here an angle has fewer than 2^23 quarter turns, as `reduce_angle` needs.

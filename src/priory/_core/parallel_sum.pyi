@@ -1,0 +1,9 @@
+from collections.abc import Sequence
+from typing import Any
+
+from priory._core.target import Evaluator
+
+class ParallelSum(Evaluator):
+    def __init__(self, parts: Sequence[Any]) -> None: ...
+    def help(self) -> None: ...
+    def dismiss(self) -> None: ...

@@ -1,0 +1,1 @@
+"""The loops of the samplers, and the random numbers that they draw."""

@@ -1,9 +1,0 @@
-from collections.abc import Sequence
-from typing import Any
-
-from priory._core.target import Evaluator
-
-class Team(Evaluator):
-    def __init__(self, parts: Sequence[Any]) -> None: ...
-    def help(self) -> None: ...
-    def dismiss(self) -> None: ...
