@@ -27,7 +27,9 @@ def imported_by(path):
 
 
 def used_by(path):
-    names = set(re.findall(r"(?<![.\w])[A-Za-z_]\w*", IMPORT.sub("", code_of(path))))
+    """Leave out attributes, and the names of methods."""
+    code = re.sub(r"\w+\(self[,)]", "", IMPORT.sub("", code_of(path)))
+    names = set(re.findall(r"(?<![.\w])[A-Za-z_]\w*", code))
     return names - CHOSEN_BY_THE_INCLUDER.get(path.name, set())
 
 

@@ -3,8 +3,6 @@
 # A site is one entry, or the entries of one event. Its colour is its number modulo `period`. No
 # term of the log density depends on two sites of a colour, so those are independent given the rest,
 # and one evaluation of the terms serves them all (Gonzalez, Low, Gretton and Guestrin, 2011).
-#
-# Needs compound.pyx.
 
 cimport cython
 from libc.math cimport INFINITY, exp, fabs, floor, sqrt
