@@ -14,7 +14,7 @@ from scipy import stats
 
 import priory
 from priory import reference
-from priory._core.metropolis import PopulationMoves
+from priory._core.samplers.metropolis import PopulationMoves
 from priory._inference.clustering import fit_mixture
 from priory._inference.mixture import Mixture
 from priory._inference.moves import first_tuning, move_entries

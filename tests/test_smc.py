@@ -89,7 +89,7 @@ def test_the_check_rejects_a_broken_version(fault, monkeypatch):
 
         class Symmetric:
             def __init__(self, state, rng):
-                self.inner = priory._core.metropolis.PopulationMoves(state, rng)
+                self.inner = priory._core.samplers.metropolis.PopulationMoves(state, rng)
 
             def propose(self, points):
                 candidates, log_hastings, kinds = self.inner.propose(points)

@@ -13,19 +13,20 @@ from numpy.typing import ArrayLike
 from priory._base.target import Target
 from priory._base.types import Floats
 from priory._base.validation import as_finite
-from priory._core import ascent, hessian, metropolis
+from priory._core import ascent, hessian
 from priory._core.dispatch import kernel
+from priory._core.samplers import metropolis
 from priory._models.density import Density
 
 
 def _sweep(*arguments: Any) -> None:
-    from priory._core.compound import sweep
+    from priory._core.samplers.compound import sweep
 
     sweep(*arguments)
 
 
 def _nuts_transitions(*arguments: object) -> None:
-    kernel("nuts").glide(*arguments)
+    kernel("nuts").nuts_transitions(*arguments)
 
 
 _glide = _nuts_transitions  # the name in older pickles of traces
@@ -57,7 +58,7 @@ COMPILED = Backend(
     density=Density,
     ascend=ascent.ascend,
     gradient_differences=hessian.gradient_differences,
-    metropolis_steps=metropolis.walk,
+    metropolis_steps=metropolis.metropolis_steps,
     proposals=proposals_in(metropolis),
     nuts_transitions=_nuts_transitions,
     is_native=True,

@@ -21,13 +21,13 @@ Header: TypeAlias = dict[str, Any]  # a part of a saved file's JSON
 
 
 class Likelihood(Evaluator, Protocol):
-    """A network's log-likelihood; see _core/estimator/likelihood.pxi."""
+    """A network's log-likelihood; see _core/network/estimator/likelihood.pxi."""
 
     offsets: Floats  # of the outputs. The kernel reads this very array, so change it in place
 
 
 class Dynamics(Protocol):
-    """Leapfrog and Adam steps in a given basis; see _core/estimator/dynamics.pxi."""
+    """Leapfrog and Adam steps in a given basis; see _core/network/estimator/dynamics.pxi."""
 
     def trajectory(
         self,
@@ -49,6 +49,6 @@ class Dynamics(Protocol):
 
 
 class PackedDraws(Protocol):
-    """A network's draws, laid out for prediction; see _core/estimator/draws.pxi."""
+    """A network's draws, laid out for prediction; see _core/network/estimator/draws.pxi."""
 
     def fill(self, query: Query, out: Floats, first_draw: int) -> None: ...

@@ -180,7 +180,7 @@ class Sampler:
 
 
 def moment_entries(name: str, ndim: int, full: bool) -> State:
-    """Return the entries of a state that _core/moments.pxd updates."""
+    """Return the entries of a state that _core/samplers/moments.pxd updates."""
     return {
         f"{name}_count": np.zeros(1, np.int64),
         f"{name}_mean": np.zeros(ndim),

@@ -11,7 +11,7 @@ import numpy as np
 
 from priory._base.types import Floats, State
 
-_DF = 4  # of the Student t parts; _core/population.pxi has the same
+_DF = 4  # of the Student t parts; _core/samplers/population.pxi has the same
 _HEAVY_SHARES = 0.1, 0.3, 0.6, 0.9  # never none, so that a tail which the fit missed is still tried
 
 

@@ -18,7 +18,7 @@ import numpy as np
 from priory._base.types import Array, Floats, State
 from priory._inference.mixture import Mixture
 
-INDEPENDENT, LOCAL, EVOLUTION = range(3)  # as in _core/population.pxi
+INDEPENDENT, LOCAL, EVOLUTION = range(3)  # as in _core/samplers/population.pxi
 _N_MOVES = 3
 _ARCHIVED = 512  # points, whose differences evolution draws from
 _FIRST_SHARES = 0.8, 0.1, 0.1  # of the three moves, before any is tuned

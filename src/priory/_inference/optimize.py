@@ -16,7 +16,7 @@ from priory._base.target import Target
 from priory._base.threads import helped, thread_count
 from priory._base.types import Floats, Seed
 from priory._base.validation import as_count, as_positive, private_generators
-from priory._core.team import Team as ParallelSum
+from priory._core.parallel_sum import ParallelSum
 from priory._inference.bfgs import Climb, Objective, climb
 from priory._inference.differences import Differenced, widths
 from priory._inference.starts import starting_point

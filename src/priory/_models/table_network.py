@@ -31,7 +31,7 @@ _LARGEST_LOG_SCALE = 40  # either way, so that its exponential stays far from ov
 
 
 class TileFunction(NamedTuple):
-    """Names a log-likelihood in _core/estimator/families.pxi, and holds its settings."""
+    """Names a log-likelihood in _core/network/estimator/families.pxi, and holds its settings."""
 
     name: str
     n_parts: int = 1  # components, levels, classes, or columns of y

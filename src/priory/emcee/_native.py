@@ -11,7 +11,7 @@ from priory._base.alerts import RecordingError
 from priory._base.parameters import Bounds
 from priory._base.target import show
 from priory._base.types import Array, Floats
-from priory._core import ensemble as compiled
+from priory._core.samplers import ensemble as compiled
 from priory._core.target import log_densities
 from priory._graph.interpret import interpret_draws
 from priory._models.recording import CHANGED, verified

@@ -1,4 +1,4 @@
-"""How walkers move, in NumPy. The compiled twins are in _core/ensemble_moves.pxi."""
+"""How walkers move, in NumPy. The compiled twins are in _core/samplers/ensemble_moves.pxi."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -9,7 +9,7 @@ from numpy.random import RandomState
 from numpy.typing import ArrayLike
 
 from priory._base.types import Array, Floats
-from priory._core import ensemble as compiled
+from priory._core.samplers import ensemble as compiled
 from priory.emcee.model import Model
 from priory.emcee.state import State
 

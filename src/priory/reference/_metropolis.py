@@ -11,13 +11,13 @@ import numpy as np
 
 from priory._base.target import Evaluator
 from priory._base.types import Array, Floats, State
-from priory._core.ziggurat import EDGES
+from priory._core.samplers.ziggurat import EDGES
 from priory._inference.chain import Record
 from priory._inference.moves import EVOLUTION, LOCAL
 
 N_LAYERS = 256  # of the ziggurat
 DF = 4  # of every Student t here. A chi-squared of 4 is twice the sum of two exponentials.
-# _core/population.pxi has the same two.
+# _core/samplers/population.pxi has the same two.
 FULL_JUMP_SHARE = 0.1  # of differential-evolution moves, which can then change modes
 LOG_LENGTH_SD = 0.7  # the others vary in length, to suit narrow places and wide
 

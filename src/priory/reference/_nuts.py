@@ -19,7 +19,7 @@ from priory._inference.chain import Record
 from priory._inference.metric import current_rank
 from priory.reference._metropolis import draw_index, update_moments
 
-# _core/trajectory.pxi has the same constants.
+# _core/samplers/trajectory.pxi has the same constants.
 DIVERGENCE = 1000  # the rise in energy that counts as one, as in Hoffman and Gelman
 ROUGH_STEP = 3  # the change in energy from which a step is refined
 MOST_PARTS = 64  # of a refined step

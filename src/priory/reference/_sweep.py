@@ -16,7 +16,7 @@ from priory._inference.compound import Plan, Update
 from priory.reference import _nuts
 from priory.reference._metropolis import draw_index
 
-# _core/sites.pxi has the same constants.
+# _core/samplers/sites.pxi has the same constants.
 BEST_RATE = 0.44  # of acceptance, in one dimension (Gelman, Roberts and Gilks, 1996)
 NARROWEST_WHOLE = 0.5  # width of an integer's steps, so that one of 2 stays possible
 WIDEST = 1e15  # beyond this, floats no longer hold every whole number

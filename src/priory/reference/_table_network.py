@@ -1,6 +1,6 @@
 """The estimators' families and the log-likelihood of their network, on whole arrays.
 
-Each function is the twin of one in _core/estimator/families.pxi. It takes outputs of shape
+Each function is the twin of one in _core/network/estimator/families.pxi. It takes outputs of shape
 (outputs, rows) and y's columns, and returns each row's log-likelihood and its derivatives by the
 outputs.
 """

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from priory._base.types import Array
-from priory._core.noise import standard_normals
+from priory._core.samplers.noise import standard_normals
 from priory._distributions.base import Distribution, TwoTailed, as_real
 from priory._distributions.logs import (
     LOG_2,

@@ -23,7 +23,7 @@ from priory._graph.ops.scan import SCAN
 
 @dataclass
 class Program:
-    """What `Machine` in _core/graph.pyx links and runs."""
+    """What `Machine` in _core/graph/machine.pyx links and runs."""
 
     table: Array
     constants: Floats

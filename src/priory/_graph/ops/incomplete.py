@@ -1,4 +1,4 @@
-"""Special functions of several numbers, whose kernel is _core/serial.pyx.
+"""Special functions of several numbers, whose kernel is _core/graph/serial.pyx.
 
 That kernel is also their twin, since SciPy has neither their logs nor their derivatives by a shape.
 """
@@ -41,12 +41,12 @@ class _Serial(Elementwise):
 
     @property
     def _number(self) -> int:
-        from priory._core.serial import Function
+        from priory._core.graph.serial import Function
 
         return Function[self.name.upper()]
 
     def _at_each(self, *arrays: Array) -> Any:
-        from priory._core.serial import at_each
+        from priory._core.graph.serial import at_each
 
         spread = np.broadcast_arrays(*arrays)
         flat = [np.array(x, float, order="C").ravel() for x in spread]
