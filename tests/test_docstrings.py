@@ -1,6 +1,6 @@
 """Every public callable has a real signature, and a numpydoc docstring that agrees with it.
 
-`python tests/test_docstrings.py priory.pymc.gp` lists the faults under one name.
+`python -m tests.test_docstrings priory.pymc.gp` lists the faults under one name.
 """
 
 import inspect
@@ -10,7 +10,8 @@ from functools import cached_property
 import pytest
 from numpydoc.docscrape import get_doc_object
 from numpydoc.validate import validate
-from public import public_callables
+
+from tests.public import public_callables
 
 CHECKS = {
     "GL06": "a section that numpydoc does not know",

@@ -7,10 +7,10 @@ from pathlib import Path
 from statistics import geometric_mean
 
 import pytest
-from helpers import python
 from matplotlib import pyplot
 
 import priory
+from tests.helpers import python
 
 ROOT = Path(__file__).parents[1]
 PAGES = {

@@ -11,11 +11,11 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import python
 
 import priory
 from priory import reference
 from priory.pymc._exports import DISTRIBUTIONS
+from tests.helpers import python
 
 ROOT = Path(__file__).parents[1]
 SOURCE = ROOT / "src" / "priory"

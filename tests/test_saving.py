@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import may_warn
 from numpy.testing import assert_allclose, assert_array_equal
 
 import priory
 from priory._base.storage import FORMAT_VERSION
+from tests.helpers import may_warn
 
 SAVED = Path(__file__).parent / "saved"
 FILES = sorted(SAVED.glob("*/*.npz"))

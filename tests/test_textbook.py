@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from exact import mean_error
-from helpers import NORMAL_MEANS, NORMAL_SDS
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 from priory import textbook
+from tests.helpers import NORMAL_MEANS, NORMAL_SDS
+from tests.inference.exact import mean_error
 
 
 @pytest.mark.parametrize(("hits", "darts", "area"), [(22, 100, 11), (280, 1000, 14)])

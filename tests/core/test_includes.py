@@ -36,7 +36,8 @@ def used_by(path):
 def defined_by(path):
     code = IMPORT.sub("", code_of(path))
     declared = re.findall(r"^    [\w *]+?(\w+) *\(", "".join(EXTERN.findall(code)), re.MULTILINE)
-    return {x for pattern in (FUNCTION, TYPE, CONSTANT) for x in pattern.findall(code)} | {*declared}
+    defined = {name for pattern in (FUNCTION, TYPE, CONSTANT) for name in pattern.findall(code)}
+    return defined | set(declared)
 
 
 def parts_of(path):

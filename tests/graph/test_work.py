@@ -4,7 +4,6 @@ from fractions import Fraction
 from itertools import permutations
 
 import numpy as np
-import posteriordb
 import pytest
 from graph.running import check_density, unknowns
 
@@ -20,6 +19,7 @@ from priory._graph.ops.shortcut import WITH_SLOPES
 from priory._graph.program import Density
 from priory._graph.rewrite import rewrite_density
 from priory._graph.rewrite.linear import linear_form
+from tests.pymc import posteriordb
 
 N = 3000
 RNG = np.random.default_rng(0)

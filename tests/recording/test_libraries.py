@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 import pytest
-from comparing import check
 from numpy import polynomial
 from scipy import integrate, interpolate, linalg, ndimage, optimize, signal, sparse, special, stats
 from scipy.spatial.distance import cdist
 
 from priory._recording.twins.families import CONTINUOUS, DISCRETE
+from tests.recording.comparing import check
 
 RNG = np.random.default_rng(0)
 X, Y, M = np.sort(RNG.uniform(0, 2, 8)), RNG.normal(size=8), RNG.normal(size=(8, 3))

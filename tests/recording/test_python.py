@@ -16,8 +16,9 @@ from math import exp, log, pi, sqrt
 import numpy as np
 import pandas as pd
 import pytest
-from comparing import check
 from scipy import linalg, stats
+
+from tests.recording.comparing import check
 
 RNG = np.random.default_rng(0)
 X = np.sort(RNG.uniform(0, 2, 30))

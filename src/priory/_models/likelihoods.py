@@ -1,4 +1,4 @@
-"""What Python must know of each likelihood. The log-likelihoods are in _core/network/likelihoods.pxi."""
+"""What Python must know of each likelihood. The formulae are in _core/network/likelihoods.pxi."""
 
 import math
 

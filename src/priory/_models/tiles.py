@@ -8,7 +8,7 @@ from priory._base.threads import spans
 from priory._base.types import Array, Floats
 from priory._core.memory import aligned_copy, aligned_zeros
 
-TILE_BYTES = 1280  # of one column of a tile, for every instruction set; see _core/network/blocks.pxi
+TILE_BYTES = 1280  # of one column of a tile, on every CPU; see _core/network/blocks.pxi
 TILE_ROWS = TILE_BYTES // 8
 Y, ROW_WEIGHT, ONES, FEATURES = range(4)
 _TILES_AT_A_TIME = 64  # while packing, which bounds the temporary copies
