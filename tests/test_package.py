@@ -2,7 +2,7 @@
 
 import ast
 import doctest
-import importlib
+import importlib.metadata
 import inspect
 import os
 import re
@@ -14,7 +14,7 @@ import pytest
 
 import priory
 from priory import reference
-from priory.pymc._exports import DISTRIBUTIONS
+from priory._core import dispatch
 from tests.helpers import python
 
 ROOT = Path(__file__).parents[1]
@@ -76,17 +76,21 @@ def test_the_reference_has_the_same_calls():
 
 def test_the_instruction_set_can_be_lowered():
     command = "-c", "import priory; priory.show_config()"
-    printed = python(*command, env=os.environ | {"PRIORY_SIMD": "baseline"})
-    assert re.search("instruction set +baseline", printed)
+    narrowest = dispatch.AVAILABLE[0]  # the baseline, except in a development build
+    printed = python(*command, env=os.environ | {"PRIORY_SIMD": narrowest})
+    assert re.search(f"instruction set +{narrowest}", printed)
     wrong = os.environ | {"PRIORY_SIMD": "sse9"}
     failed = subprocess.run([sys.executable, *command], env=wrong, capture_output=True, text=True)
     assert "PRIORY_SIMD is 'sse9'" in failed.stderr
 
 
-def test_every_distribution_is_exported():
-    for home in set(DISTRIBUTIONS.values()):
-        exported = {name for name in DISTRIBUTIONS if DISTRIBUTIONS[name] == home}
-        assert exported == set(importlib.import_module(home).__all__)
+def test_the_installed_package_carries_the_notices_of_what_it_links():
+    files = {file.name: file for file in importlib.metadata.files("priory")}
+    for notice in (ROOT / "LICENSE", *(ROOT / "licenses").iterdir()):
+        assert files[notice.name].read_text() == notice.read_text(encoding="utf-8")
+    assert "NumPy Developers" in "".join(
+        file.read_text() for file in files.values() if "licenses" in file.parts
+    )
 
 
 def test_a_small_model_loads_only_what_it_uses():

@@ -20,6 +20,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import priory
 from priory import BayesianMLPClassifier, BayesianMLPRegressor
+from priory._core import dispatch
 from tests.estimators.fits import GRID, METHODS, classify, coverage, regress, sine
 from tests.helpers import may_warn, python
 
@@ -295,7 +296,8 @@ def test_a_laplace_fit_too_large_is_refused():
 def test_a_pickle_works_read_only_in_a_new_process(sine_fit, tmp_path):
     joblib.dump(sine_fit, tmp_path / "model")
     script = "import joblib; print(*joblib.load('model', mmap_mode='r').predict_interval([[1]])[0])"
-    ends = python("-c", script, cwd=tmp_path, env=os.environ | {"PRIORY_SIMD": "baseline"}).split()
+    narrowest = os.environ | {"PRIORY_SIMD": dispatch.AVAILABLE[0]}
+    ends = python("-c", script, cwd=tmp_path, env=narrowest).split()
     assert_allclose(np.array(ends, float), sine_fit.predict_interval([[1]])[0])
 
 

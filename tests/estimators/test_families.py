@@ -177,17 +177,7 @@ def test_a_family_is_rebuilt_from_its_entry(name):
     assert restore_family(family_entry(FAMILIES[name])) == FAMILIES[name]
 
 
-@pytest.mark.parametrize(
-    "values",
-    [
-        [1, 2, 3],
-        [0, 1, 2],
-        pytest.param(
-            [-1, 0, 1],
-            marks=pytest.mark.xfail(strict=True, reason="zeros are left out, so the step is 2"),
-        ),
-    ],
-)
+@pytest.mark.parametrize("values", [[1, 2, 3], [0, 1, 2], [-1, 0, 1]])
 def test_the_floor_of_the_noise_is_that_of_rounding(values):
     target = TargetSummary(Observations(np.repeat(values, 50).astype(float)), np.ones(150))
     (family,) = candidates(target, "student")

@@ -4,13 +4,13 @@ import itertools
 
 import numpy as np
 import pytest
-from graph.running import in_kernel, unknowns
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import integrate, special
 
 from priory._graph import special as ours
 from priory._graph.array import as_expression
 from priory._graph.ops import incomplete
+from tests.graph.running import in_kernel, unknowns
 
 SHAPES = np.array([1e-3, 0.3, 1, 2, 7.5, 40, 900, 1e5])
 SHARES = np.array([1e-200, 1e-12, 1e-3, 0.2, 0.5, 0.8, 0.999, 1 - 1e-12])

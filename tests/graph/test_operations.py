@@ -4,7 +4,6 @@ import pickle
 
 import numpy as np
 import pytest
-from graph.running import check_density, in_kernel, in_numpy, unknowns
 from numpy.testing import assert_allclose
 
 from priory._graph.interpret import interpret_draws
@@ -13,6 +12,7 @@ from priory._graph.ops import elementwise as el
 from priory._graph.ops.movement import along, arrange, broadcast
 from priory._graph.ops.reductions import total
 from priory._graph.vectorize import vectorize
+from tests.graph.running import check_density, in_kernel, in_numpy, unknowns
 
 SAMPLES = [
     pytest.param(op, sample, id=f"{name}-{index}")

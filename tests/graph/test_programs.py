@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from graph.running import check_density, in_kernel, in_numpy, unknowns
 from numpy.testing import assert_allclose, assert_array_equal
 
 from priory._base.threads import helped
@@ -19,6 +18,7 @@ from priory._graph.ops.recurrence import cumsum
 from priory._graph.ops.reductions import logsumexp, product, total
 from priory._graph.ops.scan import State, scan
 from priory._graph.program import Density
+from tests.graph.running import check_density, in_kernel, in_numpy, unknowns
 
 
 def network(n_rows):

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from graph.running import check_density, in_kernel, in_numpy, unknowns
 from numpy.testing import assert_allclose
 from scipy import special
 
@@ -26,6 +25,7 @@ from priory._graph.ops.scan import State, scan
 from priory._graph.program import Density
 from priory._graph.rewrite import algebra, simplify, tails
 from priory._graph.rewrite.rules import Rewriter, merged
+from tests.graph.running import check_density, in_kernel, in_numpy, unknowns
 
 RULES = merged(algebra.RULES, algebra.LATE_RULES, tails.RULES)
 INDEX = constant(np.arange(40) ** 2 % 7)

@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-from graph.running import native
 from scipy import special
+
+from tests.graph.running import native
 
 pytestmark = pytest.mark.usefixtures("instruction_set")
 

@@ -5,7 +5,6 @@ from itertools import permutations
 
 import numpy as np
 import pytest
-from graph.running import check_density, unknowns
 
 from priory._graph.node import constant, in_order
 from priory._graph.ops import elementwise as el
@@ -19,6 +18,7 @@ from priory._graph.ops.shortcut import WITH_SLOPES
 from priory._graph.program import Density
 from priory._graph.rewrite import rewrite_density
 from priory._graph.rewrite.linear import linear_form
+from tests.graph.running import check_density, unknowns
 from tests.pymc import posteriordb
 
 N = 3000

@@ -210,7 +210,9 @@ def test_the_progress_bar_appears_only_when_asked_for(capsys):
 
 
 def test_particles_that_cannot_move_are_reported(monkeypatch):
-    monkeypatch.setattr(moves.Mover, "sweep", lambda _, p, v: (np.zeros(len(v), int), v > np.inf))
+    monkeypatch.setattr(
+        moves.PopulationKernel, "sweep", lambda _, p, v: (np.zeros(len(v), int), v > np.inf)
+    )
     monkeypatch.setattr("priory._inference.tempering._MOST_FINAL_SWEEPS", 2)
     with pytest.warns(priory.ConvergenceWarning, match="move too slowly"):
         run()

@@ -5,7 +5,6 @@ import os
 import pickle
 import traceback
 
-import numba
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -39,14 +38,22 @@ def c_bell_gradient(ndim, x, out, centre):
     return 0
 
 
+@pytest.fixture(scope="module")
+def numba():
+    return pytest.importorskip("numba")  # it has no wheel for Intel Macs
+
+
 @pytest.fixture(scope="module", params=["python", "njit", "cfunc", "ctypes"])
 def functions(request):
-    if request.param in ("python", "njit"):
-        wrap = numba.njit if request.param == "njit" else lambda function: function
-        return wrap(bell), wrap(bell_gradient)
+    if request.param == "python":
+        return bell, bell_gradient
+    if request.param == "ctypes":
+        return PROTOTYPE(c_bell), PROTOTYPE(c_bell_gradient)
+    numba = request.getfixturevalue("numba")
+    if request.param == "njit":
+        return numba.njit(bell), numba.njit(bell_gradient)
     cfunc = numba.cfunc("intc(uintp, CPointer(float64), CPointer(float64), CPointer(float64))")
-    wrap = cfunc if request.param == "cfunc" else PROTOTYPE
-    return wrap(c_bell), wrap(c_bell_gradient)
+    return cfunc(c_bell), cfunc(c_bell_gradient)
 
 
 @pytest.mark.parametrize("with_gradient", [False, True])
@@ -64,7 +71,7 @@ def test_every_kind_of_function_works_everywhere(functions, with_gradient):
     assert_allclose(sampler(target, chains=2, rng=0).draws[:, :3], expected.draws[:, :3], atol=0.01)
 
 
-def test_a_numba_target_pickles():
+def test_a_numba_target_pickles(numba):
     target = priory.Density(numba.njit(bell), 2, args=(CENTRE,))
     assert target.log_density([0, 0]) == pickle.loads(pickle.dumps(target)).log_density([0, 0])
 
@@ -82,8 +89,9 @@ def test_names_and_blocks():
     assert_array_equal(trace["b"][:, 1, 0], trace.draws[:, :, 3].ravel())
 
 
-@pytest.mark.parametrize("wrap", [lambda function: function, numba.njit])
-def test_nan_is_rejected_and_counted_with_one_warning(wrap):
+@pytest.mark.parametrize("is_compiled", [False, True])
+def test_nan_is_rejected_and_counted_with_one_warning(is_compiled, request):
+    wrap = request.getfixturevalue("numba").njit if is_compiled else lambda function: function
     with pytest.warns(priory.NaNDensityWarning) as caught:
         trace = priory.metropolis(wrap(lambda x: np.log(x[0]) - x[0]), [1.0], rng=0)
     assert len(caught) == 1
@@ -148,7 +156,7 @@ def test_the_users_exception_arrives_with_its_traceback(sampler, n_jobs):
     assert traceback.extract_tb(caught.tb)[-1].name == "fails_later"
 
 
-def test_a_numba_exception_arrives():
+def test_a_numba_exception_arrives(numba):
     @numba.njit
     def fails_far_out(x):
         if x[0] > 2:
@@ -198,7 +206,7 @@ def test_a_function_may_change_or_keep_its_argument(sampler):
     assert np.all(np.array(kept) == 1e9)
 
 
-def test_numba_functions_whose_arguments_cannot_be_frozen():
+def test_numba_functions_whose_arguments_cannot_be_frozen(numba):
     @numba.njit("f8(f8[:], f8[:])")
     def declared(x, centre):
         return -0.5 * ((x - centre) ** 2).sum()
@@ -222,7 +230,7 @@ def test_numba_functions_whose_arguments_cannot_be_frozen():
         assert_allclose(trace.draws, expected, atol=1e-9)
 
 
-def test_a_parallel_numba_function_is_never_entered_twice_at_once():
+def test_a_parallel_numba_function_is_never_entered_twice_at_once(numba):
     script = """
 import numba, priory
 @numba.njit(parallel=True, nogil=True)

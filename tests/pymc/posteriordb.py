@@ -2,8 +2,8 @@
 
 import json
 
-import numba
 import numpy as np
+import pytest
 
 import priory
 
@@ -85,6 +85,7 @@ def regression(name, d):
 
 def by_complex_step(function, bounds, *args):
     """Compile a density, with the gradient that the imaginary part of a complex step gives."""
+    numba = pytest.importorskip("numba")
     function = numba.njit(function)
 
     @numba.njit

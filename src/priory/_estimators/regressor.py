@@ -61,7 +61,7 @@ class BayesianMLPRegressor(RegressorMixin, BayesianMLP):
         The likelihood that was used.
     converged_ : bool
         Whether the predictions had settled. If not, a warning asks for more `effort`.
-    feature_relevance_ : ndarray of shape (n_features_in_,)
+    feature_relevance_ : ndarray of shape (columns,)
         Each column's share in the variation of the prediction; see also `relevance_by_name`.
     noise_correlation_ : ndarray of shape (columns of y, columns of y)
         Only with several columns of y.
@@ -202,7 +202,7 @@ class BayesianMLPRegressor(RegressorMixin, BayesianMLP):
 
         Parameters
         ----------
-        X : table of shape (rows, n_features_in_)
+        X : table of shape (rows, columns)
         return_std : bool
             Whether to return its standard deviation too, noise included.
 
@@ -218,7 +218,7 @@ class BayesianMLPRegressor(RegressorMixin, BayesianMLP):
 
         Parameters
         ----------
-        X : table of shape (rows, n_features_in_)
+        X : table of shape (rows, columns)
         quantiles : float or array_like of shape (quantiles,)
             Each strictly between 0 and 1.
 
@@ -243,7 +243,7 @@ class BayesianMLPRegressor(RegressorMixin, BayesianMLP):
 
         Parameters
         ----------
-        X : table of shape (rows, n_features_in_)
+        X : table of shape (rows, columns)
         level : float
             The probability inside it. For counts, scores and zeros it holds at least that.
 
@@ -259,7 +259,7 @@ class BayesianMLPRegressor(RegressorMixin, BayesianMLP):
 
         Parameters
         ----------
-        X : table of shape (rows, n_features_in_)
+        X : table of shape (rows, columns)
         y : float or array_like of shape (rows,)
 
         Returns
@@ -337,7 +337,7 @@ class BayesianMLPRegressor(RegressorMixin, BayesianMLP):
 
         Parameters
         ----------
-        X : table of shape (rows, n_features_in_)
+        X : table of shape (rows, columns)
 
         Returns
         -------
@@ -359,7 +359,7 @@ class BayesianMLPRegressor(RegressorMixin, BayesianMLP):
 
         Parameters
         ----------
-        X : table of shape (rows, n_features_in_)
+        X : table of shape (rows, columns)
         random_state : int, RandomState or Generator, optional
             By default the noise comes from a stream that `fit` seeded, and differs in each call.
 
@@ -380,7 +380,7 @@ class BayesianMLPRegressor(RegressorMixin, BayesianMLP):
 
         Parameters
         ----------
-        X : table of shape (rows, n_features_in_)
+        X : table of shape (rows, columns)
 
         Returns
         -------

@@ -159,7 +159,7 @@ class FrozenPrior:
 
 
 class PriorAndLikelihood:
-    """A `Problem` of _inference/tempering.py. The likelihood is a target on the user's scale."""
+    """A `TemperedModel` of `smc`. The likelihood is a target on the user's scale."""
 
     def __init__(self, prior: FrozenPrior, likelihood: Target) -> None:
         if likelihood.ndim != prior.ndim:

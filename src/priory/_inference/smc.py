@@ -30,10 +30,10 @@ from priory._inference.diagnostics import Advice, mixing_troubles, without_ties
 from priory._inference.priors import FrozenPrior, PriorAndLikelihood
 from priory._inference.progress import Progress
 from priory._inference.sampling import report_nan
-from priory._inference.tempering import DRAWING, Problem, Stage, last_mixing
+from priory._inference.tempering import DRAWING, Stage, TemperedModel, last_mixing
 from priory._inference.trace import Trace
 
-_ADVICE = Advice("Raise particles.", "particles", "draws", "each run found others")
+_ADVICE = Advice("Raise particles.", "particles", "draws", "the runs found different modes")
 _POOR_EVIDENCE = 0.2  # the error in the log, from which it is reported
 # The usual population grows with the parameters, between two sizes, and then more slowly.
 _FEWEST_PARTICLES = 2000
@@ -191,7 +191,7 @@ def _restored_state(archive: storage.Archive, run: int, ndim: int, width: int) -
     return state
 
 
-def _rows_of(problem: Problem, state: State) -> Floats:
+def _rows_of(problem: TemperedModel, state: State) -> Floats:
     """Return the population as draws, each followed by its statistics."""
     population = tempering.population_of(state)
     points, log_jacobians = problem.to_user_scale(population.positions)
@@ -211,7 +211,7 @@ def _ticks(state: State, n_rows: int, draws: int) -> int:
 
 
 def run_smc(
-    problem: Problem,
+    problem: TemperedModel,
     sampler: Tempering,
     runs: list[tuple[State, Floats]],
     draws: int,
@@ -253,7 +253,7 @@ def run_smc(
 
 
 def start_smc(
-    problem: Problem,
+    problem: TemperedModel,
     sampler: Tempering,
     chains: int,
     draws: int,
@@ -269,7 +269,7 @@ def start_smc(
     return run_smc(problem, sampler, runs, draws, n_jobs, executor, progress)
 
 
-def resume_smc(trace: SmcTrace, problem: Problem, draws: int, **options: Any) -> SmcTrace:
+def resume_smc(trace: SmcTrace, problem: TemperedModel, draws: int, **options: Any) -> SmcTrace:
     """Return a checked trace with `draws` more draws in each chain."""
     _check_same_problem(trace, problem)
     table = np.dstack([trace.draws, *trace.stats.values()])
@@ -282,7 +282,7 @@ def resume_smc(trace: SmcTrace, problem: Problem, draws: int, **options: Any) ->
     return resumed
 
 
-def _check_same_problem(trace: SmcTrace, problem: Problem) -> None:
+def _check_same_problem(trace: SmcTrace, problem: TemperedModel) -> None:
     if (problem.layout.ndim, problem.free_ndim) != (trace._layout.ndim, trace._sampler.ndim):
         raise ValueError(
             f"the trace has {trace._layout.ndim} parameters and the prior {problem.layout.ndim}"

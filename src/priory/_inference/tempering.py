@@ -49,7 +49,7 @@ _LEAST_PROPOSED = 0.03  # the share of proposals that is spread evenly over the 
 _SAME_WEIGHTS = 0.04  # the change in them, beyond which the points need time to follow
 
 
-class Problem(Protocol):
+class TemperedModel(Protocol):
     """A prior and a likelihood, over (count, free_ndim) positions on an unconstrained scale."""
 
     layout: Layout  # of a point on the user's scale
@@ -102,7 +102,7 @@ class Stage:
 
     def __init__(
         self,
-        problem: Problem,
+        problem: TemperedModel,
         log_likelihood: Callable[[Floats], Floats],
         proposal: MakeProposal,
         size: int,

@@ -21,7 +21,7 @@ class Trace:
     """Draws from several chains, on the user's scale and without warm-up.
 
     ``trace[name]`` gives one parameter, or one named block, with the chains joined end to end: its
-    shape is (chains * draws, *shape).
+    shape is ``(chains * draws, *shape)``.
 
     The samplers, `resume` and `load` make these. The parameters `draws` and `stats` are also
     attributes.

@@ -10,5 +10,7 @@ _WAY_ROUND = (
     "sample that with priory.Density"
 )
 
-DifferentialEquation = _refused("pm.ode.DifferentialEquation", _WAY_ROUND)
+DifferentialEquation = _refused(
+    "pm.ode.DifferentialEquation", _WAY_ROUND, module=__name__, takes=["func", "times"]
+)
 __getattr__ = _missing_from(__name__, _WAY_ROUND)

@@ -177,10 +177,12 @@ cdef int run(Instruction* loop, Crew* crew) except -1 nogil:
 cdef int take_parts(Crew* crew) except -1 nogil:
     """Run parts until none is left. A thread that gets no core holds nobody up."""
     cdef Instruction* part
+    cdef Py_ssize_t n_before  # parts, in the list of instructions
     cdef int n_left = atomic_add(&crew.n_left, -1)
     while n_left > 0:
+        n_before = n_left - 1 if crew.is_backward else crew.share.batch - n_left
         part = crew.share + 1
-        for _ in range(n_left - 1 if crew.is_backward else crew.share.batch - n_left):
+        for _ in range(n_before):
             part += 1 + part.k
         run(part, crew)
         atomic_add(&crew.n_done, 1)

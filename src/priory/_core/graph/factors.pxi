@@ -180,7 +180,11 @@ cdef void invert_from_cholesky(
     W is lower triangular too, and is found in strips of columns so as to skip its zeros.
     """
     # Narrow strips skip more zeros, and wide ones make faster products.
-    cdef Py_ssize_t strip_width = 16 if n <= 128 else 32 if n <= 512 else 96
+    cdef Py_ssize_t strip_width = 96
+    if n <= 128:
+        strip_width = 16
+    elif n <= 512:
+        strip_width = 32
     cdef Py_ssize_t i, width, first = 0
     cdef Matrix strip
     while first < n:

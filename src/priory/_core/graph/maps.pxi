@@ -32,7 +32,12 @@ cdef vec on_bits(Code code, vec a, vec b) noexcept nogil:
     store(right, if_less(vabs(b), limit, b, zero))
     for lane in range(LANES):
         x, y = <int64_t>left[lane], <int64_t>right[lane]
-        left[lane] = x & y if code == BITWISE_AND else x | y if code == BITWISE_OR else x ^ y
+        if code == BITWISE_AND:
+            left[lane] = x & y
+        elif code == BITWISE_OR:
+            left[lane] = x | y
+        else:
+            left[lane] = x ^ y
     return load(left)
 
 

@@ -243,7 +243,9 @@ cdef inline void multiply_rows(
 ) noexcept nogil:
     """`height` rows of the product in the widest blocks that fit. The last two are constants."""
     cdef Py_ssize_t column = 0, n = product.n
-    cdef int widest = 8 if height == 1 else 4 if height == 2 else BLOCK_WIDTH
+    cdef int widest = BLOCK_WIDTH
+    if height <= 2:
+        widest = 8 // height  # eight sums at once hide the latency of a multiply-add
     if by_dots:
         while n - column >= BLOCK_WIDTH:
             dot_block(product, row, column, height, BLOCK_WIDTH)

@@ -139,11 +139,15 @@ cdef inline void reduce_columns(
 cdef void reduce_matrices(
     Code code, const Matrix* x, Py_ssize_t m, Py_ssize_t n, bint accumulate
 ) noexcept nogil:
-    cdef Py_ssize_t row, height = m if x[0].row_stride == 0 else 1
+    cdef Py_ssize_t row, n_rows_out = m, height = 1
     cdef Matrix a, b
     cdef double* out
-    for row in range(1 if x[0].row_stride == 0 else m):
-        out, a, b = entry_at(x[0], row, 0), submatrix(x[1], row, 0), submatrix(x[2], row, 0)
+    if x[0].row_stride == 0:  # all the rows reduce to one
+        n_rows_out = 1
+        height = m
+    for row in range(n_rows_out):
+        out = entry_at(x[0], row, 0)
+        a, b = submatrix(x[1], row, 0), submatrix(x[2], row, 0)
         if x[0].column_stride == 0 or n == 1:
             reduce_to_number(code, out, a, b, height, n, accumulate)
         elif code == SUM:

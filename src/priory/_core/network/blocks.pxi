@@ -1,4 +1,5 @@
-# The two matrix products of a layer, in blocks that fit the CPU's registers.
+# The two matrix products of a layer, in blocks that fit the CPU's registers (Goto and van de Geijn,
+# 2008).
 #
 # Rows of data lie in the lanes. A *tile* holds TILE vectors of rows for each of its units, as
 # tile[unit * TILE + vector]. Only the first n_vectors, a multiple of RUN, are in use.
@@ -72,13 +73,14 @@ cdef inline void multiply_block(
     cdef const real* values = matrix.values + first_unit * matrix.unit_stride
     cdef const vec* inputs = product.inputs + first_vector
     cdef Py_ssize_t i, corner = first_unit * TILE + first_vector
+    cdef Py_ssize_t first_input = 1 if biased else 0
     cdef vec[6][8] total
     cdef vec weight, passed
     cdef int unit, vector
     for unit in range(height):
         for vector in range(width):
             total[unit][vector] = splat(values[unit * matrix.unit_stride] if biased else 0)
-    for i in range(biased, matrix.n_inputs):
+    for i in range(first_input, matrix.n_inputs):
         for unit in range(height):
             weight = splat(values[unit * matrix.unit_stride + i * matrix.input_stride])
             for vector in range(width):
@@ -103,7 +105,13 @@ cdef inline void multiply_block(
 cdef inline void multiply_units(
     Product product, bint biased, Finish finish, Py_ssize_t unit, int height
 ) noexcept nogil:
-    cdef int width = 4 if ROOMY else 8 if height == 1 else 4 if height == 2 else 2
+    # The registers hold height * width sums, width inputs and a weight: at most 29 of 32, or 15 of
+    # 16. A single unit reads its inputs from memory.
+    cdef int width = 2
+    if ROOMY or height == 2:
+        width = 4
+    elif height == 1:
+        width = 8
     cdef Py_ssize_t vector = 0
     while vector < product.n_vectors:
         multiply_block(product, biased, finish, unit, vector, height, width)
@@ -152,11 +160,12 @@ cdef inline void accumulate_block(Outer outer, Column start, int height, int wid
     cdef vec delta, gated
     cdef Py_ssize_t vector
     cdef int unit, i
+    cdef int first_input = 0 if start == INPUT else 1  # a bias has no input to load
     for unit in range(height):
         for i in range(width):
             total[unit][i] = outer.sums[unit * outer.n_inputs + i]
     for vector in range(outer.n_vectors):
-        for i in range(start != INPUT, width):
+        for i in range(first_input, width):
             inputs[i] = outer.inputs[i * TILE + vector]
         if start == GATED_BIAS:
             gated = outer.gated[vector]
@@ -168,7 +177,7 @@ cdef inline void accumulate_block(Outer outer, Column start, int height, int wid
                 delta = outer.deltas[unit * TILE + vector]
             if start != INPUT:
                 total[unit][0] += delta
-            for i in range(start != INPUT, width):
+            for i in range(first_input, width):
                 total[unit][i] += delta * inputs[i]
     for unit in range(height):
         for i in range(width):

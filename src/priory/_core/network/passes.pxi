@@ -183,9 +183,12 @@ cdef void collect(const Shape* shape, const real* weights, vec* sums, real* slop
         (<vec*>slopes)[group] = lane_sums(sums + group * LANES)
         for i in range(LANES):
             sums[group * LANES + i] = splat(0)
+    if not shape.shallow:
+        return
     cdef Layer hidden = shape.layers[0]
-    for unit in range(hidden.n_units if shape.shallow else 0):
-        outgoing, total = shape.layers[1].first_weight + 1 + unit, 0
+    for unit in range(hidden.n_units):
+        outgoing = shape.layers[1].first_weight + 1 + unit
+        total = 0
         for i in range(unit * hidden.n_inputs, (unit + 1) * hidden.n_inputs):
             total += weights[i] * slopes[i]
             slopes[i] *= weights[outgoing]

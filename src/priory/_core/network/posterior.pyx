@@ -116,8 +116,9 @@ cdef class NetworkEvaluator(Evaluator):
                 tile[ROW_WEIGHT * TILE_ROWS + row] = 1
         for row in range(n_rows, used):
             tile[ROW_WEIGHT * TILE_ROWS + row] = 0
-        for row in range(n_rows if self.weighted else 0):
-            total += tile[ROW_WEIGHT * TILE_ROWS + row]
+        if self.weighted:
+            for row in range(n_rows):
+                total += tile[ROW_WEIGHT * TILE_ROWS + row]
         return total
 
     cdef inline double add_tile(

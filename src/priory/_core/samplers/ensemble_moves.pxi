@@ -31,6 +31,8 @@ cdef class SplitMove(Move):
 
 @cython.final
 cdef class Stretch(SplitMove):
+    """The stretch move of Goodman and Weare (2010)."""
+
     cdef double a
 
     def __init__(self, double a):
@@ -53,6 +55,8 @@ cdef class Stretch(SplitMove):
 
 @cython.final
 cdef class Differential(SplitMove):
+    """Differential evolution (ter Braak, 2006)."""
+
     cdef double gamma, sigma
 
     def __init__(self, double gamma, double sigma):
@@ -82,6 +86,8 @@ cdef class Differential(SplitMove):
 
 @cython.final
 cdef class Snooker(SplitMove):
+    """The snooker update of ter Braak and Vrugt (2008)."""
+
     cdef double gamma
 
     def __init__(self, double gamma):
@@ -116,6 +122,8 @@ cdef class Snooker(SplitMove):
 
 @cython.final
 cdef class Walk(SplitMove):
+    """The walk move of Goodman and Weare (2010)."""
+
     cdef Py_ssize_t n_helpers  # or 0 for all the others
 
     def __init__(self, Py_ssize_t n_helpers):
@@ -133,9 +141,10 @@ cdef class Walk(SplitMove):
         for k in range(split.n_moving):
             for j in range(n):
                 split.picks[j] = j
-            for j in range(n - 1 if count < n else 0, 0, -1):
-                pick = stream.below(j + 1)
-                split.picks[j], split.picks[pick] = split.picks[pick], split.picks[j]
+            if count < n:  # shuffle, and use the first `count`
+                for j in range(n - 1, 0, -1):
+                    pick = stream.below(j + 1)
+                    split.picks[j], split.picks[pick] = split.picks[pick], split.picks[j]
             mean = split.log_factors[k] = 0
             for j in range(count):
                 weights[j] = stream.normal()
@@ -175,6 +184,8 @@ cdef double log_kernel_sum(
 
 @cython.final
 cdef class KernelDensity(SplitMove):
+    """Independent draws from a kernel density estimate of the other walkers."""
+
     cdef object kept_alive
     cdef const double* bandwidths  # for each number of others
 

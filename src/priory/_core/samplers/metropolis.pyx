@@ -1,4 +1,4 @@
-"""The Metropolis-Hastings accept/reject loop."""
+"""The Metropolis-Hastings accept/reject loop (Metropolis et al., 1953; Hastings, 1970)."""
 
 cimport numpy as cnp
 from libc.math cimport isnan

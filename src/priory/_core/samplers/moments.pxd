@@ -1,4 +1,4 @@
-# A running mean and scatter by Welford's method, kept in a chain's state.
+# A running mean and scatter by Welford's (1962) method, kept in a chain's state.
 
 from libc.stdint cimport int64_t
 

@@ -1,4 +1,5 @@
-# The No-U-Turn sampler, as Stan defines it, and its adaptation of the step size.
+# The No-U-Turn sampler (Hoffman and Gelman, 2014), and its adaptation of the step size. As in Stan,
+# the draw is a multinomial choice among the trajectory's points (Betancourt, 2017).
 #
 # After warm-up, a step that changes the energy by much is taken again in 2, 4, 8... parts, as in
 # WALNUTS (Bou-Rabee, Carpenter, Kleppe and Liu, 2025). Other steps cost no more than they would.
@@ -22,6 +23,11 @@ cdef enum:
     ROUGH_STEP = 3     # the change in energy from which a step is refined
     MOST_PARTS = 64
     WILD_STEPS = 10    # the first of a dual averaging, whose divergences say nothing of the target
+
+# Dual averaging has the constants of Hoffman and Gelman (2014, section 3.2).
+cdef double SHRINKAGE = 0.05    # gamma: how firmly the step is held to its anchor
+cdef double DAMPED_STEPS = 10   # t_0: steadies the first updates
+cdef double FORGETTING = 0.75   # kappa: how fast the average forgets the early steps
 
 cdef enum Outcome:
     GROWING
@@ -63,8 +69,12 @@ cdef class Trajectory:
     def __init__(self, Hamiltonian system not None, int max_depth, rng, halt):
         if not 1 <= max_depth <= DEEPEST:
             raise ValueError(f"the tree depth must be from 1 to {DEEPEST}")
-        self.system, self.n_vecs, self.max_depth = system, system.n_vecs, max_depth
-        self.keep, self.bits, self.halted = (rng, halt), bits_of(rng), flag(halt)
+        self.system = system
+        self.n_vecs = system.n_vecs
+        self.max_depth = max_depth
+        self.keep = (rng, halt)  # alive, for the two pointers into them
+        self.bits = bits_of(rng)
+        self.halted = flag(halt)
         self.ends[0], self.ends[1] = system.new_point(), system.new_point()
         self.ahead, self.back = system.new_point(), system.new_point()
         cdef vec* block = system.new_vectors(5 * (max_depth + 2))
@@ -197,11 +207,11 @@ cdef class Trajectory:
 
 
 cdef inline double next_step_size(Averaging* dual, double shortfall) noexcept nogil:
-    """Hoffman and Gelman's (2014) update, with their constants."""
+    """Update the averages by the shortfall in acceptance, and return the step to try next."""
     dual.count += 1
-    dual.mean_error += (shortfall - dual.mean_error) / (dual.count + 10)
-    cdef double log_step = dual.anchor - dual.mean_error * sqrt(dual.count) / 0.05
-    dual.mean_log_step += (log_step - dual.mean_log_step) * pow(dual.count, -0.75)
+    dual.mean_error += (shortfall - dual.mean_error) / (dual.count + DAMPED_STEPS)
+    cdef double log_step = dual.anchor - dual.mean_error * sqrt(dual.count) / SHRINKAGE
+    dual.mean_log_step += (log_step - dual.mean_log_step) * pow(dual.count, -FORGETTING)
     return exp(log_step)
 
 
@@ -275,10 +285,12 @@ cdef class Transitions:
         self.acceptance = self.trajectory.acceptance_sum / self.trajectory.n_steps
         if self.goal:
             if self.roughness != NULL and self.dual.count >= WILD_STEPS:
-                self.roughness[0] += outcome == DIVERGING
+                if outcome == DIVERGING:
+                    self.roughness[0] += 1
             self.step_size[0] = next_step_size(self.dual, self.goal - self.acceptance)
             self.remember(<double*>self.current.position, <double*>self.current.gradient)
-        self.diverged[0] |= self.is_recorded and outcome == DIVERGING
+        if self.is_recorded and outcome == DIVERGING:
+            self.diverged[0] = 1
         return outcome
 
     cdef void remember(self, const double* position, const double* gradient) noexcept nogil:

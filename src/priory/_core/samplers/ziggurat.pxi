@@ -1,5 +1,6 @@
-# Standard normals. NumPy's sampler branches on each draw's sign, which the CPU cannot guess, and
-# that took a third of a Metropolis step's time. This one draws a signed number instead.
+# Standard normals, by the ziggurat method (Marsaglia and Tsang, 2000). NumPy's sampler branches on
+# each draw's sign, which the CPU cannot guess, at a third of a Metropolis step's time. This one
+# draws a signed number instead.
 #
 # Whoever includes it first gives it a generator: Bits, next_word, uniform and
 # standard_exponential, from rng.pxd or from sfc64.pxi.

@@ -54,6 +54,8 @@ class TargetSummary:
         values = np.unique((nonzero / size).round(_GRID_DECIMALS))
         if not 1 < len(values) < _GRID_DISTINCT_SHARE * len(nonzero):
             return None
+        if self.zero_share and values[0] < 0 < values[-1]:  # zero is then a point of the grid
+            values = np.union1d(values, 0)
         return float(size * np.quantile(np.diff(values), _GRID_QUANTILE))
 
     @cached_property

@@ -1,4 +1,4 @@
-"""Covariance functions. Call one on inputs for its matrix; combine them with +, * and **."""
+"""Covariance functions. Call one on inputs for its matrix; add, multiply or raise to a power."""
 
 from priory.pymc.gp._covariance import (
     Add,

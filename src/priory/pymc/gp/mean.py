@@ -1,4 +1,4 @@
-"""Mean functions. Call one on inputs for the mean at each; combine them with + and *."""
+"""Mean functions. Call one on inputs for the mean at each; add or multiply them."""
 
 from priory._distributions.base import as_real
 from priory._graph.array import Expression, Operand

@@ -48,7 +48,7 @@ def _given_particles(model: "Model", start: Any) -> dict[Hashable, Array]:
 
 
 class ModelProblem:
-    """A `Problem` of _inference/tempering.py. Potentials belong to the likelihood, as in PyMC."""
+    """A `TemperedModel` of `smc`. Potentials belong to the likelihood, as in PyMC."""
 
     is_native = True
 

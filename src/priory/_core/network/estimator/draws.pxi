@@ -51,12 +51,14 @@ cdef void layer_sums(
 ) noexcept nogil:
     cdef int height
     while n_units:
-        height = 8 if n_rows == 1 and n_units >= 8 else 3 if n_units >= 3 else 1
-        if height == 8:
+        if n_rows == 1 and n_units >= 8:
+            height = 8
             units_block(weights, n_inputs, inputs, sums, 8, 1)
-        elif height == 3:
+        elif n_units >= 3:
+            height = 3
             units_block(weights, n_inputs, inputs, sums, 3, ROWS)
         else:
+            height = 1
             units_block(weights, n_inputs, inputs, sums, 1, ROWS)
         weights += height * (1 + n_inputs)
         sums += height * ROWS

@@ -174,7 +174,10 @@ cdef class Dynamics:
         cdef real* z = <real*>self.z
         cdef const real* force = <real*>self.force
         cdef double mean_share = 0, square_share = 0  # these undo the start from zero
-        cdef real step, mean_rate = 0.1, square_rate = 0.01, tiny = 1e-12
+        cdef real mean_rate = 0.1     # 1 - beta_1 of Kingma and Ba (2015)
+        cdef real square_rate = 0.01  # 1 - beta_2; their 0.001 averages over 1,000 steps
+        cdef real tiny = 1e-12        # keeps a weight with no gradient from dividing by zero
+        cdef real step
         with nogil:
             for epoch in range(n_epochs):
                 for tile in range(self.likelihood.n_tiles):

@@ -98,10 +98,14 @@ def moments(function, given_warp, outputs):
     cdef bint is_student = function.name == "student", has_zero = function.has_zero
     cdef bint has_second = function.n_parts == 2
     cdef Py_ssize_t size = outputs.size // len(outputs), vector, at, left
-    cdef const double* location = doubles(
-        outputs, (2 + is_student + has_zero + 3 * has_second) * size
-    )
-    cdef const double* log_scale = location + (1 + has_zero) * size
+    cdef Py_ssize_t log_scale_index = 2 if has_zero else 1  # the logit of a zero comes before it
+    cdef Py_ssize_t n_outputs = log_scale_index + 1
+    if is_student:
+        n_outputs += 1  # the degrees of freedom
+    if has_second:
+        n_outputs += 3  # the second part's location, scale and share
+    cdef const double* location = doubles(outputs, n_outputs * size)
+    cdef const double* log_scale = location + log_scale_index * size
     cdef Warp warp = Warp(given_warp.centre, given_warp.scale, given_warp.knee or 0)
     cdef double floor = function.floor, inverse_ceiling = 1 / function.ceiling
     result = np.empty((2,) + outputs.shape[1:])

@@ -31,11 +31,11 @@ cdef double student_log_survival(double z, int df, double* hazard) noexcept nogi
         coefficient *= (k - 0.5) / k
         power *= u
     survival = 0.5 - 0.5 * x * series
-    if not survival < 1e-4:
+    if not survival < 1e-4:  # the subtraction has lost at most four digits
         hazard[0] = 0.5 * df * coefficient * power * root / survival
         return log(survival)
     series, k = 0, df // 2
-    while term > 1e-16:
+    while term > 1e-16:  # the series starts at 1, so a smaller term is lost in rounding
         series += term
         k += 1
         term *= u * (k - 0.5) / k
