@@ -1,6 +1,6 @@
 project(
   'priory',
-  'c', 'cython',
+  'c',
   version: '0.1.0',
   meson_version: '>=1.5',
   default_options: ['buildtype=release', 'c_std=gnu11'],
@@ -8,6 +8,7 @@ project(
 
 py = import('python').find_installation(pure: false)
 cc = meson.get_compiler('c')
+cython = find_program('cython', native: true)
 if cc.get_id() == 'msvc'
   error('The kernels use the vector types of GCC and Clang. On Windows, set CC=clang-cl.')
 endif

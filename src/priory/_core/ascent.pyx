@@ -1,6 +1,5 @@
 """Mini-batch gradient ascent."""
 
-cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport isfinite
 from libc.stdint cimport int64_t, uint64_t
@@ -10,8 +9,6 @@ from priory._core.rng cimport bitgen_t, bits_of
 from priory._core.target cimport Evaluator, as_native
 
 import numpy as np
-
-cnp.import_array()
 
 
 cdef void shuffle(int64_t* order, Py_ssize_t n_rows, bitgen_t* bits) noexcept nogil:

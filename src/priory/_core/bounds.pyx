@@ -1,15 +1,12 @@
 """Any bounded evaluator, seen from an unconstrained scale."""
 
 cimport cython
-cimport numpy as cnp
 from libc.math cimport INFINITY, exp, fabs, log
 
 from priory._core.arrays cimport doubles
 from priory._core.target cimport Evaluator, as_native
 
-from priory._core.memory import aligned_zeros
-
-cnp.import_array()
+from priory._core.arrays import aligned_zeros
 
 
 @cython.final

@@ -1,16 +1,13 @@
 """Evaluates a user's function: through the interpreter, or as C code with no GIL."""
 
 cimport cython
-cimport numpy as cnp
 from libc.math cimport INFINITY, NAN, isfinite
 from libc.stdint cimport uintptr_t
 
 from priory._core.arrays cimport copy, doubles, new_array
 from priory._core.target cimport Evaluator, as_native
 
-from priory._core.memory import aligned_zeros
-
-cnp.import_array()
+from priory._core.arrays import aligned_zeros
 
 ctypedef int (*NativeFunction)(size_t ndim, const double* x, double* out, void* data) noexcept nogil
 

@@ -1,6 +1,5 @@
 """The Hessian by central differences of the gradient."""
 
-cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport NAN, isfinite
 
@@ -8,8 +7,6 @@ from priory._core.arrays cimport doubles
 from priory._core.target cimport Evaluator, as_native
 
 import numpy as np
-
-cnp.import_array()
 
 
 cdef int difference_row(

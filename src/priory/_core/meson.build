@@ -14,13 +14,23 @@ numpy_random = [
 libm = cc.find_library('m', required: false)
 
 checked = get_option('debug') ? 'True' : 'False'
-cython_args = [
+translate = [
+  cython, '@INPUT@', '-o', '@OUTPUT@', '--depfile', '--fast-fail',
   '-I', meson.project_source_root() / 'src',
   '-X', 'language_level=3,cdivision=True,wraparound=False,auto_pickle=False,binding=False',
   '-X', 'boundscheck=' + checked,
 ]
 gnu = cc.get_id() == 'clang-cl' ? '/clang:' : ''
 lean = [gnu + '-fno-math-errno'] + cc.get_supported_arguments('-fno-plt')
+
+# A development build leaves out Cython's shortcuts through Python's objects, and optimises only the
+# kernels in full. Both are slow to compile.
+is_development = get_option('cpu') == 'this'
+if is_development
+  foreach shortcut : ['USE_PYLONG_INTERNALS', 'USE_PYLIST_INTERNALS', 'UNPACK_METHODS']
+    lean += '-DCYTHON_@0@=0'.format(shortcut)
+  endforeach
+endif
 headers = include_directories('.', 'graph')
 
 # The kernels are compiled for each instruction set and precision; dispatch.py chooses among them.
@@ -30,7 +40,7 @@ if host_machine.cpu_family() == 'x86_64'
     'avx2': ['-mavx2', '-mfma'],
     'avx512': ['-mavx2', '-mfma', '-mavx512f', '-mavx512dq'],
   }
-  if get_option('cpu') == 'this'
+  if is_development
     widest = 'baseline'
     foreach instruction_set, macro : {'avx2': '__AVX2__', 'avx512': '__AVX512DQ__'}
       if cc.has_define(macro, args: '-march=native')
@@ -58,10 +68,7 @@ foreach kernel, settings : kernels
     input: settings['source'],
     output: kernel + '_kernel.c',
     depfile: kernel + '_kernel.c.dep',
-    command: [
-      meson.get_compiler('cython').cmd_array(), '-M', '--fast-fail', cython_args,
-      '--module-name', 'priory._core.@0@_kernel'.format(kernel), '@INPUT@', '-o', '@OUTPUT@',
-    ],
+    command: translate + ['--module-name', 'priory._core.@0@_kernel'.format(kernel)],
   )
   foreach bits : settings.get('bits', ['64'])
     foreach instruction_set, flags : instruction_sets
@@ -95,22 +102,28 @@ modules = {
   'samplers/ensemble': [],
   'samplers/noise': [],
   'graph/serial': [],
+  'arrays': [],
   'ascent': [],
   'bounds': [],
   'cpu': [],
   'density': [],
   'hessian': [],
-  'memory': [],
   'parallel_sum': [],
   'target': [],
 }
 fs = import('fs')
 foreach path, flags : modules
+  translated = custom_target(
+    input: path + '.pyx',
+    output: fs.name(path) + '.c',
+    depfile: fs.name(path) + '.c.dep',
+    command: translate + ['--module-name', 'priory._core.' + path.replace('/', '.')],
+  )
   py.extension_module(
     fs.name(path),
-    path + '.pyx',
-    cython_args: cython_args + ['--module-name', 'priory._core.' + path.replace('/', '.')],
+    translated,
     c_args: [gnu + '-ffp-contract=off'] + lean + flags,
+    override_options: is_development ? ['optimization=1'] : [],
     include_directories: headers,
     dependencies: [numpy, numpy_random, libm],
     install: true,

@@ -5,15 +5,12 @@ gets no core holds nobody up.
 """
 
 cimport cython
-cimport numpy as cnp
 
 from priory._core.arrays cimport copy, doubles, integers
 from priory._core.counters cimport atomic_add, atomic_read, atomic_write, wait_while
 from priory._core.target cimport Evaluator
 
 import numpy as np
-
-cnp.import_array()
 
 
 @cython.final

@@ -12,7 +12,7 @@ from priory._backend import backend
 from priory._base.target import Evaluator, Target
 from priory._base.threads import helped
 from priory._base.types import Array, Floats, State
-from priory._core.memory import aligned_copy
+from priory._core.arrays import aligned_copy
 from priory._inference.diagnostics import Advice, chosen_entries, mixing_troubles, varying_entries
 
 _ANY_SEED = np.random.SeedSequence(0)  # for a generator whose state is about to be replaced

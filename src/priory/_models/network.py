@@ -17,7 +17,7 @@ from priory._base.validation import (
     as_table,
     as_vector,
 )
-from priory._core.memory import aligned_copy
+from priory._core.arrays import aligned_copy
 from priory._models.network_posterior import NetworkPosterior
 from priory._models.network_shape import NetworkShape
 from priory._models.tiles import TILE_ROWS, Tiles

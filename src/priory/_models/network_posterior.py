@@ -10,8 +10,8 @@ import numpy as np
 from priory._base.target import Evaluator, Target
 from priory._base.threads import mapper, spans
 from priory._base.types import Floats
+from priory._core.arrays import aligned_copy
 from priory._core.dispatch import kernel
-from priory._core.memory import aligned_copy
 from priory._models.likelihoods import LOG_ROOT_2PI
 from priory._models.network_shape import NetworkShape
 from priory._models.tiles import FEATURES, ROW_WEIGHT, TILE_ROWS, Tiles

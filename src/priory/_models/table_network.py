@@ -21,8 +21,8 @@ from scipy.sparse import csr_array
 
 from priory._base.target import Target
 from priory._base.types import Array, Floats
+from priory._core.arrays import aligned_copy
 from priory._core.dispatch import kernel
-from priory._core.memory import aligned_copy
 from priory._models.tiles import Tiles
 
 FIRST_LAYER, LINEAR_PATH, CONSTANTS, SPARSE = 0, 1, -2, -1  # places among the blocks of weights

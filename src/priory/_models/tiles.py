@@ -6,7 +6,7 @@ import numpy as np
 
 from priory._base.threads import spans
 from priory._base.types import Array, Floats
-from priory._core.memory import aligned_copy, aligned_zeros
+from priory._core.arrays import aligned_copy, aligned_zeros
 
 TILE_BYTES = 1280  # of one column of a tile, on every CPU; see _core/network/blocks.pxi
 TILE_ROWS = TILE_BYTES // 8

@@ -6,7 +6,6 @@ A gradient is part of the program, so nothing here runs backward.
 """
 
 cimport cython
-cimport numpy as cnp
 from libc cimport math as libm
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
@@ -17,9 +16,7 @@ from priory._core.target cimport BATCH, Evaluator, as_native
 
 import numpy as np
 
-from priory._core.memory import aligned_zeros
-
-cnp.import_array()
+from priory._core.arrays import aligned_zeros
 
 include "lanes.pxi"
 include "special.pxi"

@@ -1,13 +1,10 @@
 """Special functions, sorting and eigenvectors for the graph kernel, a number at a time."""
 
-cimport numpy as cnp
 from libc.math cimport NAN
 
 from priory._core.arrays cimport doubles
 
 import numpy as np
-
-cnp.import_array()
 
 include "series.pxi"
 include "incomplete.pxi"

@@ -4,12 +4,12 @@
 # Rows of data lie in the lanes. A *tile* holds TILE vectors of rows for each of its units, as
 # tile[unit * TILE + vector]. Only the first n_vectors, a multiple of RUN, are in use.
 
-cimport numpy as cnp
-
 from priory._core.arrays cimport checked_data
 from priory._core.simd cimport LANES, REAL_BITS, VECTOR_BYTES, at_least, if_less, real, splat, vec
 
-from priory._core.memory import aligned_zeros
+import numpy as np
+
+from priory._core.arrays import aligned_zeros
 
 cdef extern from *:
     """
@@ -246,9 +246,7 @@ cdef inline Py_ssize_t vectors_for(Py_ssize_t n_rows) noexcept nogil:
 
 
 cdef real* reals(object array, Py_ssize_t size) except NULL:
-    cdef void* data = checked_data(
-        array, cnp.NPY_FLOAT64 if REAL_BITS == 64 else cnp.NPY_FLOAT32, size
-    )
+    cdef void* data = checked_data(array, np.float64 if REAL_BITS == 64 else np.float32, size)
     if size and <size_t>data % VECTOR_BYTES:
         raise ValueError("a kernel needs an aligned array")
     return <real*>data

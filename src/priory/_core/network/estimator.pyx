@@ -4,10 +4,6 @@ Built once for each instruction set and precision. The network is described in
 priory/_models/table_network.py, and priory/reference/_table_network.py is this module's twin.
 """
 
-cimport numpy as cnp
-
-cnp.import_array()
-
 include "blocks.pxi"
 include "softmax.pxi"
 include "estimator/special.pxi"

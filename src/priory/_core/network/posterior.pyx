@@ -1,7 +1,6 @@
 """A network's log posterior and gradient. Built once for each instruction set and precision."""
 
 cimport cython
-cimport numpy as cnp
 from libc.math cimport INFINITY, isfinite
 from libc.stdint cimport int64_t
 
@@ -9,9 +8,7 @@ from priory._core.arrays cimport dot, doubles
 from priory._core.simd cimport LANES, VECTOR_BYTES, lane_sum, real, vec
 from priory._core.target cimport Evaluator
 
-from priory._core.memory import aligned_copy
-
-cnp.import_array()
+from priory._core.arrays import aligned_copy
 
 include "blocks.pxi"
 include "passes.pxi"

@@ -3,10 +3,6 @@
 Built once for each instruction set.
 """
 
-cimport numpy as cnp
-
-cnp.import_array()
-
 include "estimator/rows.pxi"
 include "estimator/draws.pxi"
 include "estimator/special.pxi"

@@ -1,7 +1,6 @@
 """A chain that takes NUTS on some entries, and Gibbs, Metropolis or slice updates of the rest."""
 
 cimport cython
-cimport numpy as cnp
 from cpython.ref cimport PyObject
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
@@ -13,8 +12,6 @@ import numpy as np
 
 include "trajectory.pxi"
 include "sites.pxi"
-
-cnp.import_array()
 
 
 @cython.final
@@ -76,7 +73,7 @@ def sweep(plan, state, rng, Py_ssize_t n_steps, bint is_warming, record, reports
     workspaces = [Sites(update, state, rng, halt) for update in plan.updates]
     cdef Py_ssize_t index, n_updates = len(workspaces)
     addresses = np.empty(n_updates, np.uintp)  # a list cannot be read without the GIL
-    cdef PyObject** updates = <PyObject**>checked_data(addresses, cnp.NPY_UINTP, n_updates)
+    cdef PyObject** updates = <PyObject**>checked_data(addresses, np.uintp, n_updates)
     for index, each in enumerate(workspaces):
         updates[index] = <PyObject*>each
 

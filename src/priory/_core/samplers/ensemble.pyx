@@ -5,7 +5,6 @@ gives the same chain with either.
 """
 
 cimport cython
-cimport numpy as cnp
 from cpython.pycapsule cimport PyCapsule_GetPointer
 from libc.math cimport isfinite, isnan, log, sqrt
 from libc.stdint cimport int64_t, uint32_t
@@ -15,8 +14,6 @@ from priory._core.rng cimport Bits
 from priory._core.target cimport Evaluator, as_native
 
 import numpy as np
-
-cnp.import_array()
 
 
 @cython.final

@@ -14,7 +14,7 @@ from priory._core.rng cimport bitgen_t, standard_normal
 from priory._core.simd cimport LANES, splat, vec
 from priory._core.target cimport Evaluator, as_native
 
-from priory._core.memory import aligned_zeros
+from priory._core.arrays import aligned_zeros
 
 cdef struct Point:
     vec* position

@@ -1,15 +1,12 @@
 """The Metropolis-Hastings accept/reject loop (Metropolis et al., 1953; Hastings, 1970)."""
 
-cimport numpy as cnp
 from libc.math cimport isnan
 
 from priory._core.arrays cimport copy, doubles, flag
 from priory._core.rng cimport Bits, next_word, standard_exponential, uniform
 from priory._core.target cimport Evaluator, as_native
 
-from priory._core.memory import aligned_zeros
-
-cnp.import_array()
+from priory._core.arrays import aligned_zeros
 
 include "ziggurat.pxi"
 include "proposals.pxi"

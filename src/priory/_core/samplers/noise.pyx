@@ -1,13 +1,9 @@
 """Arrays of standard normals, in half the time of NumPy's own sampler."""
 
-cimport numpy as cnp
-
 from priory._core.arrays cimport doubles
 from priory._core.rng cimport Bits, bits_of, next_word, standard_exponential, uniform
 
 import numpy as np
-
-cnp.import_array()
 
 include "ziggurat.pxi"
 

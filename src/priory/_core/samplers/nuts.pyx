@@ -1,13 +1,9 @@
 """A chain of the No-U-Turn sampler over all of a target's entries."""
 
-cimport numpy as cnp
-
 from priory._core.arrays cimport copy, doubles
 from priory._core.target cimport Evaluator
 
 include "trajectory.pxi"
-
-cnp.import_array()
 
 
 def nuts_transitions(

@@ -13,7 +13,7 @@ from priory._core.rng cimport standard_gamma, uniform
 
 import numpy as np
 
-from priory._core.memory import aligned_zeros
+from priory._core.arrays import aligned_zeros
 
 cdef enum Move:
     INDEPENDENT

@@ -10,7 +10,6 @@ A loop over very few coordinates costs more than its body, so the hottest are co
 """
 
 cimport cython
-cimport numpy as cnp
 from libc.math cimport INFINITY, isnan, sqrt
 from libc.stdint cimport int64_t
 
@@ -22,9 +21,7 @@ from priory._core.target cimport BATCH, Evaluator
 
 import numpy as np
 
-from priory._core.memory import aligned_zeros
-
-cnp.import_array()
+from priory._core.arrays import aligned_zeros
 
 cdef extern from * nogil:
     void fetch_early "__builtin_prefetch"(const void* address)

@@ -14,7 +14,7 @@ from priory._core.arrays cimport copy, doubles, integers, new_array
 from priory._core.rng cimport Bits, bits_of, standard_exponential
 from priory._core.samplers.moments cimport Moments, add_point, moments_of
 
-from priory._core.memory import aligned_zeros
+from priory._core.arrays import aligned_zeros
 
 
 cdef class Proposal:

@@ -5,7 +5,6 @@
 # WALNUTS (Bou-Rabee, Carpenter, Kleppe and Liu, 2025). Other steps cost no more than they would.
 
 cimport cython
-cimport numpy as cnp
 from libc.math cimport INFINITY, exp, fabs, log1p, pow, sqrt
 from libc.stdint cimport int64_t
 
@@ -13,6 +12,8 @@ from priory._core.arrays cimport checked_data, copy, doubles, flag, integers
 from priory._core.rng cimport bitgen_t, bits_of, standard_exponential, uniform
 from priory._core.samplers.moments cimport Moments, add_point, moments_of
 from priory._core.simd cimport vec
+
+import numpy as np
 
 include "padded.pxi"
 include "hamiltonian.pxi"
@@ -266,9 +267,9 @@ cdef class Transitions:
         stats, room = record.stats, len(record.draws)
         self.energy = doubles(stats["energy"], room)
         self.acceptance_rate = doubles(stats["acceptance_rate"], room)
-        self.steps_taken = <int*>checked_data(stats["n_steps"], cnp.NPY_INT32, room)
-        self.tree_depth = <signed char*>checked_data(stats["tree_depth"], cnp.NPY_INT8, room)
-        self.diverging = <unsigned char*>checked_data(stats["diverging"], cnp.NPY_BOOL, room)
+        self.steps_taken = <int*>checked_data(stats["n_steps"], np.int32, room)
+        self.tree_depth = <signed char*>checked_data(stats["tree_depth"], np.int8, room)
+        self.diverging = <unsigned char*>checked_data(stats["diverging"], np.bool, room)
         if "energy_error" in stats:
             self.energy_error = doubles(stats["energy_error"], room)
             self.max_energy_error = doubles(stats["max_energy_error"], room)

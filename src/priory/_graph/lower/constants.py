@@ -3,7 +3,7 @@
 import numpy as np
 
 from priory._base.types import Array, Floats
-from priory._core.memory import aligned_zeros
+from priory._core.arrays import aligned_zeros
 from priory._graph.lower.places import VECTOR, Buffer, Place, lay_out, padded
 from priory._graph.node import Node, frozen, longest_axis
 from priory._graph.ops.movement import unbroadcast

@@ -9,7 +9,7 @@ import numpy as np
 
 from priory._base.limits import check_memory
 from priory._base.types import Array, Floats
-from priory._core.memory import aligned_copy
+from priory._core.arrays import aligned_copy
 from priory._graph.lower import tiles
 from priory._graph.lower.code import Code
 from priory._graph.lower.memory import Block, allocate, table_rows

@@ -4,7 +4,6 @@
 # take another value in each draw. A layer's units are units[unit * ROWS + row].
 
 cimport cython
-cimport numpy as cnp
 from libc.stdint cimport int64_t
 
 from priory._core.arrays cimport doubles, integers
@@ -12,7 +11,7 @@ from priory._core.simd cimport LANES, VECTOR_BYTES, at_least, real, splat, vec, 
 
 import numpy as np
 
-from priory._core.memory import aligned_zeros
+from priory._core.arrays import aligned_zeros
 
 cdef enum:
     ROWS = 4  # that share each load of a weight
@@ -171,8 +170,8 @@ cdef class Draws:
         if not fits:
             raise ValueError("the outputs, draws or inputs asked for do not exist")
 
-        cdef cnp.npy_intp size = (3 * self.widest * ROWS + 1) * LANES
-        workspace = cnp.PyArray_ZEROS(1, &size, cnp.NPY_FLOAT64, 0)  # aligned_zeros is slower
+        cdef Py_ssize_t size = (3 * self.widest * ROWS + 1) * LANES
+        workspace = np.zeros(size)  # aligned_zeros is slower
         cdef char* unaligned = <char*>doubles(workspace, size)
         cdef vec* first = <vec*>(unaligned + (VECTOR_BYTES - <size_t>unaligned % VECTOR_BYTES))
         cdef vec* here = first + self.widest * ROWS

@@ -5,7 +5,7 @@
 
 from priory._core.simd cimport LANES, real, splat, vec
 
-from priory._core.memory import aligned_zeros
+from priory._core.arrays import aligned_zeros
 
 cdef struct Factor:  # a matrix with padded rows, and its transpose; NULL stands for the identity
     const vec* forth
