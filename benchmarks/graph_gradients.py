@@ -121,7 +121,7 @@ def widest(options):
 
 
 def avx2(options):
-    """In a process of its own, with JAX and BLAS held to the same instructions."""
+    """In a process of its own, with BLAS and XLA's own code held to the same instructions."""
     env = os.environ | {"PRIORY_SIMD": "avx2", "XLA_FLAGS": "--xla_cpu_max_isa=AVX2"}
     env |= {"ONEDNN_MAX_CPU_ISA": "AVX2", "MKL_ENABLE_INSTRUCTIONS": "AVX2"}
     env |= {"OPENBLAS_CORETYPE": "Haswell"}

@@ -1,15 +1,44 @@
 """A network's log posterior in JAX, in both layouts, and NumPyro's NUTS on it."""
 
+import ctypes
 import itertools
 import math
+import subprocess
+from pathlib import Path
 
 import jax
 import jax.numpy as jnp
+import jaxlib
 import numpy as np
 
 jax.config.update("jax_enable_x64", True)
 
 LAYOUTS = ("rows first", "rows last")
+
+# YNNPACK's bits for what the CPU has: three for SSE2 to SSE4.1, and five for AVX to AVX2 and FMA.
+YNNPACK_FLAGS = {"SSE4_2": 0b111, "AVX2": 0b11111111}
+
+
+def hold_products_to(instructions):
+    """Make JAX's matrix products choose their kernels as on a CPU with only these instructions.
+
+    `--xla_cpu_max_isa` holds only the code that XLA generates. The products are YNNPACK's, which
+    has no such setting, so this changes its record of the CPU, in this process's memory.
+    """
+    library = Path(jaxlib.__file__).with_name("libjax_common.so").resolve()
+    symbols = subprocess.check_output(["nm", "--defined-only", library], text=True).splitlines()
+    maps = Path("/proc/self/maps").read_text().splitlines()
+    start = next(int(line.split("-")[0], 16) for line in maps if line.endswith(str(library)))
+
+    def address(symbol):
+        (line,) = (line for line in symbols if line.endswith(f" {symbol}"))
+        return start + int(line.split()[0], 16)
+
+    found = ctypes.CFUNCTYPE(ctypes.c_uint64)(address("_ZN3ynn24get_supported_arch_flagsEv"))
+    flags = found() & YNNPACK_FLAGS[instructions]
+    record = ctypes.c_uint64.from_address(address("_ZZN3ynn24get_supported_arch_flagsEvE5flags"))
+    record.value = flags
+    assert found() == flags
 
 
 def split(net, weights, dtype):

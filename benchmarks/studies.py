@@ -17,7 +17,6 @@ from timing import effective, on_cores, race
 
 import priory
 import priory.pymc
-from priory._core import dispatch
 
 CLUSTERS, TEST_X = priory.datasets.make_clusters(rng=0), priory.datasets.make_clusters(rng=1)[0]
 DATA = np.random.default_rng(0).normal(1.5, 1.2, 1000)
@@ -69,17 +68,22 @@ def gradients(options, wide=True):
 
 
 def narrower_builds(options):
-    """Each in a process of its own, with JAX held to the same instructions."""
-    script = "import json, studies; print(json.dumps(list(studies.gradients(None, False))))"
-    for ours in reversed(dispatch.AVAILABLE[:-1]):
-        theirs = {"avx2": "AVX2", "baseline": "SSE4_2"}[ours]
-        env = os.environ | {"PRIORY_SIMD": ours, "XLA_FLAGS": f"--xla_cpu_max_isa={theirs}"}
-        env |= {"ONEDNN_MAX_CPU_ISA": theirs.replace("4_2", "41")}
+    """Each in a process of its own, with JAX's own code and its products held to a set."""
+    for ours, code, products, peer in (
+        ("avx2", "AVX2", "AVX2", "JAX, AVX2"),
+        ("baseline", "SSE4_2", "SSE4_2", "JAX, SSE4.2"),
+        ("baseline", "SSE4_2", "AVX2", "JAX, SSE4.2 with AVX2 products"),
+    ):
+        script = f"""import json, peer_jax, studies
+peer_jax.hold_products_to({products!r})
+print(json.dumps(list(studies.gradients(None, wide=False))))"""
+        env = os.environ | {"PRIORY_SIMD": ours, "XLA_FLAGS": f"--xla_cpu_max_isa={code}"}
+        env |= {"ONEDNN_MAX_CPU_ISA": products.replace("4_2", "41")}
         printed = subprocess.check_output(
             [sys.executable, "-c", script], env=env, cwd=Path(__file__).parent
         )
         for work, _, *seconds in json.loads(printed):
-            yield f"{work}, {ours}", f"JAX, {theirs}", *seconds
+            yield f"{work}, {ours}", peer, *seconds
 
 
 def laplace_recipe(options):

@@ -49,6 +49,10 @@ if host_machine.cpu_family() == 'x86_64'
     endforeach
     instruction_sets = {widest: instruction_sets[widest]}
   endif
+elif cc.get_id() == 'gcc'
+  # On Arm, GCC orders the instructions before it assigns the registers. It then loads all of a
+  # block's weights at once, which pushes some of its sums out to memory.
+  instruction_sets = {'baseline': ['-fno-schedule-insns']}
 endif
 
 # Samplers fuse no multiply-adds. They so round alike on every instruction set, and add no
