@@ -12,10 +12,12 @@ from scipy import stats
 
 import priory
 from priory import reference
+from priory._base.threads import one_blas_thread
 from priory._core.samplers.metropolis import PopulationMoves
 from priory._inference.clustering import fit_mixture
 from priory._inference.mixture import Mixture
 from priory._inference.moves import first_tuning, move_entries
+from priory._inference.pilot import Exploration, laplace_mixture
 from priory.reference import _metropolis
 from tests.helpers import interrupted, may_warn, needs_signals, without_gradient
 from tests.inference.exact import CASES, Case, share_error, worst_error
@@ -40,6 +42,21 @@ def test_population_moves_reach_the_ends_of_a_banana(function, marginal):
     trace = priory.sample(without_gradient(priory.Density(function, 2)), [0.0, 0.0], rng=0)
     assert trace.method.startswith("population moves")
     assert worst_error(trace.draws[..., :1], Case(None, [marginal]), least_effective=400) < 4
+
+
+def test_the_pilots_mixture_covers_a_bananas_tails(rng):
+    """Where the density is far above the proposal, chains seldom go, and R-hat cannot tell."""
+    x = rng.normal(1, 10**0.5, 20_000)
+    exact = np.column_stack([x, rng.normal(x**2, 0.1**0.5)])
+    log_density = banana(exact.T) - np.log(2 * np.pi)
+    first = laplace_mixture(priory.Density(banana, 2), [np.zeros(2)])
+    missed = []
+    for own in map(np.random.default_rng, range(3)):
+        exploration = Exploration(lambda x: banana(x.T), first, PopulationMoves, own, lambda: None)
+        with np.errstate(all="ignore"), one_blas_thread():  # as `sample` runs it
+            mixture = Mixture.of_state(exploration.run().entries)
+        missed.append(log_density - mixture.log_density(exact) > np.log(100))
+    assert np.mean(missed) < 0.005
 
 
 def test_modes_that_the_starts_reach_get_their_weights():

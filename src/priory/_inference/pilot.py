@@ -55,7 +55,10 @@ _POOLED_INDEPENDENCE = 0.4  # of an independent point, since each round remember
 _RESERVE = 0.7  # the share of points that is spread evenly over the components
 _LIGHTEST = 1e-5  # the weight below which a component gets none of those
 _SCOUT_TAILS = 0.9  # the share of scouts that come from the Student t parts
-_REACH = 1.3  # of the scouts, in the components' own widths
+# Scouts spread over this many times a component's volume, and at least this many of its widths. A
+# smaller volume left more of the tails of Rosenbrock's banana unfound, and took more calls.
+_SCOUTED_VOLUME = 30
+_LEAST_REACH = 1.3
 _OUTLYING = 0.3  # the log ratio to the mixture, beyond its usual range, at which the tilt starts
 _FRONTIER = 0.4  # the most points that it adds, as a share of the others
 _MISSED = 1.0  # the log ratio beyond that, at which a place counts as missed
@@ -255,7 +258,8 @@ class Exploration:
         """
         count = len(mixture.weights)
         even = np.full(count, 1 / count)
-        wide = Mixture(even, mixture.centres, _REACH * mixture.roots, _SCOUT_TAILS)
+        reach = max(_LEAST_REACH, _SCOUTED_VOLUME ** (1 / self.ndim))
+        wide = Mixture(even, mixture.centres, reach * mixture.roots, _SCOUT_TAILS)
         positions = wide.draw(self.size, self.rng)
         scouts = Population(positions, *self.evaluate(positions))
         log_weights = scouts.log_density(1) - wide.log_density(positions)
