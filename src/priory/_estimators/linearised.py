@@ -8,6 +8,8 @@ curvature is the Gauss-Newton matrix, and predictions come from the network line
 import math
 import threading
 from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,6 +35,8 @@ _LEAST_INFORMATION = 0.05  # in a row's location, so that a sure row has no huge
 _TOLERANCE = 1e-3  # nats; a search that gains less stops
 _DUAL_RATIO = 2  # the dual Gaussian is used with more weights than this for each row and location
 _DRAW_BLOCKS = 4  # in which the draws are made, so that no call to BLAS is long
+_EXCESS_FALL = 0.5  # nats that a draw may cost beyond what its Gaussian supposes; that of one sd
+_STUCK = 3  # times what a round may gain; a network this far behind the best has a poor mode
 
 # These were tuned on benchmarks/validation.py.
 _MOST_LEVERAGE = 0.9  # of the average row
@@ -156,10 +160,11 @@ class _Network:
         precision = self.precision[self.architecture.constants]
         total = np.einsum("r,rjk->jk", weights, information)[: learnt.stop, : learnt.stop]
         freedom = 1 - self.leverage  # the share of the rows that is left to show the noise
+        halt = self.halt  # the objective is kept, and must not keep this network alive
 
         def objective(change: Floats) -> tuple[float, Floats]:
             """The locations may shift too, since some constants are bound up with them."""
-            stop_if(self.halt)
+            stop_if(halt)
             moved = outputs.copy()
             moved[: len(change)] += change[:, None]
             values, slopes = family.function.terms(moved, columns)
@@ -181,6 +186,18 @@ class _Network:
             ]
             offsets[:] = tails[np.argmax(fits)]
         self.constants_precision = freedom * total[learnt, learnt] + np.diag(precision)
+        self.constants_log_density = lambda shift: objective(np.append(np.zeros(n), shift))[0]
+
+    def held_in(self, shifts: Floats) -> Floats:
+        """Shorten the shifts of the constants that cost far more than their Gaussian supposes.
+
+        A mixture's constants lie on a curved ridge. A draw that leaves it has a tail that the data
+        rule out, and under a log link that tail sets the mean.
+        """
+        peak = self.constants_log_density(np.zeros(shifts.shape[1]))
+        falls = np.array([peak - self.constants_log_density(shift) for shift in shifts])
+        allowed = _EXCESS_FALL + np.sum(shifts @ self.constants_precision * shifts, axis=1) / 2
+        return np.asarray(shifts * np.sqrt(allowed / np.fmax(falls, allowed))[:, None])
 
     def refit(self, iterations: int) -> float:
         """Climb in the coordinates that the last Gaussian whitens, and return the gain."""
@@ -225,6 +242,8 @@ class _Network:
             root = np.linalg.inv(np.linalg.cholesky(self.constants_precision))
             shifts[:, constants] = self.rng.standard_normal((n_pairs, len(root))) @ root
         draws = self.x + np.stack([shifts, -shifts], axis=1).reshape(-1, len(self.x))
+        if self.architecture.n_constant > 1:
+            draws[:, constants] = self.x[constants] + self.held_in((draws - self.x)[:, constants])
         if self.architecture.n_constant and not self.family.is_discrete:
             # The posterior of a log scale is skewed: its mean is above its mode by its variance.
             draws[:, constants.start] += root[:, 0] @ root[:, 0]
@@ -254,6 +273,15 @@ class _Network:
         n_columns = self.data.observed.y[0].size
         per_value = np.clip(_ALLOWED_SHARE * self.explained() / n_columns, *_ALLOWED_RANGE)
         return float(1 + n_columns * per_value * self.data.weights.sum())
+
+
+class _Mode(NamedTuple):
+    """What is kept of a fitted network."""
+
+    member: Member
+    gain: float  # of its last round, as a share of what is allowed
+    score: float
+    allowed_gain: float
 
 
 def _started(task: Task, settings: Settings, halt: Array) -> list[_Network]:
@@ -304,16 +332,25 @@ def fit_modes(tasks: list[Task], n_rounds: int, settings: Settings) -> tuple[lis
         with lock:
             bar.add(1)
 
-    def fit(task: Task) -> tuple[Member, float]:
+    def fit(task: Task, tick: Callable[[], None] = tick) -> _Mode:
         with np.errstate(all="ignore"):
             network, gain = _fitted(task, n_rounds, settings, halt, tick)
-            return network.member(RECIPE.laplace_pairs // len(tasks)), gain
+            member = network.member(RECIPE.laplace_pairs // len(tasks))
+            return _Mode(member, gain, network.expected_score(), network.allowed_gain())
+
+    def retried(task: Task, mode: _Mode, best_score: float) -> _Mode:
+        """Start afresh if it is stuck, as when heavy tails take a small group for outliers."""
+        if task.past is not None or best_score - mode.score < _STUCK * mode.allowed_gain:
+            return mode
+        return max(mode, fit(task, tick=lambda: None), key=lambda each: each.score)
 
     # Even one network gets a thread, which leaves this one free to see Ctrl-C.
     with ThreadPool(settings.n_threads) as pool:
         try:
-            members, gains = zip(*pool.map(fit, tasks), strict=True)
+            modes = list(pool.map(fit, tasks))
+            best_score = max(mode.score for mode in modes)
+            modes = list(pool.map(partial(retried, best_score=best_score), tasks, modes))
         finally:
             halt[0] = True
             bar.close()
-    return list(members), bool(np.mean(gains) < 1)
+    return [mode.member for mode in modes], bool(np.mean([mode.gain for mode in modes]) < 1)
