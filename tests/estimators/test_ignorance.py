@@ -110,7 +110,7 @@ def test_a_classifier_doubts_a_new_level_and_a_new_gap(method, rng):
 
 
 def test_a_wide_sparse_table_is_never_made_dense(rng):
-    X = sparse.random_array((400, 200_000), density=1e-5, format="lil", rng=rng)
+    X = sparse.random_array((400, 200_000), density=1e-5, format="lil", random_state=rng)
     X[:40, 7] = 1
     X[30:70, 9] = 1
     y = rng.normal((4 * X[:, [7]] - 2 * X[:, [9]]).toarray().ravel(), 0.3)
