@@ -1,10 +1,14 @@
 """Signatures for classes whose machinery would otherwise hide what they take."""
 
 import inspect
+from enum import EnumType
 from typing import Any
 
-# An enumeration is called with a member's value. Its other arguments make new enumerations.
-BY_VALUE = inspect.Signature([inspect.Parameter("value", inspect.Parameter.POSITIONAL_OR_KEYWORD)])
+
+class CalledByValue(EnumType):
+    """The type of an enumeration whose signature is ``(value)``, as each Python shows another."""
+
+    __signature__ = inspect.signature(lambda value: None)
 
 
 class SignatureOfInit:

@@ -10,7 +10,7 @@ from priory._graph.array import Expression
 from priory._graph.node import walk
 from priory.pymc._context import current_model
 from priory.pymc._parents import definition_of, parents
-from priory.pymc._signatures import BY_VALUE
+from priory.pymc._signatures import CalledByValue
 
 if TYPE_CHECKING:
     from graphviz import Digraph
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 __all__ = ["ModelGraph", "NodeType", "model_to_graphviz", "model_to_mermaid", "model_to_networkx"]
 
 
-class NodeType(StrEnum):
+class NodeType(StrEnum, metaclass=CalledByValue):
     """The kinds of node in a diagram, which are the keys of `node_formatters`.
 
     Parameters
@@ -29,8 +29,6 @@ class NodeType(StrEnum):
     value : str
         The text of a member, such as "Data", to look it up by.
     """
-
-    __signature__ = BY_VALUE
 
     POTENTIAL = "Potential"
     FREE_RV = "Free Random Variable"

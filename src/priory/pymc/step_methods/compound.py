@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from priory._graph.errors import refuse
 from priory.pymc._model import Model, current_model
-from priory.pymc._signatures import BY_VALUE
+from priory.pymc._signatures import CalledByValue
 
 __all__ = ["BlockedStep", "Competence", "CompoundStep"]
 
@@ -14,7 +14,7 @@ __all__ = ["BlockedStep", "Competence", "CompoundStep"]
 _SHARED_OPTIONS = frozenset({"blocked", "compile_kwargs", "initial_point", "mode", "rng"})
 
 
-class Competence(IntEnum):
+class Competence(IntEnum, metaclass=CalledByValue):
     """How well a step suits a variable. `sample` assigns steps without asking for it.
 
     Parameters
@@ -22,8 +22,6 @@ class Competence(IntEnum):
     value : int
         The number of a member, from 0 to 3, to look it up by.
     """
-
-    __signature__ = BY_VALUE
 
     INCOMPATIBLE = 0
     COMPATIBLE = 1
