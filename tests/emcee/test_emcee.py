@@ -251,8 +251,13 @@ def test_arviz_and_corner_take_the_sampler():
     arviz, corner = pytest.importorskip("arviz"), pytest.importorskip("corner")
     sampler = ran(function=lambda x, y: (normal(x), x[0] * y[0]), args=[np.ones(2)])
     data = arviz.from_emcee(sampler, var_names=[*"abc"], blob_names=["first"])
-    np.testing.assert_array_equal(data.posterior["b"], sampler.get_chain()[..., 1].T)
+    draws = data.posterior["b"].transpose("draw", "chain")  # ArviZ 0 and 1 order them differently
+    np.testing.assert_array_equal(draws, sampler.get_chain()[..., 1])
     assert len(corner.corner(sampler.get_chain(flat=True)).axes) == 9
+
+
+def test_a_complex_value_with_no_imaginary_part_is_real():
+    assert_same(ran(function=lambda x: normal(x) + 0j), ran())
 
 
 def test_the_autocorrelation_time_of_an_autoregression():
@@ -275,6 +280,7 @@ def test_the_autocorrelation_time_of_an_autoregression():
         ({"moves": [(moves.DEMove(), -1)]}, ValueError, "weights"),
         ({"parameter_names": ["a", "a", "b"]}, ValueError, "name each of the 3"),
         ({"function": lambda x: None}, ValueError, "one real number"),
+        ({"function": lambda x: 1j}, ValueError, "one real number"),
     ],
 )
 def test_bad_input_is_named(options, error, message):

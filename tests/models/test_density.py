@@ -118,6 +118,18 @@ def test_a_value_that_is_no_density_is_an_error(module, function, message):
         module.metropolis(function, [0.0, 0.0], rng=0)
 
 
+@pytest.mark.parametrize("record", [False, True])
+def test_a_complex_value_with_no_imaginary_part_is_real(record):
+    """From NumPy 2.5, `eigvals` is complex even for a symmetric matrix."""
+
+    def log_density(x):
+        return -np.sum(np.log(np.linalg.eigvals(np.eye(2) + np.outer(x, x))))
+
+    function = log_density if record else lambda x: log_density(x) + 0j
+    target = priory.Density(function, 2, record=record)
+    assert target.log_density([1.0, 2.0]) == pytest.approx(-np.log(6))
+
+
 @pytest.mark.parametrize(
     ("function", "gradient", "message"),
     [

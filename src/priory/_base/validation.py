@@ -29,6 +29,11 @@ def first(mask: Array) -> tuple[int, ...]:
     return tuple(int(i) for i in np.unravel_index(np.argmax(mask), np.shape(mask)))
 
 
+def real_if_exact(array: Array) -> Array:
+    """Drop an imaginary part that is exactly zero, as `numpy.linalg.eigvals` leaves one."""
+    return array.real if array.dtype.kind == "c" and not array.imag.any() else array
+
+
 def as_numbers(name: str, value: Any) -> Floats:
     """Return `value` as a C-ordered float64 array, which may share memory with it."""
     if type(value) is np.ndarray and value.dtype == np.float64 and value.flags.carray:

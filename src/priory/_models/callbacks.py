@@ -11,7 +11,7 @@ import numpy as np
 
 from priory._base.target import show
 from priory._base.types import Floats
-from priory._base.validation import as_numbers
+from priory._base.validation import as_numbers, real_if_exact
 
 _DOUBLES = ctypes.POINTER(ctypes.c_double)
 _SIGNATURE = "int f(size_t ndim, const double *x, double *out, void *data)"
@@ -43,7 +43,7 @@ class Callback:
     def checked(self, result: Any) -> Floats:
         """Return what the function returned as a vector, if it is `size` real numbers."""
         try:
-            values = np.asarray(result)
+            values = real_if_exact(np.asarray(result))
         except ValueError:
             values = np.asarray(None)
         is_vector = values.size == self.size == max(values.shape, default=1)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from priory._base.types import Array
+from priory._base.validation import real_if_exact
 
 
 class BoundFunction:
@@ -28,7 +29,7 @@ class BoundFunction:
 def _number(value: Any) -> float:
     if isinstance(value, float):
         return value
-    array = np.asarray(value)
+    array = real_if_exact(np.asarray(value))
     if array.size != 1 or array.dtype.kind not in "biuf":
         raise ValueError(f"the log probability must be one real number, and is {value!r}")
     return float(array.item())
