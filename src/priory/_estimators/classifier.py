@@ -50,7 +50,7 @@ class BayesianMLPClassifier(ClassifierMixin, BayesianMLP):
         The labels, sorted.
     converged_ : bool
         Whether the predictions had settled. If not, a warning asks for more `effort`.
-    feature_relevance_ : ndarray of shape (n_features_in_,)
+    feature_relevance_ : ndarray of shape (columns,)
         Each column's share in the variation of the prediction; see also `relevance_by_name`.
 
     Examples
@@ -108,7 +108,7 @@ class BayesianMLPClassifier(ClassifierMixin, BayesianMLP):
 
         Parameters
         ----------
-        X : table of shape (rows, n_features_in_)
+        X : table of shape (rows, columns)
 
         Returns
         -------
@@ -122,7 +122,7 @@ class BayesianMLPClassifier(ClassifierMixin, BayesianMLP):
 
         Parameters
         ----------
-        X : table of shape (rows, n_features_in_)
+        X : table of shape (rows, columns)
 
         Returns
         -------
@@ -136,7 +136,7 @@ class BayesianMLPClassifier(ClassifierMixin, BayesianMLP):
 
         Parameters
         ----------
-        X : table of shape (rows, n_features_in_)
+        X : table of shape (rows, columns)
 
         Returns
         -------
@@ -151,7 +151,7 @@ class BayesianMLPClassifier(ClassifierMixin, BayesianMLP):
 
         Parameters
         ----------
-        X : table of shape (rows, n_features_in_)
+        X : table of shape (rows, columns)
         y : array_like of shape (rows,)
             The true labels, read as in `fit`. One that `fit` never saw counts as a miss.
         sample_weight : array_like of shape (rows,), optional
@@ -178,7 +178,7 @@ class BayesianMLPClassifier(ClassifierMixin, BayesianMLP):
 
         Parameters
         ----------
-        X : table of shape (rows, n_features_in_)
+        X : table of shape (rows, columns)
 
         Returns
         -------
@@ -193,7 +193,7 @@ class BayesianMLPClassifier(ClassifierMixin, BayesianMLP):
 
         Parameters
         ----------
-        X : table of shape (rows, n_features_in_)
+        X : table of shape (rows, columns)
         level : float
             The share of the posterior draws inside it.
 
@@ -210,7 +210,7 @@ class BayesianMLPClassifier(ClassifierMixin, BayesianMLP):
 
         Parameters
         ----------
-        X : table of shape (rows, n_features_in_)
+        X : table of shape (rows, columns)
 
         Returns
         -------
