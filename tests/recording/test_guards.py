@@ -327,6 +327,21 @@ def test_smc_records_and_finds_the_evidence():
     assert trace.log_evidence == pytest.approx(stats.norm(0, 2**0.5).logpdf(1), abs=0.03)
 
 
+def test_a_resumed_smc_is_compared_with_its_function_at_its_draws():
+    seen = []
+
+    class Noting:
+        def __call__(self, x):
+            if isinstance(x[0], float):
+                seen.append(x[0])
+            return -0.5 * x[0] ** 2
+
+    first = priory.smc(Noting(), [stats.norm()], draws=500, record=True, rng=0)
+    resumed = priory.resume(first, Noting(), draws=2000)
+    new_draws = np.setdiff1d(resumed.draws, first.draws)
+    assert np.isin([x for x in seen if type(x) is np.float64], new_draws).any()
+
+
 def two_modes(x):
     return np.logaddexp(np.log(0.8) - 2 * (x[0] - 6) ** 2, np.log(0.2) - 2 * (x[0] + 6) ** 2)
 

@@ -123,8 +123,9 @@ class SmcTrace(Trace):
         if prior is None:
             raise ValueError("the trace does not hold its prior; pass it again, as prior=")
         tried = _likelihood(target, prior, pop_record_to_resume(target, self, options), options)
-        problem = PriorAndLikelihood(prior, tried.recorded or tried.given)
-        resumed = resume_smc(self, problem, draws, **running)
+        likelihood = tried.recorded or tried.given
+        resumed = resume_smc(self, PriorAndLikelihood(prior, likelihood), draws, **running)
+        likelihood._confirm(resumed.draws)
         resumed._prior = prior
         resumed._layout = self._layout
         resumed._method = self._method
