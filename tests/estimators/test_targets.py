@@ -40,6 +40,16 @@ TARGETS = {  # how to draw y, and the likelihoods that suit it
 }
 
 
+@pytest.mark.long
+def test_normal_noise_is_seldom_taken_for_a_mixture():
+    chosen = []
+    for seed in range(100, 130):
+        y = np.random.default_rng(seed).normal(SIGNAL, 0.3)
+        model = priory.BayesianMLPRegressor(method="laplace", random_state=seed)
+        chosen.append(model.fit(X[TRAIN], y[TRAIN]).likelihood_)
+    assert chosen.count("mixture") <= 2
+
+
 @pytest.mark.parametrize("name", TARGETS)
 def test_a_target_gets_its_family_its_mean_and_its_support(name, method, rng):
     draw, suitable = TARGETS[name]

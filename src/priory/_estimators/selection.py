@@ -49,6 +49,8 @@ class _Tolerance(NamedTuple):
 _MARGIN = _Margin(1.5, 0.003)
 _MARGIN_OF_LOGARITHM = _Margin(0.5, 0.015)  # which is hardly less simple
 _MARGIN_OVER_DISCRETE = _Margin(2, 0.01)
+# A mixture can copy symmetric noise, and then two short fits differ by 0.01 nats by chance alone.
+_MARGIN_OF_MIXTURE = _Margin(2, 0.01)
 _MARGIN_OVER_OPEN_COUNT = _Margin(2, 0.1)  # scores would deny a count any larger value than seen
 # A family this far behind the best is tried no further.
 _MARGIN_TO_DROP = _Margin(4, _MARGIN_OVER_OPEN_COUNT.nats)
@@ -127,6 +129,8 @@ def _margin(chosen: Family, other: Family, target: TargetSummary) -> _Margin:
         return _MARGIN_OVER_DISCRETE
     if isinstance(other, Ordinal) and target.has_rare_top:
         return _MARGIN_OVER_OPEN_COUNT
+    if other.name == "mixture":
+        return _MARGIN_OF_MIXTURE
     is_logarithm = isinstance(other, Continuous) and other.knee == target.highest
     return _MARGIN_OF_LOGARITHM if is_logarithm else _MARGIN
 
