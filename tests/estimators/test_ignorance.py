@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.linear_model import BayesianRidge
 
+from priory import BayesianMLPRegressor
 from tests.estimators.fits import classify, coverage, regress
 from tests.helpers import may_warn
 
@@ -47,6 +48,15 @@ def test_a_trend_goes_on_beyond_the_data(intercept, method, rng):
     low, high = model.predict_interval([[2], [5]]).T - intercept
     assert np.all((low < [4, 10]) & (high > [4, 10]))
     assert low[0] > 2.5
+
+
+@pytest.mark.long
+def test_a_trend_beyond_the_data_hardly_depends_on_the_seed(rng):
+    X = rng.uniform(0, 1, (200, 1))
+    y = rng.normal(2 * X[:, 0], 0.1)
+    line = np.polyval(np.polyfit(X[:, 0], y, 1), 5)
+    far = [BayesianMLPRegressor(random_state=seed).fit(X, y).predict([[5]]) for seed in range(6)]
+    assert np.sqrt(np.mean(np.square(np.subtract(far, line)))) < 0.05 * line
 
 
 @pytest.mark.parametrize("twin", [False, True], ids=["independent", "given away"])

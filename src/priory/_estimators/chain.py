@@ -120,6 +120,8 @@ class NetworkChain(Sampler):
             rng,
         )
         weak = start.weakened(precision)
+        if self.schedule.may_start_straight and start.suits_a_straight_start():
+            start.run_adam(start.linear_path, weak, RECIPE.adam_held_share * effort, halt)
         start.run_adam(start.locations, weak, RECIPE.adam_held_share * effort, halt)
         if start.may_free_the_noise(rng):
             rest = (1 - RECIPE.adam_held_share) * effort

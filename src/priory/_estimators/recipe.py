@@ -51,6 +51,7 @@ class Schedule(NamedTuple):
     draws_per_step: int = 1
     adam_effort: float = 1.0  # of the start
     least_share: float = 0.55  # of the gradients, that is spent on data with little signal
+    may_start_straight: bool = True  # whether Adam may fit the linear path alone, at first
 
     def scaled(self, effort: float) -> "Schedule":
         """Return a schedule of `effort` times the gradients, with an even number of kept steps."""
@@ -136,7 +137,10 @@ class Recipe:
 
     # The short fits that choose a family.
     trial: Design = Design((16,), first_std=2, shape_std=0.2, initial_scale=0.7)
-    trial_schedule: Schedule = Schedule(warmup=14, kept=10, gradients=28, least_share=1)
+    # Every family starts alike, so that only its likelihood sets it apart.
+    trial_schedule: Schedule = Schedule(
+        warmup=14, kept=10, gradients=28, least_share=1, may_start_straight=False
+    )
     trial_folds: int = 3
     trial_rows: int = 2400
 

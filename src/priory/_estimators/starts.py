@@ -91,6 +91,16 @@ class Start:
             return precision
         return precision * RECIPE.adam_weakening ** row_sufficiency(self.data)
 
+    def suits_a_straight_start(self) -> bool:
+        """Return whether the linear path should be fitted before the hidden layers.
+
+        A trend that starts in them is slow to leave, and levels off beyond the data. But a straight
+        start overshoots under a log link or with scarce rows, and scores worse there.
+        """
+        if self.family.has_log_link or self.family.is_discrete:
+            return False
+        return bool(self.architecture.hidden) and row_sufficiency(self.data) == 1
+
     def may_free_the_noise(self, rng: np.random.Generator) -> bool:
         """Return whether Adam should go on, with every weight.
 
