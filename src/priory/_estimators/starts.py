@@ -26,6 +26,9 @@ _WHITENING_ROWS = 1500
 _FARTHEST_INPUT = 10  # standard deviations that an input counts as, at most, in the whitening
 _RIDGE_ROWS = 10  # directions in which the inputs vary less than so many rows can show stay small
 
+_NEARLY_STRAIGHT = 0.1  # of y's variance, that least squares leaves when a trend is most of y
+_STRAIGHTNESS_ROWS = 1500  # enough to judge that
+
 
 def _whitening(data: TrainingData) -> Floats | None:
     """Return a change of the first layer's weights that undoes the dense inputs' correlation.
@@ -95,11 +98,17 @@ class Start:
         """Return whether the linear path should be fitted before the hidden layers.
 
         A trend that starts in them is slow to leave, and levels off beyond the data. But a straight
-        start overshoots under a log link or with scarce rows, and scores worse there.
+        start overshoots under a log link or with scarce rows, and it is no help to a curve.
         """
         if self.family.has_log_link or self.family.is_discrete:
             return False
-        return bool(self.architecture.hidden) and row_sufficiency(self.data) == 1
+        if not self.architecture.hidden or row_sufficiency(self.data) < 1:
+            return False
+        rows = self.data.head(_STRAIGHTNESS_ROWS)
+        y = self.family.columns(rows.observed)[0]
+        inputs = np.column_stack([np.ones(rows.n_rows), rows.inputs.dense])
+        residuals = y - inputs @ np.linalg.lstsq(inputs, y)[0]
+        return bool(residuals.var() < _NEARLY_STRAIGHT * y.var())
 
     def may_free_the_noise(self, rng: np.random.Generator) -> bool:
         """Return whether Adam should go on, with every weight.
